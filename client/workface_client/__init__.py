@@ -1,0 +1,10 @@
+"""The quick client. It runs on every tool call, so until something goes wrong it imports built-in modules only."""
+
+import posix
+
+__version__ = "0.1.0"
+
+
+def build() -> str:
+    """Names the installed code. Git installs share a version number, so the time of installation follows it."""
+    return f"{__version__}+{posix.stat(__file__).st_mtime_ns}"

@@ -1,0 +1,52 @@
+"""The mod's way to the daemon, one process a session.
+
+A line `ID JSON` on stdin is answered by a line `ID STATUS TEXT` on stdout, and a change by `- push`.
+"""
+
+import posix
+import select
+import sys
+import time
+
+from workface_client.places import Places
+from workface_client.transport import HOOK_WAIT_SECONDS, Client
+from workface_client.zmtp import Dealer
+
+STDIN = 0
+
+
+def main(root: str, local: str) -> None:
+    client = Client(Places(root, local))
+    pushes: Dealer | None = None
+    unread = b""
+    while True:
+        ready, _, _ = select.select([STDIN, *([pushes.fileno()] if pushes else [])], [], [])
+        if pushes and pushes.fileno() in ready:
+            pushes = pushes if drain(pushes) else None
+            _say(b"- push")
+        if STDIN in ready:
+            if not (chunk := posix.read(STDIN, 1 << 20)):
+                return
+            *lines, unread = (unread + chunk).split(b"\n")
+            for line in lines:
+                request_id, _, body = line.partition(b" ")
+                status, reply = client.call("mod", body, request_id=request_id.decode())
+                _say(b" ".join((request_id, status, reply.replace(b"\n", b" "))))
+            pushes = pushes or client.subscribe()
+
+
+def drain(pushes: Dealer) -> bool:
+    """Reads the pushes that have arrived. False if the daemon has gone."""
+    try:
+        pushes.receive(time.time() + HOOK_WAIT_SECONDS)
+        while pushes.has_unread():
+            pushes.receive(time.time() + HOOK_WAIT_SECONDS)
+    except OSError:
+        pushes.socket.close()
+        return False
+    return True
+
+
+def _say(line: bytes) -> None:
+    sys.stdout.buffer.write(line + b"\n")
+    sys.stdout.buffer.flush()

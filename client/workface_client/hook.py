@@ -1,0 +1,45 @@
+"""workface-hook: a host's JSON on stdin, the host's reply on stdout, and exit status 0 whatever happens."""
+
+import posix
+import sys
+import time
+
+from workface_client.places import Places
+from workface_client.transport import MAX_REQUEST_BYTES, OK, Client
+
+# The host orders parts by when their hooks finish.
+STAGGER_SECONDS = 0.02
+LATER_PARTS = {"--part=2": 1, "--part=3": 2, "--part=4": 3}
+
+
+def main(root: str = "", local: str = "", *args: str) -> None:
+    """An installed hook passes the places and its arguments; the console script passes nothing."""
+    try:
+        if root:
+            _serve(Places(root, local), args)
+        else:
+            _serve(Places.from_environment(), tuple(sys.argv[1:]))
+    except BaseException as error:  # status 2 would erase the user's prompt, and 1 would alarm them
+        _write(2, f"workface-hook: {error!r}\n".encode(errors="replace"))
+    finally:
+        posix._exit(0)  # tearing down the interpreter takes longer than the request did
+
+
+def _serve(places: Places, args: tuple[str, ...]) -> None:
+    payload = sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)
+    op = "status-line" if args == ("status",) else "hook"
+    status, reply = Client(places).call(op, payload, args)
+    turn = sum(LATER_PARTS.get(arg, 0) for arg in args)
+    if status != OK:
+        from workface_client.recovery import last_resort
+
+        _write(2, b"workface-hook: " + reply + b"\n")
+        reply = b"" if turn else last_resort(places, op, payload, reply.decode(errors="replace"))
+    if reply and turn:
+        time.sleep(turn * STAGGER_SECONDS)
+    _write(1, reply)
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[posix.write(descriptor, data) :]

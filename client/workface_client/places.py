@@ -1,0 +1,38 @@
+"""Where the notes and this machine's state are."""
+
+import posix
+
+SOCKET = "daemon.sock"
+# While this file is fresh, the daemon has just failed to answer and nobody waits for it again.
+SUSPECT = "daemon.suspect"
+# The last attempt to start a daemon: its time, and one byte for each attempt since the last success.
+ATTEMPTS = "daemon.attempts"
+START_ERRORS = "daemon.stderr"
+
+
+def variable(name: str) -> str:
+    return posix.environ.get(name.encode(), b"").decode(errors="surrogateescape")
+
+
+def home() -> str:
+    import pwd
+
+    return variable("HOME") or pwd.getpwuid(posix.getuid()).pw_dir
+
+
+class Places:
+    def __init__(self, root: str, local: str) -> None:
+        self.root = root
+        self.local = local
+
+    @classmethod
+    def from_environment(cls) -> "Places":
+        from os.path import abspath, expanduser
+
+        if moved := variable("WORKFACE_HOME"):
+            root = abspath(expanduser(moved))
+            return cls(root, f"{root}/.workfaced")
+        state = variable("XDG_STATE_HOME")
+        if not state.startswith("/"):
+            state = f"{home()}/.local/state"
+        return cls(abspath(f"{home()}/.claude/workface"), abspath(f"{state}/workfaced"))

@@ -1,0 +1,113 @@
+"""What a client does when the daemon does not answer. Only now does it pay for larger imports."""
+
+import fcntl
+import json
+import os
+import re
+import select
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from workface_client.places import ATTEMPTS, START_ERRORS, SUSPECT, Places
+from workface_client.transport import ERROR, OK
+
+FALLBACK_SECONDS = 20
+LONGEST_PAUSE_SECONDS = 300
+INHERITED = ("HOME", "PATH", "TZ", "TMPDIR", "XDG_CONFIG_HOME")
+
+
+def child_command(module: str, places: Places) -> list[str]:
+    return [sys.executable, "-I", "-X", "utf8", "-m", module, "--root", places.root, "--local", places.local]
+
+
+def child_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+
+def suspect_daemon(places: Places) -> None:
+    with suppress(OSError):
+        Path(places.local, SUSPECT).touch(0o600)
+
+
+def start_daemon(places: Places) -> None:
+    """Starts a daemon without waiting for it, unless one was tried lately. The pause doubles with each failure."""
+    with suppress(OSError):  # the fallback serves regardless, and `workface doctor` says that no daemon runs
+        os.makedirs(places.local, 0o700, exist_ok=True)
+        with open(Path(places.local, ATTEMPTS), "ab", buffering=0) as attempts:
+            fcntl.flock(attempts, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            last = os.fstat(attempts.fileno())
+            pause = min(2 << min(last.st_size, 10), LONGEST_PAUSE_SECONDS)
+            if not last.st_size or abs(time.time() - last.st_mtime) > pause:
+                attempts.write(b".")
+                spawn_daemon(places)
+
+
+def spawn_daemon(places: Places) -> None:
+    with open(Path(places.local, START_ERRORS), "wb") as errors:
+        # The shell exits at once, so the daemon is nobody's child and outlives a host that ends its process tree.
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", *child_command("workfaced.daemon", places), "--on-demand"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            cwd="/",
+            env=child_environment(),
+            start_new_session=True,
+            check=False,
+        )
+
+
+def run_fallback(places: Places, op: str, envelope: bytes, body: bytes) -> tuple[bytes, bytes]:
+    """Has a child run the daemon's handler once, on the same request."""
+    if op == "status-line" and not attached_notes(places, body):
+        return OK, b""
+    try:
+        status, _, reply = _output_of(child_command("workfaced.daemon.fallback", places), envelope + b"\n" + body)
+    except OSError as error:
+        return ERROR, f"Neither the daemon nor its fallback answered ({error}). Run `workface doctor`.".encode()
+    if status not in (OK, ERROR):
+        return ERROR, b"Neither the daemon nor its fallback answered. Run `workface doctor`."
+    return status, reply
+
+
+def _output_of(command: list[str], request: bytes) -> tuple[bytes, bytes, bytes]:
+    child = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=child_environment()
+    )
+    assert child.stdin and child.stdout
+    deadline, output = time.monotonic() + FALLBACK_SECONDS, b""
+    with child.stdin:
+        child.stdin.write(request)
+    # Not communicate(): the child closes its output first and may then go on waiting to write state.
+    with child.stdout:
+        while select.select([child.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+            if not (chunk := os.read(child.stdout.fileno(), 1 << 20)):
+                return output.partition(b"\n")
+            output += chunk
+    child.kill()
+    raise TimeoutError(f"no reply in {FALLBACK_SECONDS} s")
+
+
+def attached_notes(places: Places, payload: bytes) -> str:
+    """The path in the marker of the payload's main session, or an empty string."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        event = json.loads(payload)
+        if re.fullmatch(r"\w[\w.-]*", event["session_id"]) and "agent_id" not in event:
+            return Path(places.root, "sessions", event["session_id"]).read_text("utf-8-sig").strip()
+    return ""
+
+
+def last_resort(places: Places, op: str, payload: bytes, reason: str) -> bytes:
+    """The fixed line for an attached session, once nothing else has worked."""
+    if not (notes := attached_notes(places, payload)):
+        return b""
+    if op == "status-line":
+        return b"workface is not answering: run `workface doctor`\n"
+    if json.loads(payload).get("hook_event_name") != "SessionStart":
+        return b""
+    line = f"workface could not deliver this session's notes; they are in {notes}. {reason}"
+    context = {"hookEventName": "SessionStart", "additionalContext": line}
+    return json.dumps({"systemMessage": line, "hookSpecificOutput": context}).encode()

@@ -1,0 +1,116 @@
+"""Gets a request answered: by the daemon if it answers in time, otherwise by the fallback."""
+
+import posix
+import time
+
+from workface_client import build
+from workface_client.places import SOCKET, SUSPECT, Places, variable
+from workface_client.zmtp import Dealer, ProtocolError
+
+PROTOCOL = 1
+HOOK_WAIT_SECONDS = 0.25
+SUSPICION_SECONDS = 10
+MAX_REQUEST_BYTES = 16 << 20
+TOO_LARGE = "The request is over the limit of 16 MiB."
+
+OK, ERROR, RETRY, OUTDATED, PUSH = b"ok", b"error", b"retry", b"outdated", b"push"
+
+# Hooks inherit the owner's API key, so only these variables travel with a request.
+FORWARDED = (
+    "HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
+    "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
+)
+
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), 34, 92)}
+
+
+def quote(text: str) -> str:
+    """`text` as a JSON string. Importing json would double a hook's time."""
+    return f'"{text.translate(_ESCAPES)}"'
+
+
+class Client:
+    def __init__(self, places: Places, wait: float = HOOK_WAIT_SECONDS) -> None:
+        self.places = places
+        self._wait = wait
+        self._build = build()
+        self._held: Dealer | None = None
+
+    def call(self, op: str, body: bytes, args: tuple[str, ...] = (), request_id: str = "") -> tuple[bytes, bytes]:
+        """Returns OK and the reply, or ERROR and a message."""
+        if len(body) > MAX_REQUEST_BYTES:
+            return ERROR, TOO_LARGE.encode()
+        request_id = request_id or posix.urandom(12).hex()
+        deadline = time.time() + self._wait
+        envelope = self._envelope(op, args, request_id, deadline)
+        status, reply, timed_out = RETRY, b"", False
+        if not self._is_suspect():
+            try:
+                status, reply = self._exchange(request_id, envelope, body, deadline)
+            except OSError as error:
+                status, timed_out = OUTDATED, isinstance(error, TimeoutError)
+        if status in (OK, ERROR):
+            return status, reply
+
+        from workface_client import recovery
+
+        if timed_out:
+            recovery.suspect_daemon(self.places)
+        if status == OUTDATED:
+            recovery.start_daemon(self.places)
+        return recovery.run_fallback(self.places, op, envelope, body)
+
+    def ask_daemon(self, op: str, body: bytes = b"{}") -> tuple[bytes, bytes]:
+        """The daemon's own answer, with no fallback. Raises OSError if there is none."""
+        request_id, deadline = posix.urandom(12).hex(), time.time() + self._wait
+        return self._exchange(request_id, self._envelope(op, (), request_id, deadline), body, deadline)
+
+    def subscribe(self) -> Dealer | None:
+        """A connection of its own, on which the daemon pushes a message for every change; None with no daemon."""
+        subscriber = Client(self.places, self._wait)
+        if self._is_suspect():
+            return None
+        try:
+            status, _ = subscriber.ask_daemon("watch")
+        except OSError:
+            return None
+        if status != OK:
+            subscriber.close()
+        return subscriber._held
+
+    def close(self) -> None:
+        if self._held:
+            self._held.socket.close()
+        self._held = None
+
+    def _exchange(self, request_id: str, envelope: bytes, body: bytes, deadline: float) -> tuple[bytes, bytes]:
+        was_held = self._held is not None
+        try:
+            self._held = self._held or Dealer.open(self.places.local, SOCKET, deadline)
+            self._held.send(envelope, body, deadline)
+            frames = self._held.receive(deadline)
+            if len(frames) != 3 or frames[0] != request_id.encode():
+                raise ProtocolError("not a reply to this request")
+        except OSError as error:
+            self.close()
+            if was_held and isinstance(error, ConnectionError):  # the daemon has restarted since we last asked
+                return self._exchange(request_id, envelope, body, deadline)
+            raise
+        return frames[1], frames[2]
+
+    def _envelope(self, op: str, args: tuple[str, ...], request_id: str, deadline: float) -> bytes:
+        env = ",".join(f'"{name}":{quote(value)}' for name in FORWARDED if (value := variable(name)))
+        return (
+            f'{{"v":{PROTOCOL},"id":{quote(request_id)},"op":"{op}","args":[{",".join(map(quote, args))}],'
+            f'"deadline":{deadline},"build":"{self._build}","root":{quote(self.places.root)},"env":{{{env}}}}}'
+        ).encode(errors="replace")
+
+    def _is_suspect(self) -> bool:
+        try:
+            return abs(time.time() - posix.stat(f"{self.places.local}/{SUSPECT}").st_mtime) < SUSPICION_SECONDS
+        except OSError:
+            return False

@@ -1,0 +1,94 @@
+"""Whole-file writes and locks."""
+
+import fcntl
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+STAGED_SUFFIX = ".workface-tmp"
+
+
+def read_or_empty(path: Path | str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except FileNotFoundError:
+        return b""
+
+
+def staged_path(target: Path, label: str) -> Path:
+    return target.with_name(f".{label}{STAGED_SUFFIX}")
+
+
+def stage(target: Path, data: bytes, label: str, mode: int = 0o666) -> Path:
+    """Writes `data` to disk beside `target`, with its mode and owner, ready to be renamed over it."""
+    staged = staged_path(target, label)
+    with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb", buffering=0) as file:
+        try:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
+            _give_to_owner_of(target if target.exists() else target.parent, file.fileno())
+            unwritten = memoryview(data)
+            while unwritten:
+                unwritten = unwritten[file.write(unwritten) :]
+            os.fsync(file.fileno())
+        except OSError:
+            staged.unlink()
+            raise
+    return staged
+
+
+def commit(staged: Path, target: Path) -> None:
+    os.replace(staged, target)
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """A symlink stays one, and an existing file keeps its mode."""
+    target = path.resolve()
+    commit(stage(target, data, os.urandom(8).hex(), mode), target)
+
+
+@contextmanager
+def open_lock(path: Path) -> Iterator[int]:
+    """A descriptor to pass to `acquire`. Leaving the block releases the lock."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        _give_to_owner_of(path.parent, descriptor)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def acquire(descriptor: int, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.002)
+        else:
+            return True
+
+
+def _give_to_owner_of(model: Path, descriptor: int) -> None:
+    # Root in a container must not leave files that the user outside it cannot write.
+    if os.geteuid() == 0:
+        owner = model.stat()
+        with suppress(OSError):
+            os.fchown(descriptor, owner.st_uid, owner.st_gid)
+
+
+def template(name: str) -> Path:
+    """A top-level folder of templates: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name

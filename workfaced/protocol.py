@@ -1,0 +1,69 @@
+"""What travels on the socket. docs/protocol.md is the contract."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+# Ids name files, so they cannot be `..` or hold a slash.
+Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}\Z")]
+Actor = Literal["owner", "user", "agent"]
+
+
+class Envelope(Struct, frozen=True):
+    """The first frame of a request. The second is the body, whose type depends on `op`."""
+
+    v: int
+    id: Id
+    op: str
+    args: tuple[str, ...] = ()
+    deadline: float | None = None
+    build: str = ""
+    root: str = ""
+    env: dict[str, str] = {}
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    """One verb and its arguments, whether typed, called as a tool or run from a shell."""
+
+    action: str
+    tranche: str | None = None
+    entry: str | None = None
+    section: str | None = None
+    text: str | None = None
+    summary: str | None = None
+    keep: Annotated[int, Meta(ge=0)] | None = None
+    query: str | None = None
+    number: Annotated[int, Meta(ge=0, le=1 << 53)] | None = None
+    summarizer: bool = False
+    all: bool = False
+    discard: bool = False
+
+
+class ShellCommand(Command, frozen=True, kw_only=True):
+    """The body of the op `command`."""
+
+    session: Id | None = None
+    cwd: str | None = None
+    actor: Actor = "user"
+
+
+class Result(Struct, frozen=True):
+    """A verb's reply: `text` for a person, `data` for a program, and `handover` for the agent."""
+
+    text: str
+    data: Any = None
+    handover: str = ""
+    warnings: tuple[str, ...] = ()
+    # For `show`: the lines of `text` as pieces with roles, and the colours that the owner has given to roles.
+    styled: list[list[tuple[str, str]]] = []
+    colors: dict[str, str] = {}
+
+
+class DaemonInfo(Struct, frozen=True):
+    """The reply to the op `ping`."""
+
+    pid: int
+    version: str
+    build: str
+    service: bool
+    watching: bool

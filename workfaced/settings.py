@@ -1,0 +1,92 @@
+"""The settings: the one source for config.toml, the plugin's /config rows and the table in the docs."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+THEME_KEYS = (
+    "text inverseText inactive subtle suggestion remember success error warning merged claude permission planMode "
+    "autoAccept promptBorder bashBorder ide diffAdded diffRemoved diffAddedDimmed diffRemovedDimmed diffAddedWord "
+    "diffRemovedWord"
+)
+_HUES = "black|red|green|yellow|blue|magenta|cyan|white"
+_COLOR = re.compile(rf"|{THEME_KEYS.replace(' ', '|')}|({_HUES})(Bright)?|gr[ae]y|#([0-9a-fA-F]{{3}}){{1,2}}")
+
+
+def _color(what: str) -> Meta:
+    return Meta(title=f"Colour of {what}", description="A theme key, a terminal colour name or a hex colour")
+
+
+class Settings(Struct, frozen=True):
+    status_line: Annotated[
+        bool, Meta(title="Status line", description="Show the tranche, its size and its age under the prompt")
+    ] = False
+    follow_clear: Annotated[
+        bool, Meta(title="Follow /clear", description="Stay attached to the tranche after /clear")
+    ] = False
+    brief: Annotated[
+        Literal["always", "attached", "never"],
+        Meta(title="Handoff brief", description="Which sessions write a handoff brief before compaction"),
+    ] = "always"
+    brief_timeout_seconds: Annotated[
+        int, Meta(ge=10, le=600, title="Brief timeout", description="Seconds to wait for the brief, from 10 to 600")
+    ] = 90
+    brief_prompt: Annotated[
+        str, Meta(title="Brief prompt", description="What the session is asked; empty means the default")
+    ] = ""
+    receipts: Annotated[bool, Meta(title="Receipts", description="Keep a copy of each hand-over and brief")] = True
+    compact_threshold: Annotated[
+        int,
+        Meta(ge=0, title="Compaction threshold", description="Tokens at which the host compacts; 0 means find out"),
+    ] = 0
+    color_accent: Annotated[str, _color("the title and the owner's diamond")] = ""
+    color_sha: Annotated[str, _color("commit shas")] = ""
+    color_code: Annotated[str, _color("backticked text")] = ""
+    color_time: Annotated[str, _color("timestamps")] = ""
+    color_good: Annotated[str, _color("good news")] = ""
+    color_warn: Annotated[str, _color("warnings")] = ""
+    color_bad: Annotated[str, _color("failures")] = ""
+
+    def colors(self) -> dict[str, str]:
+        """The colours that the owner has set, by role."""
+        values = msgspec.structs.asdict(self).items()
+        return {key.removeprefix("color_"): value for key, value in values if key.startswith("color_") and value}
+
+
+def overlay(base: Settings, values: Mapping[str, object], source: str) -> tuple[Settings, tuple[str, ...]]:
+    """`base` with each good value applied, and a line for each bad one."""
+    problems = []
+    for key, value in values.items():
+        try:
+            base = msgspec.structs.replace(base, **{key: _checked(key, value)})
+        except ValueError as error:
+            problems.append(f"{source}: `{key}` is ignored. {error}.")
+    return base, tuple(problems)
+
+
+@lru_cache(maxsize=4)
+def from_toml(data: bytes, source: str) -> tuple[Settings, tuple[str, ...]]:
+    try:
+        values = tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return Settings(), (f"{source} is ignored: it is not UTF-8. Save it as UTF-8.",)
+    except tomllib.TOMLDecodeError as error:
+        return Settings(), (f"{source} is ignored: {error}.",)
+    return overlay(Settings(), values, source)
+
+
+def _checked(key: str, value: object) -> object:
+    if key not in Settings.__struct_fields__:
+        raise ValueError("There is no such setting")
+    try:
+        checked = getattr(msgspec.convert({key: value}, Settings, strict=False), key)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error).partition(" - at ")[0]) from None
+    if key.startswith("color_") and not _COLOR.fullmatch(checked):
+        raise ValueError(f"{checked[:40]!r} is not a theme key, a terminal colour name or a hex colour")
+    return checked
