@@ -1,0 +1,1 @@
+"""The notes as text: parsing, editing and marking. Nothing here touches a file."""

@@ -1,0 +1,119 @@
+"""The notes with the owner's choices applied: what is omitted, and which lines are the owner's own."""
+
+import re
+from functools import cached_property, lru_cache
+
+from msgspec import Struct
+
+from workfaced.notes.document import DATE, HEAD, OWNER, Notes, Section, digest_of
+from workfaced.notes.mark import defuse
+from workfaced.notes.text import fold
+
+_DECORATION = re.compile(rf"^(?:[-*+]|\d+\.|#+)? ?(?:owner )?(?:{DATE}(?: \d\d:\d\d)?(?::| [—–-])? )?")
+_SHORTEST_TELLING_TEXT = 8
+
+
+class Item(Struct, frozen=True, order=True):
+    """A line with its continuation lines or, with no `line`, a whole section. It is named by text, never position."""
+
+    section: str
+    line: str = ""
+
+    @property
+    def id(self) -> str:
+        return digest_of(f"{self.section}\n{self.line}".encode())[:12]
+
+
+class Curated:
+    def __init__(self, notes: Notes, omissions: tuple[Item, ...], owner_notes: tuple[str, ...]) -> None:
+        self.notes = notes
+        self.omissions = omissions
+        self.owner_notes = owner_notes
+
+    @cached_property
+    def items(self) -> dict[int, Item]:
+        """What each line that is not blank stands for."""
+        return {
+            index: Item(section.key, self.notes.folded[index] if index in section.body else "")
+            for section in (self.notes.head, *self.notes.sections)
+            for index in section.lines
+            if self.notes.folded[index]
+        }
+
+    @cached_property
+    def omitted(self) -> dict[int, Item]:
+        """Each line that is left out, with the omission that causes it."""
+        omitted: dict[int, Item] = {}
+        for omission in sorted(self.omissions, key=lambda item: not item.line):
+            omitted.update(dict.fromkeys(self.lines_of(omission), omission))
+        return omitted
+
+    @cached_property
+    def omitted_count(self) -> int:
+        return len(set(self.omitted.values()))
+
+    @cached_property
+    def recorded(self) -> dict[int, str]:
+        """The lines that are the owner's own, with their records. A copy, or one moved elsewhere, is not."""
+        unmatched = {fold(record): record for record in self.owner_notes}
+        body = section.body if (section := self.notes.find(OWNER)) else range(0)
+        return {
+            index: unmatched.pop(self.notes.folded[index])
+            for index in body
+            if self.notes.folded[index] in unmatched and index not in self.notes.fenced
+        }
+
+    @cached_property
+    def deleted_notes(self) -> list[str]:
+        """Owner notes that are on record but no longer in the file."""
+        return [record for record in self.owner_notes if record not in self.recorded.values()]
+
+    @cached_property
+    def defused(self) -> list[str]:
+        return defuse("\n".join(self.notes.lines)).split("\n")
+
+    def is_omitted(self, item: Item) -> bool:
+        return item in self.omissions or Item(item.section) in self.omissions
+
+    def lines_of(self, item: Item) -> list[int]:
+        """Where an item stands now. A line that has left its section is followed to wherever it went."""
+        if not item.line:
+            return [index for section in self.notes.sections if section.key == item.section for index in section.lines]
+        starts = self._places.get(item.line, [])
+        starts = [index for index in starts if self.items[index].section == item.section] or starts
+        return [index for start in starts for index in self.notes.item(start)]
+
+    def visible(self, lines: range | list[int]) -> str:
+        """The text of `lines` as the agent may see it."""
+        return "\n".join(self.defused[index] for index in lines if index not in self.omitted).strip("\n")
+
+    def title(self, section: Section) -> str:
+        return "the head" if section.key == HEAD else self.defused[section.start][3:].strip()
+
+    def echoed_in(self, text: str) -> list[int]:
+        """The omitted lines whose words stand in `text`."""
+        haystack = _words(text)
+        return [index for index, words in self._omitted_words.items() if words in haystack]
+
+    @cached_property
+    def _omitted_words(self) -> dict[int, str]:
+        lines = (index for index in sorted(self.omitted) if index in self.items and self.items[index].line)
+        words = {index: _words(_DECORATION.sub("", self.notes.folded[index])).rstrip(".") for index in lines}
+        return {index: text for index, text in words.items() if len(text) >= _SHORTEST_TELLING_TEXT}
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for index, item in self.items.items():
+            places.setdefault(item.line, []).append(index)
+        return places
+
+
+def _words(text: str) -> str:
+    return fold(re.sub(r"[`*]", "", text)).casefold()
+
+
+@lru_cache(maxsize=16)
+def curate(notes: Notes, omissions: tuple[Item, ...], owner_notes: tuple[str, ...]) -> Curated:
+    """The same object for the same parse and choices, so that what is derived from it can be cached too."""
+    return Curated(notes, omissions, owner_notes)

@@ -1,0 +1,47 @@
+"""Small things that every layer does to text."""
+
+import re
+import unicodedata
+from datetime import datetime
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def fold(text: str) -> str:
+    """The form in which two lines are compared."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def printable(text: str) -> str:
+    """`text` with whatever a terminal would obey replaced by a visible sign."""
+    return _UNPRINTABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
+
+
+def units(text: str) -> int:
+    """The length in UTF-16 units, which is how hosts measure."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
+def first_units(text: str, limit: int) -> str:
+    """As much of `text` as fits, never half a character."""
+    limit = max(limit, 0)
+    return text[:limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", errors="ignore")
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if units(text) <= limit else first_units(text, limit - 1) + "…"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def stamp(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+
+
+def age(seconds: float) -> str:
+    minutes = max(int(seconds), 0) // 60
+    if minutes < 60:
+        return f"{minutes}m"
+    return f"{minutes // 60}h" if minutes < 24 * 60 else f"{minutes // (24 * 60)}d"

@@ -1,0 +1,1 @@
+"""Facts from git: which repos the notes concern, and what has been committed in them."""

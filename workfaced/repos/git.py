@@ -1,0 +1,121 @@
+"""Asks git for a work tree's newest commits."""
+
+import os
+import subprocess
+import threading
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from workfaced.repos.checkout import Checkout
+
+if TYPE_CHECKING:
+    from git import Git
+
+MAX_COMMITS = 1000
+DEADLINE_SECONDS = 5
+MAX_SUBJECT_CHARACTERS = 100
+
+# Runs git beside a guard that ends the process group when our end of stdin closes:
+# at the deadline, and also when we are killed outright.
+_GUARDED_GIT = """
+unset GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_NAMESPACE
+exec 3<&0
+{ read -r _ <&3; kill -s KILL 0; } >/dev/null 2>&1 &
+git "$@" </dev/null
+status=$?
+kill $! && wait $! 2>/dev/null
+exit $status
+"""
+_NOT_FOUND = 127
+_importing = threading.Lock()
+
+
+class Commit(Struct, frozen=True, gc=False):
+    time: int
+    sha: str
+    subject: str
+
+
+class Tip(Struct, frozen=True):
+    """A work tree's HEAD and its commits, newest first: one more than we count, to tell when there are more."""
+
+    branch: str
+    sha: str
+    commits: list[Commit]
+
+
+class Unknown(Struct, frozen=True):
+    reason: str
+
+
+class _GitFailed(Exception):
+    pass
+
+
+def read_tip(checkout: Checkout) -> Tip | Unknown:
+    # Not `git log`, which can run a repo's gpg.program, and not --since, which stops at the first date out of order.
+    limit = f"--max-count={MAX_COMMITS + 1}"
+    try:
+        listing = _run(checkout, "rev-list", "--format=%ct %H %s", limit, "--ignore-missing", "HEAD", "--")
+        rows = [row.split(" ", 2) for row in listing.split("\n") if row[:1].isdigit()]
+        commits = [Commit(int(row[0]), row[1], "".join(row[2:])[:MAX_SUBJECT_CHARACTERS]) for row in rows]
+        if not commits:
+            return Tip("", "", [])
+        return Tip(_branch(checkout), commits[0].sha, sorted(commits, key=lambda commit: -commit.time))
+    except _GitFailed as failure:
+        return Unknown(str(failure))
+    except (OSError, ValueError, IndexError) as error:
+        return Unknown(f"git could not be read: {error}")
+
+
+def _branch(checkout: Checkout) -> str:
+    head = str(checkout.head_state()[0])
+    if head.endswith("/.invalid"):  # a reftable repo keeps its HEAD elsewhere
+        head = "ref: " + _run(checkout, "rev-parse", "--symbolic-full-name", "HEAD").strip()
+    branch = head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else ""
+    return os.fsencode(branch).decode(errors="replace")
+
+
+def _run(checkout: Checkout, *args: str) -> str:
+    guard_end, our_end = os.pipe()
+    with open(our_end, "wb") as lifeline, open(guard_end, "rb") as stdin:
+        running = load_git().execute(
+            ["/bin/sh", "-c", _GUARDED_GIT, "git", "-C", checkout.path, *args],
+            istream=stdin,
+            as_process=True,
+            start_new_session=True,
+            # With a broken .git, git would climb on and count some other repo.
+            env={"GIT_CEILING_DIRECTORIES": os.path.dirname(checkout.path), "GIT_NO_LAZY_FETCH": "1"},
+        )
+        child = running.proc
+        assert child
+        try:
+            output, errors = child.communicate(timeout=DEADLINE_SECONDS)
+        except subprocess.TimeoutExpired:
+            lifeline.close()
+            with suppress(subprocess.TimeoutExpired):
+                child.communicate(timeout=DEADLINE_SECONDS)
+            raise _GitFailed(f"git did not answer in {DEADLINE_SECONDS} s") from None
+    if child.returncode == _NOT_FOUND:
+        raise _GitFailed("git is not on PATH")
+    if child.returncode:
+        raise _GitFailed("git said: " + errors.decode(errors="replace").strip().partition("\n")[0][:120])
+    return str(output.decode(errors="replace"))
+
+
+def load_git() -> "Git":
+    """Imports GitPython, which takes 80 ms, on first use."""
+    with _importing:
+        return _import_git()
+
+
+@cache
+def _import_git() -> "Git":
+    # The import would run `git version` with no deadline, and fail without git. Give it nothing to run.
+    os.environ.update(GIT_PYTHON_REFRESH="quiet", GIT_PYTHON_GIT_EXECUTABLE=os.devnull)
+    from git import Git
+
+    return Git("/")

@@ -1,0 +1,116 @@
+"""A tranche's log archive: chunks of old entries, and their index. Write to it under the tranche's lock."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from workfaced.errors import Refusal
+from workfaced.files import read_or_empty, write_atomically
+from workfaced.notes.document import DATE, Notes, NotText, split_lines
+from workfaced.notes.text import counted
+from workfaced.store.tranche import Tranche
+
+_INDEX_NAME = "README.md"
+_ROW = re.compile(r"[-*+] \[([^\]]+)\]\(")
+_EXPLANATION = "Older log entries, moved out of `../workface.md` unchanged. One row a chunk, oldest first."
+
+
+def chunks(tranche: Tranche) -> Iterator[tuple[Path, list[str]]]:
+    """Each chunk with its lines, newest first, and then a hand-kept log.md."""
+    paths = sorted((tranche.folder / "log").glob("*.md"), reverse=True)
+    for path in (*paths, tranche.folder / "log.md"):
+        if path.name != _INDEX_NAME and path.is_file():
+            yield path, split_lines(path.read_bytes().decode("utf-8-sig", errors="replace"))
+
+
+class Archive:
+    """Entries are copied here before they leave the notes, so a crash can double them but never lose them."""
+
+    def __init__(self, tranche: Tranche) -> None:
+        self._name = tranche.name
+        self._folder = tranche.folder / "log"
+        self._hand_kept = tranche.folder / "log.md"
+        # Names the chunk whose entries may still be in the notes.
+        self._unfinished = self._folder / ".unfinished"
+        self.index = self._folder / _INDEX_NAME
+
+    def has_hand_kept_log(self) -> bool:
+        return self._hand_kept.is_file()
+
+    def import_hand_kept_log(self) -> None:
+        data = self._hand_kept.read_bytes()
+        text = data.decode("utf-8-sig", errors="replace")
+        dates = sorted(re.findall(DATE, text))
+        first, last = (dates[0], dates[-1]) if dates else ("?", "?")
+        self._folder.mkdir(exist_ok=True)
+        # An import that was cut short has left the same bytes here already.
+        names = self._names(f"{first}_{last}" if dates else "earlier")
+        chunk = next(path for path in names if not path.exists() or path.read_bytes() == data)
+        write_atomically(chunk, data)
+        entries = sum(bool(re.match(rf"[-*+]\s+{DATE}", line)) for line in split_lines(text))
+        self._add_row(chunk.name, first, last, entries, "imported from log.md")
+        self._hand_kept.unlink()
+
+    def begin_chunk(self, notes: Notes, entries: Sequence[range], summary: str) -> Path:
+        """Follow it with `finish_chunk` once the entries have left the notes, and otherwise with `settle`."""
+        dates = sorted(map(notes.entry_date, entries))
+        first, last = dates[0], dates[-1]
+        self._folder.mkdir(exist_ok=True)
+        chunk = next(path for path in self._names(f"{first}_{last}") if not path.exists())
+        write_atomically(self._unfinished, chunk.name.encode())
+        body = "".join(f"{notes.text_of(entry)}\n" for entry in entries)
+        write_atomically(chunk, f"# {self._name}: log, {first} → {last}\n\n{body}".encode())
+        self._add_row(chunk.name, first, last, len(entries), summary)
+        return chunk
+
+    def finish_chunk(self) -> None:
+        self._unfinished.unlink(missing_ok=True)
+
+    def settle(self, notes: Notes) -> None:
+        """Takes back an unfinished chunk if every line of it is still in the notes."""
+        if name := Path(read_or_empty(self._unfinished).decode(errors="replace")).name:
+            lines = split_lines(read_or_empty(self._folder / name).decode(errors="replace"))[2:]
+            if Counter(lines) <= Counter(notes.lines):
+                index = self._read_index()
+                if stale := [line for line, chunk in _rows(index) if chunk == name]:
+                    write_atomically(self.index, index.without(stale).data)
+                (self._folder / name).unlink(missing_ok=True)
+        self.finish_chunk()
+
+    def pointer(self) -> str:
+        index = self._read_index()
+        rows = _rows(index)
+        last = max((date for _, chunk in rows for date in re.findall(DATE, chunk)), default="?")
+        return (
+            f"Archive: {self.index} ({counted(len(rows), 'chunk')} of older log entries through {last}, with summaries)"
+        )
+
+    def _names(self, stem: str) -> Iterator[Path]:
+        yield self._folder / f"{stem}.md"
+        yield from (self._folder / f"{stem}-{number}.md" for number in itertools.count(2))
+
+    def _read_index(self) -> Notes:
+        try:
+            return Notes(read_or_empty(self.index) or f"# {self._name}: log archive\n\n{_EXPLANATION}\n\n".encode())
+        except NotText as error:
+            raise Refusal(f"{self.index} is not UTF-8 ({error}). Save it as UTF-8.") from None
+
+    def _add_row(self, name: str, first: str, last: str, entries: int, summary: str) -> None:
+        index = self._read_index()
+        rows = _rows(index)
+        if any(chunk == name for _, chunk in rows):
+            return
+        later = (line for line, chunk in rows if _first_date(chunk) > _first_date(name))
+        at = next(later, rows[-1][0] + 1 if rows else len(index.lines))
+        row = f"- [{name}]({name}) · {first} → {last} · {counted(entries, 'entry', 'entries')} · {summary}"
+        write_atomically(self.index, index.splice(at, at, [row]).data)
+
+
+def _rows(index: Notes) -> list[tuple[int, str]]:
+    return [(number, found[1]) for number, line in enumerate(index.lines) if (found := _ROW.match(line))]
+
+
+def _first_date(chunk: str) -> str:
+    return chunk[:10] if re.match(DATE, chunk) else ""

@@ -1,0 +1,57 @@
+"""What each hand-over said."""
+
+import msgspec
+from msgspec import Struct
+
+from workfaced.store.database import Database
+
+MAX_RECEIPTS = 500
+MAX_AGE_SECONDS = 30 * 24 * 3600
+
+
+class Receipt(Struct, frozen=True):
+    number: int
+    time: float
+    tranche: str
+    session: str
+    occasion: str
+    route: str
+    brief_outcome: str
+    left_out: str
+    brief: str
+    text: str
+
+
+class Receipts:
+    """Those of a tranche, of a session, or with neither, all."""
+
+    def __init__(self, database: Database, tranche: str | None = None, session: str | None = None) -> None:
+        self._database = database
+        self._scope = "(?1 IS NULL OR tranche = ?1) AND (?2 IS NULL OR session = ?2)"
+        self._values = (tranche, session)
+
+    def add(self, receipt: Receipt) -> None:
+        """Its number is assigned here."""
+        values = msgspec.structs.astuple(receipt)[1:]
+        self._database.change("INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
+        self._database.change("DELETE FROM receipts WHERE number <= last_insert_rowid() - ?", MAX_RECEIPTS)
+        self.expire(receipt.time)
+
+    def expire(self, now: float) -> None:
+        self._database.change("DELETE FROM receipts WHERE time < ?", now - MAX_AGE_SECONDS)
+
+    def newest(self, limit: int = MAX_RECEIPTS, with_brief: bool = False) -> list[Receipt]:
+        """Without their texts."""
+        rows = self._database.rows(
+            "SELECT number, time, tranche, session, occasion, route, brief_outcome, left_out, brief, '' FROM receipts "
+            f"WHERE {self._scope} AND (NOT ?3 OR brief != '') ORDER BY number DESC LIMIT ?4",
+            *(*self._values, with_brief, limit),
+        )
+        return [Receipt(*row) for row in rows]
+
+    def find(self, number: int) -> Receipt | None:
+        rows = self._database.rows("SELECT * FROM receipts WHERE number = ?", number)
+        return Receipt(*rows[0]) if rows else None
+
+    def erase(self) -> int:
+        return self._database.change(f"DELETE FROM receipts WHERE {self._scope}", *self._values)

@@ -1,0 +1,93 @@
+"""The root: its tranches, and the markers that attach sessions to them."""
+
+import difflib
+import os
+import re
+from pathlib import Path
+
+from workfaced.errors import Refusal
+from workfaced.files import read_or_empty, write_atomically
+from workfaced.store.tranche import NOTES_NAME, Tranche
+
+MARKERS = "sessions"
+CONFIG = "config.toml"
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+def is_tranche_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name.lower() not in (MARKERS, CONFIG)
+
+
+class Root:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / CONFIG
+
+    def names(self) -> list[str]:
+        return [name for name in _listing(self.path) if is_tranche_name(name) and self._has_notes(name)]
+
+    def tranche(self, name: str) -> Tranche:
+        """It need not exist."""
+        if not is_tranche_name(name):
+            raise Refusal(
+                f"{name[:80]!r} cannot name a tranche. Use up to 64 ASCII letters, digits, '.', '_' and '-', "
+                f"starting with a letter or digit; '{MARKERS}' and '{CONFIG}' are taken."
+            )
+        return Tranche(name, name, f"{self.path}/{name}/{NOTES_NAME}")
+
+    def nearest_name(self, name: str) -> str | None:
+        return next(iter(difflib.get_close_matches(name, self.names(), n=1)), None)
+
+    def marker(self, session: str) -> str:
+        return f"{self.path}/{MARKERS}/{session}"
+
+    def sessions(self) -> list[str]:
+        return [name for name in _listing(self.path / MARKERS) if not name.startswith(".")]
+
+    def attached(self, session: str, home: str) -> Tranche | None:
+        """The tranche that a session's marker names; its notes may be gone. Raises Refusal for a bad marker."""
+        marker = self.marker(session)
+        try:
+            path = read_or_empty(marker).decode("utf-8-sig").strip()
+        except (OSError, UnicodeDecodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+            raise Refusal(f"The marker {marker} cannot be read: {cause}.") from None
+        if not path:
+            return None
+        if path.startswith("~/"):
+            path = home + path[1:]
+        folder, file_name = os.path.split(path)
+        if file_name != NOTES_NAME or not path.startswith("/") or "\0" in path or "\n" in path:
+            raise Refusal(
+                f"The marker {marker} does not hold the absolute path of a {NOTES_NAME}. `detach` removes it."
+            )
+        name = os.path.basename(folder)
+        if is_tranche_name(name):
+            ours = self.tranche(name)
+            # A path that does not exist here was written under another home.
+            if path == ours.path or not os.path.exists(path) or os.path.realpath(path) == os.path.realpath(ours.path):
+                return ours
+        return Tranche(name, os.path.realpath(path), path)
+
+    def attach(self, session: str, tranche: Tranche) -> None:
+        (self.path / MARKERS).mkdir(parents=True, exist_ok=True)
+        write_atomically(Path(self.marker(session)), os.fsencode(tranche.path) + b"\n")
+
+    def detach(self, session: str) -> bool:
+        """False if there was no marker."""
+        try:
+            os.unlink(self.marker(session))
+        except FileNotFoundError:
+            return False
+        return True
+
+    def _has_notes(self, name: str) -> bool:
+        return os.path.isfile(f"{self.path}/{name}/{NOTES_NAME}")
+
+
+def _listing(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except FileNotFoundError:
+        return []
