@@ -1,0 +1,62 @@
+"""The handoff brief: what the fork is asked, and what becomes of its answer."""
+
+from msgspec import Struct
+
+from workfaced.handover.voice import paragraphs, quote, say
+from workfaced.notes.curated import Curated
+from workfaced.notes.mark import defuse
+from workfaced.notes.text import counted, shorten
+
+MIN_CONVERSATION_CHARACTERS = 20_000
+MAX_UNITS = 6000
+
+
+class BriefKept(Struct, tag="kept", frozen=True):
+    text: str
+    changes: str = ""
+
+    @property
+    def outcome(self) -> str:
+        return f"kept, {counted(len(self.text.split()), 'word')}{self.changes}"
+
+
+class BriefSkipped(Struct, tag="skipped", frozen=True):
+    reason: str
+
+    @property
+    def outcome(self) -> str:
+        return f"skipped: {self.reason}"
+
+
+class BriefFailed(Struct, tag="failed", frozen=True):
+    reason: str
+
+    @property
+    def outcome(self) -> str:
+        return f"not kept: {self.reason}"
+
+
+Brief = BriefKept | BriefSkipped | BriefFailed
+
+
+def prompt(custom: str, notes: str, leave_out: str) -> str:
+    beside_notes = notes and say("brief_beside_notes", notes=quote("notes", notes))
+    return paragraphs(custom.strip() or say("brief_prompt"), beside_notes, leave_out)
+
+
+def keep(answer: str, curated: Curated | None) -> Brief:
+    """The fork's answer verbatim, but for imitated marks, lines that the owner omitted, and what is past the limit."""
+    lines = answer.strip().split("\n")
+    allowed = [line for line in lines if not (curated and curated.echoed_in(line))]
+    if not (text := defuse("\n".join(allowed)).strip()):
+        return BriefFailed("it held only omitted lines" if answer.strip() else "the reply was empty")
+    kept, dropped = shorten(text, MAX_UNITS), len(lines) - len(allowed)
+    changes = [
+        f", less {counted(dropped, 'line')} that you omitted" if dropped else "",
+        f", cut at {MAX_UNITS:,} characters" if kept != text else "",
+    ]
+    return BriefKept(kept, "".join(changes))
+
+
+def for_agent(brief: Brief | None) -> str:
+    return say("brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""

@@ -1,0 +1,95 @@
+"""The notes as a hand-over quotes them: omissions out, marks on, and cut to the room that there is."""
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from workfaced.notes.curated import Curated, Item
+from workfaced.notes.document import OWNER, Section
+from workfaced.notes.mark import OWNER_MARK, defuse
+from workfaced.notes.text import counted, first_units, fold, shorten, units
+
+CUT_SIGN = " …[cut]"
+_SHORTEST_USEFUL_PIECE = 200
+_MOST_NAMES = 8
+
+
+class Fitted(Struct, frozen=True):
+    text: str
+    # The file's lines that are not in `text`, or not whole.
+    hidden: frozenset[int]
+    cut: str
+    has_marks: bool
+
+
+@lru_cache(maxsize=16)
+def fit(curated: Curated, room: int) -> Fitted:
+    notes = curated.notes
+    lines = {index: curated.defused[index] for index in range(notes.line_count) if index not in curated.omitted}
+    for index in curated.recorded.keys() & lines.keys():
+        lines[index] = lines[index].rstrip() + OWNER_MARK
+    # Notes that the agent deleted take the numbers after the file's last line, and a place in the owner's section.
+    deleted = [note for note in curated.deleted_notes if not curated.is_omitted(Item(OWNER, fold(note)))]
+    owner = notes.find(OWNER)
+    added = [*([] if owner or not deleted else ["", "## Owner notes"]), *(defuse(n) + OWNER_MARK for n in deleted)]
+    extra = range(len(notes.lines), len(notes.lines) + len(added))
+    lines.update(zip(extra, added, strict=True))
+    at = notes.end_of_text(owner.lines) if owner else notes.line_count
+    order = [*range(at), *extra, *range(at, notes.line_count)]
+
+    cut = _Cutter(curated, lines, room)
+    cut.oldest_log_entries()
+    for section in sorted((*reversed(notes.sections), notes.head), key=_worth):
+        cut.from_the_end(section.lines, shorten(curated.title(section), 40))
+    cut.from_the_end(extra, "owner notes that are no longer in the file")
+
+    text = "\n".join(lines[index] for index in order if index in lines).rstrip("\n")
+    hidden = frozenset(index for index in range(notes.line_count) if index not in lines) | cut.shortened
+    return Fitted(text, hidden, cut.describe(), OWNER_MARK in text)
+
+
+def _worth(section: Section) -> int:
+    return 2 if section.key == OWNER else section.is_live_state
+
+
+class _Cutter:
+    def __init__(self, curated: Curated, lines: dict[int, str], room: int) -> None:
+        self.shortened: set[int] = set()
+        self._entries = curated.notes.entries
+        self._lines = lines
+        self._excess = sum(units(line) + 1 for line in lines.values()) - 1 - room
+        self._names: list[str] = []
+
+    def oldest_log_entries(self) -> None:
+        dropped = 0
+        for entry in self._entries:
+            if self._excess > 0 and entry.start in self._lines:
+                dropped += 1
+                for index in entry:
+                    self._drop(index)
+        if dropped:
+            self._names.append(f"the {counted(dropped, 'oldest log entry', 'oldest log entries')}")
+
+    def from_the_end(self, indexes: range, name: str) -> None:
+        if self._excess <= 0 or not (present := [index for index in indexes if index in self._lines]):
+            return
+        for index in reversed(present):
+            if self._excess <= 0:
+                break
+            line = self._lines[index]
+            keep = units(line) - self._excess - len(CUT_SIGN)
+            if keep >= _SHORTEST_USEFUL_PIECE and not line.endswith(OWNER_MARK):
+                self._lines[index] = first_units(line, keep) + CUT_SIGN
+                self.shortened.add(index)
+                self._excess = 0
+            else:
+                self._drop(index)
+        self._names.append(f"the end of '{name}'" if present[0] in self._lines else f"'{name}'")
+
+    def describe(self) -> str:
+        more = len(self._names) - _MOST_NAMES
+        return ", ".join(self._names[:_MOST_NAMES]) + (f" and {counted(more, 'more section')}" if more > 0 else "")
+
+    def _drop(self, index: int) -> None:
+        if index in self._lines:
+            self._excess -= units(self._lines.pop(index)) + 1

@@ -1,0 +1,35 @@
+"""Splits a hand-over for a host that caps what one hook may say."""
+
+import time
+import zlib
+
+from workfaced.handover.voice import say
+from workfaced.notes.text import first_units, units
+
+HOOK_CAP = 10_000
+PARTS = 4
+
+# Four pieces that each fall short by the whole of _NEARBY still hold 38,000 units.
+_PIECE = 9_750
+_NEARBY = 300
+
+
+def split(text: str, now: float) -> list[str]:
+    if units(text) <= HOOK_CAP:
+        return [text]
+    pieces = []
+    while units(text) > _PIECE:
+        piece = first_units(text, _PIECE)
+        whole_lines = piece[: piece.rfind("\n") + 1]
+        pieces.append(whole_lines if units(whole_lines) >= _PIECE - _NEARBY else piece)
+        text = text[len(pieces[-1]) :]
+    pieces.append(text)
+    # On resume the host drops a part that is identical to one in context, so the stamp differs each time.
+    stamp = f"{time.strftime('%H:%M:%S', time.localtime(now))}-{zlib.crc32(repr(now).encode()) & 0xFFFF:04x}"
+    parts = []
+    for number, piece in enumerate(pieces, 1):
+        seam = " This one starts in mid-line." if number > 1 and not pieces[number - 2].endswith("\n") else ""
+        header = say("part", number=number, total=len(pieces), stamp=stamp, seam=seam)
+        # The footer also keeps the host from trimming the piece's own whitespace.
+        parts.append(f"{header}\n{piece}[end of part {number}]")
+    return parts

@@ -1,0 +1,106 @@
+"""What an operation works with."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from workface_client.places import Places
+from workfaced.errors import Refusal
+from workfaced.handover.compose import Route
+from workfaced.protocol import Actor
+from workfaced.repos.survey import Surveyor
+from workfaced.settings import Settings
+from workfaced.store.database import Database
+from workfaced.store.journal import Journal
+from workfaced.store.records import Records
+from workfaced.store.root import Root
+from workfaced.store.tranche import Tranche
+from workfaced.store.writer import Patience, Writer
+
+_MOST_NAMES = 12
+
+
+class Services:
+    """What lasts from one request to the next."""
+
+    def __init__(self, places: Places, patience: Patience) -> None:
+        self.places = places
+        self.local = Path(places.local)
+        self.patience = patience
+        self.root = Root(Path(places.root))
+        self.database = Database(self.local, patience)
+        self.records = Records(self.database)
+        self.journal = Journal(self.local)
+        self.surveyor = Surveyor(patience.git_seconds)
+
+
+class RunningSession(Struct, frozen=True):
+    id: str
+    name: str
+    status: str
+
+
+@dataclass(kw_only=True)
+class Context:
+    """One request."""
+
+    services: Services
+    writer: Writer
+    settings: Settings
+    problems: tuple[str, ...]
+    home: str
+    running_sessions: Callable[[], list[RunningSession]]
+    session: str | None = None
+    cwd: str | None = None
+    actor: Actor = "user"
+    route: Route = "mod"
+    surface: Literal["slash", "tool", "shell"] = "slash"
+    now: float = field(default_factory=time.time)
+    # What is true only if the reply reaches its client, such as that a reminder has been sent.
+    on_delivery: list[Callable[[], object]] = field(default_factory=list)
+    # Whether open panels should be redrawn for something that no watched file shows.
+    has_changed_state: bool = False
+
+    def spell(self, command: str) -> str:
+        """A command as this caller would give it."""
+        return f"`{ {'slash': '/workface ', 'tool': '', 'shell': 'workface '}[self.surface] }{command}`"
+
+    def attached(self) -> Tranche | None:
+        return self.services.root.attached(self.session, self.home) if self.session else None
+
+    def choose(self, name: str | None, may_be_gone: bool = False) -> Tranche:
+        """The tranche that is named, or else the session's. Raises Refusal, saying how to choose."""
+        root = self.services.root
+        if name is not None:
+            if (tranche := root.tranche(name)).exists() or may_be_gone:
+                return tranche
+            nearest = root.nearest_name(name)
+            hint = f" Did you mean '{nearest}'?" if nearest else ""
+            raise Refusal(f"No tranche named '{name}'.{hint} {self.spell(f'start {name}')} begins a new one.")
+        if attached := self.attached():
+            return attached
+        if not (names := root.names()):
+            raise Refusal(f"There are no tranches yet. {self.spell('start NAME')} begins one.")
+        listed = ", ".join(names[:_MOST_NAMES]) + (", …" if len(names) > _MOST_NAMES else "")
+        if self.surface == "shell" and self.actor != "agent":
+            raise Refusal(f"Choose a tranche with --tranche NAME or --session ID. Tranches: {listed}")
+        attach = self.spell(f"attach NAME --session {self.session}" if self.surface == "shell" else "attach NAME")
+        raise Refusal(f"This session is not attached. {attach} joins one of: {listed}")
+
+    def remember(self, record: Struct) -> None:
+        """Saves one of the session's records, provided that the reply arrives."""
+        if session := self.session:
+            self.on_delivery.append(lambda: self.services.records.put(session, record))
+
+    def take_as_delivered(self) -> None:
+        while self.on_delivery:
+            self.on_delivery.pop(0)()
+
+    def warnings(self) -> tuple[str, ...]:
+        """What the owner should hear about our own settings and state."""
+        database = self.services.database
+        return tuple(filter(None, (*self.problems, database.problem, database.notice())))
