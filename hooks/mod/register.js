@@ -1,0 +1,256 @@
+// Forwards Claude Code's events to workfaced and applies its answers. Every rule and threshold lives there.
+// The host lets `$` reach only top-level functions of this file, which is why the bridge is here too.
+import { BRIDGE } from './installed.js'
+import { build, conversationSize, toLine } from './shapes.js'
+
+const TOOL = 'mcp__workface__workface'
+const PANE = 'workface'
+const ANSWER_MS = 9000
+const PANEL_POLL_MS = 3000
+const NO_ANSWER = 'workface is not answering. Run `workface doctor`.'
+
+let bridge // a promise of { token, waiting }, while one is running
+let slot // the compaction in progress: { brief, handover }
+let fold, previousSession, threshold, status, poll
+let hasScreen = false
+let followsChanges = false
+let isForking = false
+
+// The bridge
+
+async function openBridge($) {
+  const { token } = await $.process.open({ argv: BRIDGE })
+  const opened = { token, waiting: new Map(), isGone: false }
+  void listen($, opened)
+  return opened
+}
+
+async function listen($, opened) {
+  try {
+    let unread = ''
+    for (let piece; !(piece = await $.process.read({ token: opened.token })).exit; ) {
+      if (piece.stream !== 'stdout') continue
+      const lines = (unread + piece.text).split('\n')
+      unread = lines.pop()
+      for (const line of lines) {
+        const [id, outcome] = line.split(' ', 2)
+        if (outcome === 'push') onChange($)
+        else opened.waiting.get(id)?.({ outcome, text: line.slice(id.length + outcome.length + 2) })
+      }
+    }
+  } catch {
+    // It has gone, one way or another; the next request opens a new one.
+  }
+  opened.isGone = true
+  for (const settle of opened.waiting.values()) settle({ outcome: 'gone' })
+}
+
+async function exchange($, id, line) {
+  const opening = (bridge ??= openBridge($))
+  let opened, timer, reply
+  try {
+    opened = await opening
+    const answered = new Promise(settle => opened.waiting.set(id, settle))
+    timer = $.clock.after(ANSWER_MS, () => opened.waiting.get(id)?.({ outcome: 'stuck' }))
+    if (!opened.isGone) {
+      await $.process.send({ token: opened.token, text: line })
+      reply = await answered
+    }
+  } catch {
+    // As if it had gone.
+  }
+  timer?.cancel()
+  opened?.waiting.delete(id)
+  reply ??= { outcome: 'gone' }
+  if ((reply.outcome === 'gone' || reply.outcome === 'stuck') && bridge === opening) {
+    bridge = undefined
+    if (opened) void $.process.close({ token: opened.token }).catch(() => {})
+  }
+  return reply
+}
+
+// Never throws: with no answer, the result has `failure`.
+async function ask($, event, facts) {
+  try {
+    const id = crypto.randomUUID()
+    const [session, cwd] = await Promise.all([$.session.id(), $.session.cwd()])
+    const line = toLine(id, { event, session, cwd, ...facts })
+    let reply = await exchange($, id, line)
+    // The id is the same, so a write that did land is not made again.
+    if (reply.outcome === 'gone') reply = await exchange($, id, line)
+    if (reply.outcome !== 'ok') return { failure: reply.text ?? NO_ANSWER }
+    const effects = JSON.parse(reply.text)
+    await apply($, effects)
+    return effects
+  } catch (error) {
+    return { failure: `${NO_ANSWER} (${error})` }
+  }
+}
+
+async function apply($, effects) {
+  for (const line of effects.log ?? []) $.ui.log(line)
+  if (effects.toast) $.ui.toast(effects.toast)
+  if ('status' in effects && effects.status !== (status ?? '')) $.ui.status((status = effects.status) || undefined)
+  followsChanges = effects.followsChanges ?? followsChanges
+  if (effects.append) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: effects.append }] } })
+  if (effects.open) await $.ui.open(effects.open)
+  if (effects.close) await $.ui.close(effects.close)
+  if (effects.redraw) $.ui.invalidate('ui.render')
+}
+
+// The panel
+
+function onChange($) {
+  if (poll) $.ui.invalidate('ui.render')
+  if (followsChanges) void ask($, 'refresh')
+}
+
+// Ages and commits change with no file to tell of it. A closed panel is not drawn, which ends the polling.
+function redrawLater($) {
+  poll?.cancel()
+  poll = $.clock.after(PANEL_POLL_MS, () => {
+    poll = undefined
+    $.ui.invalidate('ui.render')
+  })
+}
+
+async function press($, key, value) {
+  const { failure } = await ask($, 'press', { key, value })
+  if (failure) $.ui.toast(failure)
+}
+
+// Reminders and asks
+
+async function withNudges($, carrier, origin) {
+  const { context: usage } = await $.session.usage(origin || threshold === undefined ? { breakdown: 'summary' } : undefined)
+  if (usage.breakdown) threshold = usage.breakdown.autoCompactThreshold ?? null
+  const { context } = await ask($, 'turn', { origin, tokens: usage.tokens, threshold })
+  return context ? { ...carrier, context: [...(carrier.context ?? []), context] } : carrier
+}
+
+// Compaction
+
+async function writeBrief($, { prompt, timeoutMs }) {
+  const stop = new AbortController()
+  const timer = $.clock.after(timeoutMs, () => stop.abort())
+  isForking = true
+  try {
+    const { text, reason, status } = await $.model.fork({ prompt }, { signal: stop.signal })
+    return { text, reason, status, timedOut: stop.signal.aborted }
+  } catch (error) {
+    return { reason: String(error), timedOut: stop.signal.aborted }
+  } finally {
+    isForking = false
+    timer.cancel()
+  }
+}
+
+async function instruct($, e, facts) {
+  const { context: usage } = await $.session.usage()
+  return ask($, 'instruct', { instructions: e.instructions, freeTokens: usage.window - (usage.tokens ?? 0), ...facts })
+}
+
+// Synchronous: the safety net has stood down by now, so nothing here may fail.
+function withHandover(done) {
+  const text = slot?.handover
+  slot = undefined
+  return text && done.messages ? { ...done, messages: done.messages.toSpliced(1, 0, { role: 'user', text, toolUses: [] }) } : done
+}
+
+async function compact($, e, next) {
+  if (e.agentId) return next(e)
+  if (e.trigger === 'precompute') return next({ ...e, instructions: (await instruct($, e)).instructions || e.instructions })
+  const mine = (slot = {})
+  const plan = await ask($, 'compacting', { characters: conversationSize(e.messages), isForking })
+  const fork = plan.fork && !isForking ? await writeBrief($, plan.fork) : undefined
+  const { instructions, brief } = await instruct($, e, { brief: plan.brief, fork })
+  mine.brief = brief
+  const done = await next({ ...e, instructions: instructions || e.instructions })
+  return slot === mine ? withHandover(done) : done
+}
+
+// The tag makes the safety net stand down, so it goes on only once we hold the hand-over.
+async function sessionStart($, e, next) {
+  if (e.agent_id) return next(e)
+  const session = e.session_id
+  if (e.source === 'compact') {
+    const mine = slot
+    if (!mine) return next(e)
+    const { context, failure } = await ask($, 'summarized', { session, brief: mine.brief })
+    mine.handover = context
+    return next(failure ? { ...e, workface_brief: mine.brief } : { ...e, workface_mod: true })
+  }
+  const previous = previousSession
+  previousSession = undefined
+  const { context, failure } = await ask($, 'begin', { session, source: e.source, previous })
+  const result = await next(failure ? e : { ...e, workface_mod: true })
+  return context ? { ...result, additionalContext: [...(result.additionalContext ?? []), context] } : result
+}
+
+export const register = on => {
+  on('session.start', async ($, e, next) => {
+    hasScreen = e.isInteractive
+    const hello = await ask($, 'hello', { isInteractive: e.isInteractive })
+    if (hello.failure) {
+      $.ui.log(hello.failure)
+    } else {
+      fold = hello.fold
+      await $.command.register(hello.command)
+      await $.tool.register(hello.tool)
+    }
+    return next(e)
+  })
+
+  on('session.end', ($, e, next) => {
+    previousSession = e.sessionId
+    slot = undefined
+    return next(e)
+  })
+
+  on('classic.SessionStart', sessionStart)
+
+  on('session.compact', compact).catch(async ($, e, next) => {
+    const done = await next(e)
+    return e.agentId || e.trigger === 'precompute' ? done : withHandover(done)
+  })
+
+  on('classic.PostCompact', async ($, e, next) => {
+    if (!e.agent_id) await ask($, 'compacted', { session: e.session_id, summary: e.compact_summary })
+    return next(e)
+  })
+
+  on('command.run', { command: 'workface' }, async ($, e) => {
+    const isPanelOpen = (await $.ui.panes()).some(pane => pane.id === PANE && pane.isPlaced)
+    const { text, context, failure } = await ask($, 'slash', { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen })
+    return { text: text ?? failure, context: context ? [context] : undefined, isTextDisplayOnly: true }
+  })
+
+  on('prompt.submit', async ($, e, next) => next(e.command ? e : await withNudges($, e, e.origin.kind)))
+
+  on('tool.call', async ($, e, next) => {
+    let result
+    if (e.tool === TOOL) {
+      const { answer, failure } = await ask($, 'tool', { arguments: e })
+      result = answer ?? { deny: failure }
+    } else {
+      result = await next(e)
+    }
+    return e.agentId || result.deny !== undefined ? result : withNudges($, result)
+  })
+
+  on('ui.render', { component: 'Pane', requestId: 'workface' }, async ($, e) => {
+    redrawLater($)
+    const { tree, failure } = await ask($, 'draw', { columns: e.props.bodyColumns, placement: e.props.placement })
+    return build($.ui.resolve(e), tree ?? { type: 'Text', props: {}, children: [failure] }, (key, value) => press($, key, value))
+  })
+
+  on('ui.render', { component: 'UserMessage' }, ($, e, next) => {
+    if (!fold || e.props.isExpanded || !e.props.text.startsWith(fold.prefix)) return next(e)
+    return h($.ui.resolve(e).Text, { dimColor: true, wrap: 'truncate' }, fold.text)
+  })
+
+  on('ui.close', { id: 'workface' }, async ($, e, next) => {
+    if (e.origin.kind === 'person') await ask($, 'closed')
+    return next(e)
+  })
+}

@@ -1,0 +1,3 @@
+from workfaced.daemon.main import main
+
+main()

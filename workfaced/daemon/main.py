@@ -1,0 +1,103 @@
+"""workfaced: becomes the root's one daemon, or leaves the job to the one that has it."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from workface_client.places import ATTEMPTS, SUSPECT, Places
+from workfaced import files
+from workfaced.daemon import builds, control, process
+
+log = logging.getLogger(__name__)
+
+# Longer than any request keeps a healthy daemon from answering.
+_FROZEN_SECONDS = 3
+_TAKEOVER_SECONDS = 15
+
+
+def main() -> NoReturn:
+    parser = process.argument_parser("workfaced", "Serves workface notes to hooks and the CLI, in the foreground.")
+    parser.add_argument("--service", action="store_true", help="run as the login service: take over from any other")
+    parser.add_argument("--on-demand", action="store_true", help="started by a client: log to the file only")
+    options = parser.parse_args()
+    places = Places(options.root, options.local)
+    try:
+        successor = _run(places, options.service, options.on_demand)
+    except OSError as error:
+        log.error("The daemon could not run: %s", error)
+        sys.exit(f"workfaced: {error}")
+    if successor:
+        # The same pid, so that a service manager sees no exit.
+        flags = ["--service"] * options.service + ["--on-demand"] * options.on_demand
+        places_given = ["--root", places.root, "--local", places.local]
+        os.execv(successor, [successor, "-I", "-X", "utf8", "-m", "workfaced.daemon", *places_given, *flags])
+    os._exit(0)  # without waiting for workers: a git that is still running ends with us
+
+
+def _run(places: Places, is_service: bool, is_on_demand: bool) -> str | None:
+    """Returns the interpreter that is to take this process over, if any."""
+    process.make_local_folder(places)
+    os.chdir(places.local)
+    process.start_logging(places, to_stderr=not is_on_demand)
+    if newer := builds.newer_python(places):
+        return newer
+    with files.open_lock(Path(control.LOCK_NAME)) as lock:
+        if not _take_lock(places, lock, is_service):
+            _clear_alarms()
+            if not is_on_demand:
+                log.info("A daemon is serving %s already", places.root)
+            return None
+        os.ftruncate(lock, 0)
+        os.write(lock, f"{os.getpid()}\n".encode())
+        return _serve(places, is_service)
+
+
+def _take_lock(places: Places, lock: int, is_service: bool) -> bool:
+    deadline = time.monotonic() + _TAKEOVER_SECONDS
+    while not files.acquire(lock, 0.05):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"another process holds {places.local}/{control.LOCK_NAME} and does not answer")
+        if not (rival := control.holder(places)):
+            if control.ping(places):  # it is in another container
+                return False
+        elif not (info := control.await_answer(places, _FROZEN_SECONDS)):
+            log.warning("Ending daemon %d, which does not answer", rival.pid)
+            control.end(rival, signal.SIGKILL)
+        elif builds.is_outdated(info.build) or (is_service and not info.service):
+            log.info("Taking over from daemon %d", rival.pid)
+            control.end(rival, signal.SIGTERM, signal.SIGKILL)
+        else:
+            return False
+    return True
+
+
+def _serve(places: Places, is_service: bool) -> str | None:
+    # Imported late, so that the many who lose the race for the lock cost little.
+    from workfaced.daemon.server import Server
+    from workfaced.hosts.claude_code import plugin
+
+    if (installed := plugin.Installation.read(places.local)) and plugin.render(places, installed.route):
+        log.info("The plugin now matches this build")
+    server = Server(places, is_service)
+    _clear_alarms()
+    _notify_systemd(b"READY=1")
+    log.info("workfaced %s is serving %s", builds.RUNNING, places.root)
+    log.info("Stopping: %s", server.run())
+    return sys.executable if server.wants_restart else None
+
+
+def _clear_alarms() -> None:
+    for name in (ATTEMPTS, SUSPECT):
+        Path(name).unlink(missing_ok=True)
+
+
+def _notify_systemd(message: bytes) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify:
+            notify.sendto(message, "\0" + address[1:] if address.startswith("@") else address)

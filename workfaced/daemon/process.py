@@ -1,0 +1,37 @@
+"""What the daemon and the fallback both do as they start."""
+
+import argparse
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from workface_client.places import Places
+
+LOG_NAME = "workfaced.log"
+_LOG_BYTES = 1 << 20
+
+
+def argument_parser(program: str, description: str) -> argparse.ArgumentParser:
+    default = Places.from_environment()
+    parser = argparse.ArgumentParser(program, description=description)
+    parser.add_argument("--root", default=default.root, type=os.path.abspath, help="the folder of tranches")
+    parser.add_argument(
+        "--local", default=default.local, type=os.path.abspath, help="the folder of this machine's state"
+    )
+    return parser
+
+
+def make_local_folder(places: Places) -> None:
+    os.makedirs(places.local, 0o700, exist_ok=True)
+    os.chmod(places.local, 0o700)
+
+
+def start_logging(places: Places, to_stderr: bool = False) -> None:
+    from logging.handlers import RotatingFileHandler
+
+    handlers: list[logging.Handler] = [logging.StreamHandler()] if to_stderr else []
+    with suppress(OSError):
+        handlers.append(RotatingFileHandler(Path(places.local, LOG_NAME), "a", _LOG_BYTES, 1, "utf-8"))
+    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s", handlers=handlers)
+    logging.getLogger("workfaced").setLevel(logging.INFO)

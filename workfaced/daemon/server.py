@@ -1,0 +1,180 @@
+"""The socket loop. This thread owns all state, and sleeps until a request, a file or a signal wakes it."""
+
+import gc
+import logging
+import math
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import zmq
+
+from workface_client import __version__
+from workface_client.places import SOCKET, Places, home
+from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, OUTDATED, PUSH, RETRY
+from workfaced import handler
+from workfaced.daemon import builds
+from workfaced.daemon.watcher import Watcher
+from workfaced.errors import Refusal
+from workfaced.handler import Reply
+from workfaced.handover.voice import say
+from workfaced.operations.context import Services
+from workfaced.operations.warming import take_note_of
+from workfaced.protocol import DaemonInfo, Envelope
+from workfaced.repos.git import load_git
+from workfaced.store.writer import Patience
+
+log = logging.getLogger(__name__)
+
+PATIENCE = Patience(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15)
+_MOST_SUBSCRIBERS = 256
+
+
+class Server:
+    """Make it with the daemon's lock held, and the local folder as the working directory."""
+
+    def __init__(self, places: Places, is_service: bool) -> None:
+        self.wants_restart = False
+        self._places, self._is_service = places, is_service
+        self._services = Services(places, PATIENCE)
+        self._subscribers: set[bytes] = set()
+        self._stop_reason = ""
+        self._wake_reader, wake_writer = os.pipe()
+        os.set_blocking(wake_writer, False)
+        signal.set_wakeup_fd(wake_writer, warn_on_full_buffer=False)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
+        load_git()
+        say("summarizer_owner")  # loads the wording now, as it was when this code was installed
+        self._router = _bind()
+        self._socket_inode = os.stat(SOCKET).st_ino
+        self._watcher = Watcher(self._services.root, places.local, wake_writer)
+        gc.freeze()
+
+    def run(self) -> str:
+        """Returns why it stopped."""
+        poller = zmq.Poller()
+        poller.register(self._router, zmq.POLLIN)
+        poller.register(self._wake_reader, zmq.POLLIN)
+        while not self._stop_reason:
+            due = self._watcher.seconds_until_due()
+            ready = dict(poller.poll(None if due is None else math.ceil(due * 1000)))
+            if self._wake_reader in ready:
+                os.read(self._wake_reader, 1 << 16)
+                self._watcher.collect()
+                self._check_socket()
+            if self._router in ready:
+                self._serve(self._router.recv_multipart())
+            if not ready or self._watcher.is_overdue():
+                self._catch_up()
+        self._services.database.flush(1)
+        self._services.database.close()
+        self._router.close(linger=100)
+        if self._has_socket():
+            os.unlink(SOCKET)
+        return self._stop_reason
+
+    def _serve(self, frames: list[bytes]) -> None:
+        client, *request = frames
+        try:
+            if len(request) != 2:
+                raise Refusal("A request is two frames: the envelope and the body.")
+            envelope = handler.open_envelope(request[0])
+        except Refusal as refusal:
+            self._send(client, b"", ERROR, str(refusal).encode(errors="replace"))
+            return
+        reply = self._answer(client, envelope, request[1])
+        is_delivered = self._send(client, envelope.id.encode(), reply.status, reply.body) and not _has_expired(envelope)
+        try:
+            if reply.context and is_delivered:
+                reply.context.take_as_delivered()
+            self._services.database.flush()
+            if reply.context and reply.context.has_changed_state:
+                self._push()
+            self._watcher.rearm_if_lost()
+        except Exception:
+            log.exception("The work after a reply failed")
+
+    def _answer(self, client: bytes, envelope: Envelope, body: bytes) -> Reply:
+        if envelope.op == "ping":
+            info = DaemonInfo(os.getpid(), __version__, builds.RUNNING, self._is_service, self._watcher.is_watching)
+            return Reply(OK, msgspec.json.encode(info))
+        if _has_expired(envelope):
+            return Reply(RETRY, b"The request has expired.")
+        if envelope.build and envelope.build != builds.RUNNING:
+            if builds.is_replaced_on_disk():
+                self._stop_reason, self.wants_restart = "its code has been replaced", True
+                return Reply(RETRY, b"The daemon is restarting.")
+            if builds.rank(envelope.build) > builds.rank(builds.RUNNING):
+                return Reply(OUTDATED, b"The daemon is older than its client.")
+        if envelope.root and not self._serves(envelope.root):
+            return Reply(RETRY, b"This daemon serves another root.")
+        if envelope.op == "watch":
+            if len(self._subscribers) >= _MOST_SUBSCRIBERS:
+                self._push()  # which is how we find those that have left
+            self._subscribers.add(client)
+            return Reply(OK, b"{}")
+        return handler.handle(self._services, envelope, body)
+
+    def _serves(self, root: str) -> bool:
+        return root == self._places.root or (
+            "\0" not in root and os.path.realpath(root) == os.path.realpath(self._places.root)
+        )
+
+    def _catch_up(self) -> None:
+        names, should_push = self._watcher.take_due()
+        if should_push:
+            self._push()
+        for name in names:
+            try:
+                take_note_of(self._services, name, home(), is_in_use=should_push)
+            except Exception:
+                log.exception("Could not take note of a change to %s", name)
+
+    def _push(self) -> None:
+        self._subscribers = {client for client in self._subscribers if self._send(client, b"", PUSH, b"{}")}
+
+    def _send(self, client: bytes, *frames: bytes) -> bool:
+        """False if the client has gone."""
+        try:
+            self._router.send_multipart([client, *frames], zmq.DONTWAIT)
+        except zmq.ZMQError as error:
+            return error.errno == zmq.EAGAIN  # it is there, but not reading
+        return True
+
+    def _check_socket(self) -> None:
+        if not self._has_socket():
+            self._stop_reason = "its socket is gone"
+
+    def _has_socket(self) -> bool:
+        with suppress(OSError):
+            return os.stat(Path(self._places.local, SOCKET)).st_ino == self._socket_inode
+        return False
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self._stop_reason = signal.Signals(number).name
+
+
+def _bind() -> "zmq.Socket[bytes]":
+    # libzmq's own bind would leave the mode to the umask. The name is relative because a socket's path is short.
+    Path(SOCKET).unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(SOCKET)
+    os.chmod(SOCKET, 0o600)
+    listener.listen(256)
+    listener.setblocking(False)
+    router = zmq.Context().socket(zmq.ROUTER)
+    router.setsockopt(zmq.ROUTER_MANDATORY, 1)
+    # Twice the limit, so that a request which is only somewhat too large gets a message and not a closed connection.
+    router.setsockopt(zmq.MAXMSGSIZE, 2 * MAX_REQUEST_BYTES)
+    router.setsockopt(zmq.USE_FD, listener.detach())
+    router.bind(f"ipc://{SOCKET}")
+    return router
+
+
+def _has_expired(envelope: Envelope) -> bool:
+    return envelope.deadline is not None and time.time() > envelope.deadline

@@ -1,0 +1,135 @@
+"""Watches the root. It only says what to look at: whether notes are fresh is decided by reading them."""
+
+import logging
+import os
+import time
+from contextlib import suppress
+from queue import SimpleQueue
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from workface_client.places import SOCKET
+from workfaced.store.root import CONFIG, MARKERS, Root, is_tranche_name
+from workfaced.store.tranche import NOTES_NAME
+
+log = logging.getLogger(__name__)
+
+# Long enough for a file that is written in place to be whole again.
+_SETTLE_SECONDS = 0.01
+_OVERDUE_SECONDS = 0.05
+_BATCH = 4
+_REMOVALS = [events.FileDeletedEvent, events.DirDeletedEvent, events.FileMovedEvent, events.DirMovedEvent]
+# Without a filter, our own reads would come back as events.
+_CHANGES = [
+    *_REMOVALS,
+    events.FileCreatedEvent,
+    events.DirCreatedEvent,
+    events.FileModifiedEvent,
+    events.EventsLostEvent,
+]
+_EVERYTHING, _ROOT_GONE, _SOCKET = "/everything", "/root-gone", "/socket"
+
+
+class Watcher(events.FileSystemEventHandler):
+    """`on_any_event` runs on watchdog's thread, and only passes names on. All else belongs to the server's."""
+
+    def __init__(self, root: Root, local: str, wake: int) -> None:
+        self._root, self._wake = root, wake
+        self._local, self._watched_path = os.path.realpath(local), ""
+        self._watch: ObservedWatch | None = None
+        self._watched_inode = 0
+        self._heard: SimpleQueue[str] = SimpleQueue()
+        self._due: dict[str, None] = {}
+        self._due_at: float | None = None
+        self._is_news = False
+        self._observer = Observer()
+        self._observer.start()
+        with suppress(OSError):
+            root.path.mkdir(parents=True, exist_ok=True)
+        self._schedule(self._local, recursive=False, wanted=_REMOVALS)
+        self.rearm_if_lost()
+        self._is_news = False
+
+    @property
+    def is_watching(self) -> bool:
+        return self._watch is not None and self._observer.is_alive()
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        for path in filter(None, (event.src_path, event.dest_path)):
+            if subject := self._subject(event, os.fsdecode(path)):
+                self._heard.put(subject)
+                with suppress(BlockingIOError):
+                    os.write(self._wake, b".")
+
+    def collect(self) -> None:
+        while not self._heard.empty():
+            subject = self._heard.get()
+            if subject == _ROOT_GONE:
+                self._watched_inode = 0
+                self.rearm_if_lost()
+            if subject != _SOCKET:
+                self._note(subject)
+
+    def rearm_if_lost(self) -> None:
+        """Deleting the root ends the watch without a word, so the server asks after each request too."""
+        try:
+            inode = os.stat(self._root.path).st_ino
+        except OSError:
+            inode = 0
+        if inode == self._watched_inode:
+            return
+        if self._watch:
+            with suppress(KeyError, OSError):
+                self._observer.unschedule(self._watch)
+        self._watched_inode, self._watched_path = inode, os.path.realpath(self._root.path)
+        self._watch = self._schedule(self._watched_path, recursive=True, wanted=_CHANGES) if inode else None
+        self._note(_EVERYTHING)
+
+    def seconds_until_due(self) -> float | None:
+        return None if self._due_at is None else max(self._due_at - time.monotonic(), 0)
+
+    def is_overdue(self) -> bool:
+        return self._due_at is not None and time.monotonic() > self._due_at + _OVERDUE_SECONDS
+
+    def take_due(self) -> tuple[list[str], bool]:
+        """A few tranches to look at, so that requests get their turn; and whether anything has changed on screen."""
+        names = [self._due.popitem()[0] for _ in range(min(_BATCH, len(self._due)))]
+        self._due_at = time.monotonic() if self._due else None
+        is_news, self._is_news = self._is_news, False
+        return names, is_news
+
+    def _note(self, subject: str) -> None:
+        names = self._all_names() if subject == _EVERYTHING else [subject] * is_tranche_name(subject)
+        for name in names:
+            self._due.pop(name, None)  # the newest goes last, and is taken first
+            self._due[name] = None
+        self._is_news = True
+        self._due_at = self._due_at or time.monotonic() + _SETTLE_SECONDS
+
+    def _all_names(self) -> list[str]:
+        with suppress(OSError):
+            return self._root.names()
+        return []
+
+    def _subject(self, event: events.FileSystemEvent, path: str) -> str | None:
+        if path in (self._local, f"{self._local}/{SOCKET}"):
+            return _SOCKET
+        if isinstance(event, events.EventsLostEvent):
+            return _EVERYTHING
+        if path == self._watched_path:
+            return _ROOT_GONE if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent) else None
+        if not path.startswith(f"{self._watched_path}/"):
+            return None
+        name, _, below = path[len(self._watched_path) + 1 :].partition("/")
+        if name in (MARKERS, CONFIG):
+            return None if below.startswith(".") else name
+        return name if is_tranche_name(name) and below in ("", NOTES_NAME) else None
+
+    def _schedule(self, path: str, recursive: bool, wanted: list[type[events.FileSystemEvent]]) -> ObservedWatch | None:
+        try:
+            return self._observer.schedule(self, path, recursive=recursive, event_filter=wanted)
+        except OSError as error:
+            log.error("Cannot watch %s (%s). Notes are still read for every request.", path, error)
+            return None

@@ -1,0 +1,1 @@
+"""Adapters: a host's events in, that host's replies out."""

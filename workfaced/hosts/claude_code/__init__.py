@@ -1,0 +1,1 @@
+"""Claude Code, by the mod route and by the hook route."""

@@ -1,0 +1,70 @@
+"""The element tree that the mod draws. One unknown prop blanks a pane, so every element is made here."""
+
+import unicodedata
+from typing import Any
+
+from workfaced.notes.highlight import Span
+from workfaced.notes.text import printable
+
+Element = dict[str, Any]
+Child = Element | str | None
+
+THEME = {
+    "accent": "claude",
+    "sha": "merged",
+    "code": "suggestion",
+    "time": "planMode",
+    "good": "success",
+    "warn": "warning",
+    "bad": "error",
+}
+
+
+def row(*children: Child, **props: object) -> Element:
+    return _element("Box", children, props)
+
+
+def column(*children: Child, **props: object) -> Element:
+    return _element("Box", children, {"flexDirection": "column", **props})
+
+
+def fill(*children: Child) -> Element:
+    """Takes the room in a row that its siblings leave, and no more."""
+    return row(*children, flexGrow=1, flexShrink=1, minWidth=0, width=0)
+
+
+def fixed(*children: Child, **props: object) -> Element:
+    return row(*children, flexShrink=0, **props)
+
+
+def text(*children: Child, **props: object) -> Element:
+    return _element("Text", children, props)
+
+
+def dim(content: str, **props: object) -> Element:
+    return text(content, dimColor=True, **props)
+
+
+def button(key: str, *children: Child, **props: object) -> Element:
+    return _element("Button", children, {"key": key, "plain": True, **props})
+
+
+def field(key: str, **props: object) -> Element:
+    return _element("Input", (), {"key": key, **props})
+
+
+def painted(spans: list[Span], colors: dict[str, str]) -> list[Child]:
+    return [text(piece, color=colors[role]) if role else piece for piece, role in spans]
+
+
+def cells(content: str) -> int:
+    """Its width in a terminal."""
+    return len(content) if content.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in content)
+
+
+def _element(kind: str, children: tuple[Child, ...], props: dict[str, object]) -> Element:
+    return {
+        "type": kind,
+        "props": {name: value for name, value in props.items() if value is not None and value is not False},
+        "children": [printable(child) if isinstance(child, str) else child for child in children if child],
+    }

@@ -1,0 +1,220 @@
+"""The mod route. The mod forwards each event here, and applies the effects that come back."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from workfaced.handover.brief import Brief, BriefFailed, BriefSkipped
+from workfaced.handover.reminders import Fill
+from workfaced.handover.voice import LABEL
+from workfaced.hosts.claude_code import panel, presses, slash, tool
+from workfaced.hosts.claude_code.hooks import OCCASIONS, THIS_INSTALL, ModHealth, status_text
+from workfaced.notes.text import printable
+from workfaced.operations import compaction, continuity
+from workfaced.operations.context import Context
+from workfaced.operations.delivery import Delivery, deliver
+from workfaced.operations.nudges import nudges
+from workfaced.operations.workface import attached_workface
+from workfaced.protocol import Id
+
+Effects = dict[str, Any]
+
+# Where a prompt comes from when it is the owner's, and not a schedule's or another session's.
+_OWNERS_ORIGINS = ("composer", "bridge", "sdk")
+_SUMMARY_TOKENS = 20_000
+_UNITS_PER_TOKEN = 2
+_FORK_FAILURES = {
+    "nothing-to-fork": "there was nothing to fork yet",
+    "api-error": "the API gave an error",
+    "empty-reply": "the reply was empty",
+    "aborted": "it was interrupted",
+}
+
+
+class Event(Struct, tag_field="event", tag=lambda name: name.lower(), rename="camel", kw_only=True):
+    session: Id
+    cwd: str | None = None
+
+    def answer(self, context: Context) -> Effects:
+        raise NotImplementedError
+
+
+class Hello(Event, kw_only=True):
+    is_interactive: bool = False
+
+    def answer(self, context: Context) -> Effects:
+        was_open = self.is_interactive and context.services.records.get(panel.PanelOpen, THIS_INSTALL).is_open
+        return {
+            "command": {"name": "workface", "description": slash.DESCRIPTION, "argumentHint": slash.ARGUMENT_HINT},
+            "tool": tool.specification(),
+            "fold": {"prefix": LABEL, "text": "◆ workface handed over what must survive (ctrl+o shows it)"},
+            **({"open": panel.PANE} if was_open else {}),
+            **_status(context),
+        }
+
+
+class Begin(Event, kw_only=True):
+    source: str
+    previous: Id | None = None
+
+    def answer(self, context: Context) -> Effects:
+        records = context.services.records
+        if (health := records.get(ModHealth, THIS_INSTALL)).is_missing:
+            records.put(THIS_INSTALL, structs.replace(health, is_missing=False))
+        delivery = continuity.begin(context, OCCASIONS.get(self.source, "startup"), self.previous)
+        told = ("Handed over the notes.",) if delivery.for_agent and not delivery.for_owner else delivery.for_owner
+        return {**_handed_over(Delivery(delivery.for_agent, told)), **_status(context)}
+
+
+class Slash(Event, kw_only=True):
+    arguments: str
+    origin: str
+    is_panel_open: bool = False
+    has_screen: bool = True
+
+    def answer(self, context: Context) -> Effects:
+        context.actor = "owner" if self.origin == "composer" else "user"
+        if not self.arguments.strip() and self.has_screen:
+            context.services.records.put(THIS_INSTALL, panel.PanelOpen(not self.is_panel_open))
+            return {"close": {"id": panel.PANE["id"]}} if self.is_panel_open else {"open": panel.PANE}
+        result = slash.run(context, self.arguments.strip() or "status")
+        return {"text": result.text, "context": result.handover, **_status(context)}
+
+
+class Tool(Event, kw_only=True):
+    arguments: dict[str, Any]
+
+    def answer(self, context: Context) -> Effects:
+        return {"answer": tool.call(context, self.arguments)}
+
+
+class Turn(Event, kw_only=True):
+    """A prompt has been submitted, if there is an `origin`; otherwise a tool call has finished."""
+
+    origin: str | None = None
+    tokens: int | None = None
+    threshold: int | None = None
+
+    def answer(self, context: Context) -> Effects:
+        threshold = self.threshold or context.settings.compact_threshold
+        fill = Fill(self.tokens, threshold) if self.tokens and threshold else None
+        return {"context": nudges(context, lambda: fill, with_asks=self.origin in _OWNERS_ORIGINS), **_status(context)}
+
+
+class Compacting(Event, kw_only=True):
+    characters: int
+    is_forking: bool = False
+
+    def answer(self, context: Context) -> Effects:
+        plan = compaction.brief_prompt(context, self.characters)
+        if isinstance(plan, str) and self.is_forking:
+            plan = BriefSkipped("another is being written")
+        if not isinstance(plan, str):
+            return {"brief": plan}
+        fork = {"prompt": plan, "timeoutMs": context.settings.brief_timeout_seconds * 1000}
+        return {"fork": fork, "toast": "Writing the handoff brief…"}
+
+
+class _Fork(Struct, rename="camel"):
+    text: str = ""
+    reason: str | None = None
+    status: int | None = None
+    timed_out: bool = False
+
+
+class Instruct(Event, kw_only=True):
+    instructions: str | None = None
+    brief: Brief | None = None
+    fork: _Fork | None = None
+    free_tokens: int | None = None
+
+    def answer(self, context: Context) -> Effects:
+        brief = self._outcome(context, self.fork) if self.fork else self.brief
+        room = None if self.free_tokens is None else (self.free_tokens - _SUMMARY_TOKENS) * _UNITS_PER_TOKEN
+        text = compaction.instructions(context, attached_workface(context), self.instructions or "", brief, room)
+        return {"instructions": text, "brief": brief, "toast": brief and f"Handoff brief {brief.outcome}"}
+
+    def _outcome(self, context: Context, fork: _Fork) -> Brief:
+        if fork.reason is None:
+            return compaction.keep_brief(context, fork.text)
+        if fork.timed_out:
+            return BriefFailed(f"it timed out after {context.settings.brief_timeout_seconds} s")
+        return BriefFailed(
+            _FORK_FAILURES.get(fork.reason, fork.reason[:200]) + (f" ({fork.status})" if fork.status else "")
+        )
+
+
+class Summarized(Event, kw_only=True):
+    brief: Brief | None = None
+
+    def answer(self, context: Context) -> Effects:
+        return _handed_over(deliver(context, "compaction", self.brief))
+
+
+class Compacted(Event, kw_only=True):
+    summary: str
+
+    def answer(self, context: Context) -> Effects:
+        warning = compaction.leak_warning(context, self.summary)
+        return {"log": [warning] if warning else []}
+
+
+class Refresh(Event, kw_only=True):
+    def answer(self, context: Context) -> Effects:
+        return _status(context)
+
+
+class Draw(Event, kw_only=True):
+    columns: int
+    placement: str
+
+    def answer(self, context: Context) -> Effects:
+        return {"tree": panel.draw(context, self.columns, is_docked=self.placement != "inline")}
+
+
+class Press(Event, kw_only=True):
+    key: str
+    value: str = ""
+
+    def answer(self, context: Context) -> Effects:
+        context.actor = "owner"
+        return {**presses.press(context, self.key, self.value), "redraw": True}
+
+
+class Closed(Event, kw_only=True):
+    def answer(self, context: Context) -> Effects:
+        context.services.records.put(THIS_INSTALL, panel.PanelOpen(False))
+        return {}
+
+
+_DECODER = msgspec.json.Decoder(
+    Hello
+    | Begin
+    | Slash
+    | Tool
+    | Turn
+    | Compacting
+    | Instruct
+    | Summarized
+    | Compacted
+    | Refresh
+    | Draw
+    | Press
+    | Closed
+)
+
+
+def respond(context: Context, body: bytes) -> bytes:
+    event: Event = _DECODER.decode(body)
+    context.session, context.cwd = event.session, event.cwd
+    return msgspec.json.encode(event.answer(context))
+
+
+def _handed_over(delivery: Delivery) -> Effects:
+    return {"context": delivery.for_agent, "log": [printable(line) for line in delivery.for_owner]}
+
+
+def _status(context: Context) -> Effects:
+    is_shown = context.settings.status_line
+    return {"status": status_text(context) if is_shown else "", "followsChanges": is_shown}
