@@ -1,0 +1,31 @@
+"""The `workface` command."""
+
+import io
+import sys
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Agents log after every step, and importing Typer takes several times as long as the write.
+    match sys.argv[1:]:
+        case ["log", entry] if not entry.startswith("-"):
+            _log(entry)
+        case ["log", entry, "--tranche" | "--session" as option, value] | [
+            "log",
+            "--tranche" | "--session" as option,
+            value,
+            entry,
+        ] if not entry.startswith("-"):
+            _log(entry, **{option[2:]: value})
+        case _:
+            from workfaced.cli.app import app
+
+            app(prog_name="workface")
+
+
+def _log(entry: str, **target: str) -> None:
+    from workfaced.cli.request import request, show
+
+    show(request("log", entry=entry, **target))

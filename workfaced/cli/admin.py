@@ -1,0 +1,118 @@
+"""Setting up, and the daemon. Each command imports what it needs, so that the others start quickly."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from workface_client.places import Places
+from workfaced.cli.options import Json
+from workfaced.cli.request import fail
+from workfaced.errors import Refusal
+from workfaced.notes.text import printable
+
+SET_UP = "Set up"
+
+app = typer.Typer()
+daemon = typer.Typer(no_args_is_help=True, help="Start, stop or ask after the daemon.")
+app.add_typer(daemon, name="daemon", rich_help_panel=SET_UP)
+
+
+@contextmanager
+def _places() -> Iterator[Places]:
+    try:
+        yield Places.from_environment()
+    except (Refusal, OSError) as error:
+        fail(str(error))
+
+
+@app.command(rich_help_panel=SET_UP)
+def install(
+    hooks_only: Annotated[bool, typer.Option("--hooks-only", help="Use command hooks, and no mod.")] = False,
+    status_line: Annotated[bool, typer.Option("--status-line", help="Set the status line, if it is free.")] = False,
+    no_service: Annotated[bool, typer.Option("--no-service", help="Start the daemon on demand only.")] = False,
+) -> None:
+    """Add the plugin to Claude Code, and start the daemon at login. It is safe to repeat."""
+    from workfaced.setup import install
+
+    with _places() as places:
+        for line in install.install(places, hooks_only, status_line, with_service=not no_service):
+            print(printable(line))
+
+
+@app.command(rich_help_panel=SET_UP)
+def uninstall(
+    purge: Annotated[bool, typer.Option("--purge", help="Remove history and other local state too.")] = False,
+) -> None:
+    """Remove what `install` added. The notes always stay."""
+    from workfaced.setup import install
+
+    with _places() as places:
+        for line in install.uninstall(places, purge):
+            print(printable(line))
+
+
+@app.command(rich_help_panel=SET_UP)
+def doctor(as_json: Json = False) -> None:
+    """Check every part, and name the fix for each that is unwell."""
+    import msgspec
+
+    from workfaced.setup.doctor import examine
+
+    with _places() as places:
+        checks = examine(places)
+    is_well = all(check.ok for check in checks)
+    if as_json:
+        print(json.dumps({"ok": is_well, "checks": msgspec.to_builtins(checks)}, indent=2))
+    for check in () if as_json else checks:
+        sign = typer.style("✓", fg="green") if check.ok else typer.style("✗", fg="red")
+        typer.echo(
+            f"{sign} {check.name:<14}{printable(check.detail)}" + (f"\n{'':<16}{check.fix}" if check.fix else "")
+        )
+    raise typer.Exit(0 if is_well else 1)
+
+
+@app.command(rich_help_panel=SET_UP)
+def demo() -> None:
+    """Watch notes survive a compaction, in a temporary folder. It needs no account."""
+    from workfaced.setup import demo
+
+    with _places():
+        for title, outcome in demo.demo():
+            typer.secho(f"▸ {title}", bold=True)
+            print(f"{outcome}\n")
+
+
+@daemon.command()
+def start() -> None:
+    """Start the daemon, and return once it answers."""
+    from workfaced.daemon import control
+
+    with _places() as places:
+        print(f"The daemon is running (pid {control.start(places).pid}).")
+
+
+@daemon.command()
+def stop() -> None:
+    """Stop the daemon. The next client starts it again."""
+    from workfaced.daemon import control
+
+    with _places() as places:
+        print("Stopped the daemon." if control.stop(places) else "The daemon was not running.")
+
+
+@daemon.command()
+def status(as_json: Json = False) -> None:
+    """Say whether the daemon answers."""
+    from workfaced.daemon import control
+
+    info = control.ping(Places.from_environment())
+    if as_json:
+        known = {"pid": info.pid, "version": info.version} if info else {"pid": None, "version": None}
+        print(json.dumps({"running": info is not None, **known}, indent=2))
+    else:
+        print(
+            f"The daemon is running (pid {info.pid}, version {info.version})." if info else "The daemon is not running."
+        )

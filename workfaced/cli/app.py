@@ -1,0 +1,25 @@
+"""Puts the commands together."""
+
+from typing import Annotated
+
+import typer
+
+from workface_client import __version__
+from workfaced.cli import admin, verbs
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app.add_typer(verbs.app)
+app.add_typer(admin.app)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def workface(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Notes that survive a coding agent's compaction, word for word."""

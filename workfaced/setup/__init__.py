@@ -1,0 +1,1 @@
+"""Installing, removing, diagnosing and demonstrating."""

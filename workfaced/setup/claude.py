@@ -1,0 +1,66 @@
+"""Claude Code as the installer meets it: its command line, and its settings file."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from workface_client.places import home
+from workfaced import files
+from workfaced.errors import Refusal
+from workfaced.hosts.claude_code.config import config_dir
+
+FIRST_WITH_MODS = (2, 1, 301)
+
+
+def is_on_path() -> bool:
+    return shutil.which("claude") is not None
+
+
+def run(*args: str) -> str:
+    command = " ".join(("claude", *args))
+    try:
+        done = subprocess.run(
+            ["claude", *args], stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=120
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Refusal(f"`{command}` did not run: {error}") from None
+    if done.returncode:
+        raise Refusal(f"`{command}` failed: {(done.stderr or done.stdout).strip()[-400:]}")
+    return done.stdout
+
+
+def version() -> tuple[int, ...]:
+    if not (found := re.search(r"(\d+)\.(\d+)\.(\d+)", run("--version"))):
+        raise Refusal("`claude --version` printed no version. Is the `claude` on PATH Claude Code?")
+    return tuple(map(int, found.groups()))
+
+
+def dotted(numbers: tuple[int, ...]) -> str:
+    return ".".join(map(str, numbers))
+
+
+class SettingsFile:
+    """settings.json as it is now. Raises Refusal if it cannot be parsed, so that it is never overwritten."""
+
+    def __init__(self) -> None:
+        self.path = Path(config_dir(os.environ, home()), "settings.json")
+        try:
+            self.values: dict[str, Any] = json.loads(files.read_or_empty(self.path).strip() or b"{}")
+        except (ValueError, OSError) as error:
+            raise Refusal(f"{self.path} cannot be parsed ({error}), so nothing was changed. Mend it first.") from None
+        if not isinstance(self.values, dict):
+            raise Refusal(f"{self.path} is not a JSON object, so nothing was changed. Mend it first.")
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        """The object at that path, or an empty one."""
+        found = self.values
+        for key in keys:
+            found = inner if isinstance(inner := found.get(key), dict) else {}
+        return found
+
+    def save(self) -> None:
+        files.write_atomically(self.path, json.dumps(self.values, indent=2, ensure_ascii=False).encode() + b"\n")

@@ -1,0 +1,154 @@
+"""The login service: a systemd user unit or a LaunchAgent."""
+
+import os
+import plistlib
+import shutil
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import workface_client
+from workface_client.places import Places, home
+from workface_client.recovery import child_command
+from workfaced import files
+from workfaced.errors import Refusal
+
+NAME = "workfaced"
+
+
+class Manager(ABC):
+    name: str
+    path: Path
+
+    @abstractmethod
+    def is_available(self) -> bool: ...
+
+    @abstractmethod
+    def definition(self, places: Places) -> bytes: ...
+
+    @abstractmethod
+    def start(self) -> None:
+        """Now and at each login, with the definition as it is on disk."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """For good. It is no error if it is not running."""
+
+    @abstractmethod
+    def is_active(self) -> bool: ...
+
+    def install(self, places: Places) -> bool:
+        """False if it was running as defined already."""
+        definition = self.definition(places)
+        if files.read_or_empty(self.path) == definition and self.is_active():
+            return False
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        files.write_atomically(self.path, definition)
+        self.start()
+        return True
+
+    def uninstall(self) -> None:
+        self.stop()
+        self.path.unlink(missing_ok=True)
+
+
+class Systemd(Manager):
+    name = "systemd"
+
+    def __init__(self) -> None:
+        self.path = Path(os.environ.get("XDG_CONFIG_HOME") or f"{home()}/.config", "systemd/user", f"{NAME}.service")
+
+    def is_available(self) -> bool:
+        return _succeeds("systemctl", "--user", "show-environment")
+
+    def definition(self, places: Places) -> bytes:
+        unit = (files.template("systemd") / f"{NAME}.service").read_text("utf-8")
+        condition = ["/bin/sh", "-c", 'test -e "$0"', workface_client.__file__]
+        for placeholder, words in (("@CONDITION@", condition), ("@COMMAND@", _command(places))):
+            unit = unit.replace(placeholder, " ".join(_unit_word(word).replace("$", "$$") for word in words))
+        return os.fsencode(unit.replace("@ENVIRONMENT@", _unit_word(f"PATH={_search_path()}")))
+
+    def start(self) -> None:
+        _require("systemctl", "--user", "daemon-reload")
+        _require("systemctl", "--user", "enable", f"{NAME}.service")
+        _require("systemctl", "--user", "restart", f"{NAME}.service")
+
+    def stop(self) -> None:
+        _succeeds("systemctl", "--user", "disable", "--now", f"{NAME}.service")
+
+    def uninstall(self) -> None:
+        super().uninstall()
+        _succeeds("systemctl", "--user", "daemon-reload")
+
+    def is_active(self) -> bool:
+        return _succeeds("systemctl", "--user", "is-active", "--quiet", f"{NAME}.service")
+
+
+class Launchd(Manager):
+    name = "launchd"
+
+    def __init__(self) -> None:
+        self.path = Path(home(), "Library/LaunchAgents", f"{NAME}.plist")
+        self._domain = f"gui/{os.getuid()}"
+
+    def is_available(self) -> bool:
+        return _succeeds("launchctl", "print", self._domain)
+
+    def definition(self, places: Places) -> bytes:
+        agent = plistlib.loads((files.template("launchd") / f"{NAME}.plist").read_bytes())
+        agent["ProgramArguments"] = _command(places)
+        agent["EnvironmentVariables"] = {"PATH": _search_path()}
+        return plistlib.dumps(agent)
+
+    def start(self) -> None:
+        self.stop()
+        _require("launchctl", "bootstrap", self._domain, str(self.path))
+
+    def stop(self) -> None:
+        _succeeds("launchctl", "bootout", f"{self._domain}/{NAME}")
+
+    def is_active(self) -> bool:
+        return _succeeds("launchctl", "print", f"{self._domain}/{NAME}")
+
+
+def available() -> Manager | None:
+    managers = (Launchd(), Systemd()) if sys.platform == "darwin" else (Systemd(), Launchd())
+    return next((manager for manager in managers if manager.is_available()), None)
+
+
+def named(name: str) -> Manager | None:
+    return next((manager for manager in (Systemd(), Launchd()) if manager.name == name), None)
+
+
+def _command(places: Places) -> list[str]:
+    # With the package removed it exits 0, which no manager answers with a restart.
+    launcher = ["/bin/sh", "-c", 'test -e "$0" || exit 0; exec "$@"', workface_client.__file__]
+    return [*launcher, *child_command("workfaced.daemon", places), "--service"]
+
+
+def _search_path() -> str:
+    """A manager's own PATH may lack the user's git."""
+    git = shutil.which("git")
+    return ":".join(dict.fromkeys([*([os.path.dirname(git)] if git else []), "/usr/local/bin", "/usr/bin", "/bin"]))
+
+
+def _unit_word(word: str) -> str:
+    return '"' + word.translate({ord("\\"): "\\\\", ord('"'): '\\"', ord("%"): "%%", ord("\n"): "\\n"}) + '"'
+
+
+def _require(*command: str) -> None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Refusal(f"`{' '.join(command)}` did not run: {error}") from None
+    if done.returncode:
+        raise Refusal(f"`{' '.join(command)}` failed: {done.stderr.strip()[-300:]}")
+
+
+def _succeeds(*command: str) -> bool:
+    try:
+        _require(*command)
+    except Refusal:
+        return False
+    return True
