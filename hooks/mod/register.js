@@ -4,6 +4,7 @@ import { BRIDGE } from './installed.js'
 import { build, conversationSize, toLine } from './shapes.js'
 
 const TOOL = 'mcp__workface__workface'
+const OUR_COMMAND = '<command-name>/workface</command-name>'
 const PANE = 'workface'
 const ANSWER_MS = 9000
 const PANEL_POLL_MS = 3000
@@ -11,6 +12,7 @@ const NO_ANSWER = 'workface is not answering. Run `workface doctor`.'
 
 let bridge // a promise of { token, waiting }, while one is running
 let slot // the compaction in progress: { brief, handover }
+let opening, superseded // the hand-over that the session began with, before and after a compaction replaces it
 let fold, previousSession, threshold, status, poll
 let hasScreen = false
 let followsChanges = false
@@ -46,10 +48,10 @@ async function listen($, opened) {
 }
 
 async function exchange($, id, line) {
-  const opening = (bridge ??= openBridge($))
+  const mine = (bridge ??= openBridge($))
   let opened, timer, reply
   try {
-    opened = await opening
+    opened = await mine
     const answered = new Promise(settle => opened.waiting.set(id, settle))
     timer = $.clock.after(ANSWER_MS, () => opened.waiting.get(id)?.({ outcome: 'stuck' }))
     if (!opened.isGone) {
@@ -62,7 +64,7 @@ async function exchange($, id, line) {
   timer?.cancel()
   opened?.waiting.delete(id)
   reply ??= { outcome: 'gone' }
-  if ((reply.outcome === 'gone' || reply.outcome === 'stuck') && bridge === opening) {
+  if ((reply.outcome === 'gone' || reply.outcome === 'stuck') && bridge === mine) {
     bridge = undefined
     if (opened) void $.process.close({ token: opened.token }).catch(() => {})
   }
@@ -105,17 +107,21 @@ function onChange($) {
   if (followsChanges) void ask($, 'refresh')
 }
 
-// Ages and commits change with no file to tell of it. A closed panel is not drawn, which ends the polling.
-function redrawLater($) {
+// Ages and commits change with no file to tell of it, so an open panel asks again. Drawing costs far more than asking.
+function pollWhileOpen($, room, drawn) {
   poll?.cancel()
-  poll = $.clock.after(PANEL_POLL_MS, () => {
-    poll = undefined
-    $.ui.invalidate('ui.render')
-  })
+  const mine = (poll = $.clock.after(PANEL_POLL_MS, async () => {
+    const isOpen = (await $.ui.panes()).some(pane => pane.id === PANE)
+    const tree = isOpen && (await ask($, 'draw', room)).tree
+    if (poll !== mine) return
+    if (!isOpen) poll = undefined
+    else if (JSON.stringify(tree) === JSON.stringify(drawn)) pollWhileOpen($, room, drawn)
+    else $.ui.invalidate('ui.render')
+  }))
 }
 
-async function press($, key, value) {
-  const { failure } = await ask($, 'press', { key, value })
+async function press($, action, value) {
+  const { failure } = await ask($, 'press', { action, value })
   if (failure) $.ui.toast(failure)
 }
 
@@ -154,7 +160,10 @@ async function instruct($, e, facts) {
 function withHandover(done) {
   const text = slot?.handover
   slot = undefined
-  return text && done.messages ? { ...done, messages: done.messages.toSpliced(1, 0, { role: 'user', text, toolUses: [] }) } : done
+  if (!text || !done.messages) return done
+  // The host keeps the last exchange, and an older hand-over would stay with the command that brought it.
+  const [summary, ...kept] = done.messages.filter(message => !message.text.startsWith(OUR_COMMAND))
+  return { ...done, messages: [summary, { role: 'user', text, toolUses: [] }, ...kept] }
 }
 
 async function compact($, e, next) {
@@ -178,11 +187,16 @@ async function sessionStart($, e, next) {
     if (!mine) return next(e)
     const { context, failure } = await ask($, 'summarized', { session, brief: mine.brief })
     mine.handover = context
+    if (context && opening) {
+      ;[superseded, opening] = [opening, undefined]
+      $.ui.invalidate('prompt.attachment')
+    }
     return next(failure ? { ...e, workface_brief: mine.brief } : { ...e, workface_mod: true })
   }
   const previous = previousSession
   previousSession = undefined
   const { context, failure } = await ask($, 'begin', { session, source: e.source, previous })
+  ;[opening, superseded] = [context, undefined]
   const result = await next(failure ? e : { ...e, workface_mod: true })
   return context ? { ...result, additionalContext: [...(result.additionalContext ?? []), context] } : result
 }
@@ -214,6 +228,11 @@ export const register = on => {
     return e.agentId || e.trigger === 'precompute' ? done : withHandover(done)
   })
 
+  // What a session begins with is kept too, if no reply has followed it.
+  on('prompt.attachment', { type: 'hook_additional_context' }, ($, e, next) =>
+    next(superseded ? { ...e, text: e.text.replace(superseded, '') } : e),
+  )
+
   on('classic.PostCompact', async ($, e, next) => {
     if (!e.agent_id) await ask($, 'compacted', { session: e.session_id, summary: e.compact_summary })
     return next(e)
@@ -239,9 +258,10 @@ export const register = on => {
   })
 
   on('ui.render', { component: 'Pane', requestId: 'workface' }, async ($, e) => {
-    redrawLater($)
-    const { tree, failure } = await ask($, 'draw', { columns: e.props.bodyColumns, placement: e.props.placement })
-    return build($.ui.resolve(e), tree ?? { type: 'Text', props: {}, children: [failure] }, (key, value) => press($, key, value))
+    const room = { columns: e.props.bodyColumns, placement: e.props.placement }
+    const { tree, failure } = await ask($, 'draw', room)
+    pollWhileOpen($, room, tree)
+    return build($.ui.resolve(e), tree ?? { type: 'Text', props: {}, children: [failure] }, (action, value) => press($, action, value))
   })
 
   on('ui.render', { component: 'UserMessage' }, ($, e, next) => {

@@ -20,7 +20,7 @@ export function conversationSize(messages) {
 export function build(elements, node, press) {
   if (typeof node === 'string') return node
   const props = { ...node.props }
-  if (node.type === 'Button') props.onPress = () => press(props.key)
-  if (node.type === 'Input') props.onSubmit = value => press(props.key, value)
+  if (node.type === 'Button') props.onPress = () => press(node.action)
+  if (node.type === 'Input') props.onSubmit = value => press(node.action, value)
   return h(elements[node.type], props, ...node.children.map(child => build(elements, child, press)))
 }

@@ -67,11 +67,9 @@ def end(process: psutil.Process, *signals: signal.Signals) -> None:
                 time.sleep(0.005)
 
 
-def end_if_frozen(places: Places, patience: float) -> bool:
-    if not (process := holder(places)) or await_answer(places, patience):
-        return False
-    end(process, signal.SIGKILL)
-    return True
+def end_if_frozen(places: Places, patience: float) -> None:
+    if (process := holder(places)) and not await_answer(places, patience):
+        end(process, signal.SIGKILL)
 
 
 def stop(places: Places) -> bool:

@@ -42,10 +42,10 @@ def main() -> None:
     os._exit(0)  # a git that is still running ends with us
 
 
-def _end_frozen(places: Places) -> bool:
+def _end_frozen(places: Places) -> None:
     from workfaced.daemon import control
 
-    return control.end_if_frozen(places, patience=1)
+    control.end_if_frozen(places, patience=1)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,6 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     path: str
     age: str
     commits: str
-    occasion: Occasion
     route: Route
     facts: list[str]
 
@@ -46,7 +45,6 @@ def compose(curated: Curated, about: Circumstances, reserved: int = 0) -> Handov
         name=defuse(about.name),
         path=defuse(about.path),
         condition=f"{counted(curated.notes.line_count, 'line')}, written {about.age} ago, {about.commits}",
-        replaces="" if about.occasion == "compaction" else " This copy replaces any earlier one.",
         means=say("means_tool" if about.route == "mod" else "means_shell"),
         line_budget=LINE_BUDGET,
         entry_budget=ENTRY_BUDGET,

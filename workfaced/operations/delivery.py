@@ -40,7 +40,6 @@ def prepare(workface: Workface, occasion: Occasion, brief: Brief | None = None) 
         path=workface.tranche.path,
         age=workface.age,
         commits=workface.commits,
-        occasion=occasion,
         route=context.route,
         facts=["Checked just now:", *facts] if facts else [],
     )

@@ -64,4 +64,6 @@ def _session(context: Context) -> str:
 
 
 def _describe(workface: Workface) -> str:
-    return f"{workface.tranche.name}: {workface.tranche.path}, {counted(workface.notes.line_count, 'line')}"
+    path, home = workface.tranche.path, workface.context.home
+    shown = f"~{path[len(home) :]}" if path.startswith(f"{home}/") else path
+    return f"{workface.tranche.name}: {counted(workface.notes.line_count, 'line')} in {shown}"

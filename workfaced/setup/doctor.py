@@ -81,7 +81,7 @@ class _Doctor:
     def __init__(self, places: Places) -> None:
         self._places = places
         self._installed = Installation.read(places.local)
-        self._services = Services(places, Patience(2, 2, 2, end_frozen_daemon=lambda: False))
+        self._services = Services(places, Patience(2, 2, 2, end_frozen_daemon=lambda: None))
         self._services.database.refresh()
         self._context = handler.new_context(self._services, Envelope(PROTOCOL, "doctor", "", env=dict(os.environ)))
 

@@ -26,8 +26,8 @@ class Patience(Struct, frozen=True):
     lock_seconds: float
     state_seconds: float
     git_seconds: float
-    # Only the fallback has this. It returns whether there was a frozen daemon to end.
-    end_frozen_daemon: Callable[[], bool] | None = None
+    # Only the fallback has this.
+    end_frozen_daemon: Callable[[], None] | None = None
 
     def exhausted(self, message: str) -> Exception:
         return Refusal(message) if self.end_frozen_daemon else Retry(message)
@@ -35,7 +35,10 @@ class Patience(Struct, frozen=True):
     def acquire(self, descriptor: int) -> bool:
         if files.acquire(descriptor, self.lock_seconds):
             return True
-        return bool(self.end_frozen_daemon and self.end_frozen_daemon()) and files.acquire(descriptor, 1)
+        if not self.end_frozen_daemon:
+            return False
+        self.end_frozen_daemon()
+        return files.acquire(descriptor, 0.1)
 
 
 class Writer(Struct, frozen=True):

@@ -45,12 +45,13 @@ def dim(content: str, **props: object) -> Element:
     return text(content, dimColor=True, **props)
 
 
-def button(key: str, *children: Child, **props: object) -> Element:
-    return _element("Button", children, {"key": key, "plain": True, **props})
+def button(action: str, *children: Child, key: str = "", **props: object) -> Element:
+    """A press sends `action` back. The keyboard's focus follows `key`, so a toggle keeps one for both its actions."""
+    return _element("Button", children, {"key": key or action, "plain": True, **props}) | {"action": action}
 
 
-def field(key: str, **props: object) -> Element:
-    return _element("Input", (), {"key": key, **props})
+def field(action: str, key: str, **props: object) -> Element:
+    return _element("Input", (), {"key": key, **props}) | {"action": action}
 
 
 def painted(spans: list[Span], colors: dict[str, str]) -> list[Child]:

@@ -174,12 +174,12 @@ class Draw(Event, kw_only=True):
 
 
 class Press(Event, kw_only=True):
-    key: str
+    action: str
     value: str = ""
 
     def answer(self, context: Context) -> Effects:
         context.actor = "owner"
-        return {**presses.press(context, self.key, self.value), "redraw": True}
+        return {**presses.press(context, self.action, self.value), "redraw": True}
 
 
 class Closed(Event, kw_only=True):

@@ -1,4 +1,4 @@
-"""The live panel. A button's key says what it does and names its line by text, so an old drawing cannot misfire."""
+"""The live panel. A button's action names its line by text, so an old drawing cannot misfire."""
 
 from typing import Literal, get_args
 
@@ -36,6 +36,7 @@ Tab = Literal["compact", "full", "browse"]
 _MOST_ROWS = 400
 _MOST_TRANCHES = 100
 _LONGEST_OPEN_LINE = 8000
+_LEGEND = "✕ omit · ? ask about · − withdraw · ▸ open · ctrl+x tab for keys"
 _BAND = "userMessageBackground"
 _GUTTER, _CONTROLS = 3, 6
 
@@ -89,13 +90,13 @@ class _Panel:
         if self._state.tab == "browse":
             return self._frame(top, self._browse(workface.tranche.key), None)
         key = f"note:{self._state.notes_written}"
-        note = field(key, label="◆ note", placeholder="your own words, kept for the agent", submitLabel="add")
+        note = field("note", key, label="◆ note", placeholder="your own words, kept for the agent", submitLabel="add")
         return self._frame(top, self._compact(shown), note)
 
     def _frame(self, top: list[Element], body: list[Child], bottom: Element | None) -> Element:
         warnings = [self._paint(shorten(warning, 300), "warn") for warning in self._context.warnings()[:3]]
         rule = text("─" * self._columns, color="subtle", wrap="truncate")
-        footer = [rule, bottom] if bottom else []
+        footer = [rule, bottom, dim(_LEGEND, wrap="truncate")] if bottom else []
         return column(*top, *warnings, rule, column(*body, overflowY="scroll"), *footer, paddingX=1)
 
     def _tab(self, tab: Tab) -> Element:
@@ -121,7 +122,7 @@ class _Panel:
             body += [self._banded(self._paint(" Reality check", "warn", bold=True))]
             body += [row(text(*painted(highlight(line), self._colors)), paddingLeft=_GUTTER) for line in lines]
         if shown.omitted:
-            restore = button("restore-all:", "↺ restore all", hotkey="r")
+            restore = button("restore-all", "↺ restore all")
             body.append(row(dim(f"{counted(shown.omitted, 'item')} omitted"), restore, columnGap=2, marginTop=1))
         return body
 
@@ -129,29 +130,18 @@ class _Panel:
         return row(*children, backgroundColor=_BAND, marginTop=int(self._is_docked))
 
     def _band(self, section: SectionView, is_open: bool) -> Element:
-        heading = section.heading
+        heading, is_omitted = section.heading, bool(section.heading.omitted_by)
         self._rows_left -= 1
-        new, flagged = sum(line.new for line in section.rows), any(line.flag for line in section.rows)
-        summary = [
-            dim(f"  {len(section.rows)}"),
-            self._paint(f" +{new}" * bool(new), "good"),
-            self._paint(" !" * flagged, "bad"),
+        title = shorten(section.title, max(self._columns - 20, 10))
+        label = [
+            self._paint("▾ " if is_open else "▸ ", "accent"),
+            dim(title, strikethrough=True) if is_omitted else text(title, bold=True),
         ]
-        is_omitted = bool(heading.omitted_by)
-        title = text(
-            shorten(section.title, max(self._columns - 20, 10)),
-            bold=not is_omitted,
-            strikethrough=is_omitted,
-            dimColor=is_omitted,
-        )
-        arrow = self._paint("▾ " if is_open else "▸ ", "accent")
-        toggle = button(
-            f"{'close' if is_open else 'open'}:{heading.id}:{heading.number}",
-            arrow,
-            title,
-            *(() if is_open else summary),
-        )
-        return self._banded(fixed(text(" ")), fill(toggle), self._controls(heading, None))
+        if not is_open:
+            new, is_flagged = sum(line.new for line in section.rows), any(line.flag for line in section.rows)
+            label.append(dim(f"  {len(section.rows)}"))
+            label += [self._paint(f" +{new}", "good")] * bool(new) + [self._paint(" !", "bad")] * is_flagged
+        return self._banded(fixed(text(" ")), fill(_opener(heading, is_open, *label)), self._controls(heading, None))
 
     def _rows(self, lines: list[Row]) -> list[Child]:
         drawn = lines[: max(self._rows_left, 0)]
@@ -171,26 +161,25 @@ class _Panel:
             words = text(*painted(highlight(content), self._colors), wrap=wrap)
         sign = self._paint("!", "bad", bold=True) if line.flag else self._paint("+" if line.new else " ", "good")
         gutter = fixed(sign, self._paint("◆" * line.owner, "accent"), width=_GUTTER)
-        more = button(
-            f"{'close' if is_open else 'open'}:{line.id}:{line.number}", "▾" if is_open else "▸", dimColor=True
-        )
+        more = _opener(line, is_open, dim("▾" if is_open else "▸"))
         return row(gutter, fill(words), self._controls(line, more if is_long else None, is_in_file))
 
     def _controls(self, line: Row, more: Element | None, is_in_file: bool = True) -> Element:
-        # The number only keeps the keys of identical lines apart.
-        target = f"{line.id}:{line.number}"
-        withdraw = button(f"withdraw:{target}", "−", dimColor=True) if line.owner else None
+        def control(slot: str, action: str, label: Child, target: str = line.id) -> Element:
+            return button(f"{action}:{target}", label, key=f"{slot}:{line.number}:{line.id}", dimColor=True)
+
         if not is_in_file:
-            return fixed(more, button(f"withdraw:{target}", "withdraw", dimColor=True), columnGap=1, paddingLeft=1)
-        if line.asked:
-            ask = button(f"unask:{target}", self._paint("✓", "good"))
-        else:
-            ask = button(f"ask:{target}", "?", dimColor=True)
-        if line.omitted_by:
-            omit = button(f"restore:{line.omitted_by}:{line.number}", self._paint("↺", "accent"))
-        else:
-            omit = button(f"omit:{target}", "✕", dimColor=True)
-        return fixed(more, withdraw, ask, omit, columnGap=1, paddingLeft=1)
+            return fixed(more, control("withdraw", "withdraw", "withdraw"), columnGap=1, paddingLeft=1)
+        return fixed(
+            more,
+            control("withdraw", "withdraw", "−") if line.owner else None,
+            control("ask", "unask", self._paint("✓", "good")) if line.asked else control("ask", "ask", "?"),
+            control("omit", "restore", self._paint("↺", "accent"), line.omitted_by)
+            if line.omitted_by
+            else control("omit", "omit", "✕"),
+            columnGap=1,
+            paddingLeft=1,
+        )
 
     def _full(self, workface: Workface) -> list[Child]:
         texts = {
@@ -223,6 +212,10 @@ class _Panel:
 
     def _paint(self, content: str, role: str, **props: object) -> Element:
         return text(content, color=self._colors.get(role), **props)
+
+
+def _opener(line: Row, is_open: bool, *label: Child) -> Element:
+    return button(f"{'close' if is_open else 'open'}:{line.id}", *label, key=f"open:{line.number}:{line.id}")
 
 
 def _pieces(content: str, size: int = 4000) -> list[str]:

@@ -1,6 +1,8 @@
 """Renders the plugin in hooks/ for this machine: absolute paths, one route's hooks, and a row for each setting."""
 
 import json
+import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +20,9 @@ from workfaced.settings import Settings
 InstalledRoute = Literal["mod", "hooks"]
 
 _HOOK_TIMEOUT_SECONDS = 30
+# After a manual /compact the host shows these hooks' whole commands, to the model too. They get a short one.
+_SHOWN_EVENTS, _LAUNCHER = ("PreCompact", "PostCompact"), "hooks/run"
+_ROUTE_ARGUMENTS = {"mod": ["--net"], "hooks": []}
 _GONE = f"workfaced is no longer installed. Remove its hooks with: claude plugin uninstall {PLUGIN_ID}"
 
 
@@ -60,7 +65,7 @@ def render(places: Places, route: InstalledRoute) -> bool:
     for path, data in changes.items():
         if data:
             path.parent.mkdir(parents=True, exist_ok=True)
-            files.write_atomically(path, data)
+            files.write_atomically(path, data, 0o777 if data.startswith(b"#!") else 0o666)
         else:
             path.unlink()
     return bool(changes)
@@ -97,6 +102,9 @@ def _contents(places: Places, route: InstalledRoute) -> dict[str, bytes]:
     contents = {
         ".claude-plugin/plugin.json": _json(manifest | {"version": workface_client.__version__, "userConfig": _rows()}),
         ".claude-plugin/marketplace.json": _json(marketplace),
+        _LAUNCHER: os.fsencode(
+            f"#!/bin/sh\nexec {shlex.join(client_command(places, 'hook', *_ROUTE_ARGUMENTS[route]))}\n"
+        ),
     }
     if route == "hooks":
         contents |= {f"commands/{path.name}": path.read_bytes() for path in source.glob("commands/*.md")}
@@ -113,7 +121,8 @@ def _hook_group(
     hooks: list[dict[str, Any]] = []
     for part in [[f"--part={number + 1}"] for number in range(PARTS)] if in_parts else [[]]:
         if_gone = json.dumps({"systemMessage": _GONE}) if event == "SessionStart" and not hooks else ""
-        program, *args = client_command(places, "hook", *part, *(["--net"] if route == "mod" else []), if_gone=if_gone)
+        command = client_command(places, "hook", *part, *_ROUTE_ARGUMENTS[route], if_gone=if_gone)
+        program, *args = [str(folder(places) / _LAUNCHER)] if event in _SHOWN_EVENTS else command
         hooks.append({"type": "command", "command": program, "args": args, "timeout": _HOOK_TIMEOUT_SECONDS})
     return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 

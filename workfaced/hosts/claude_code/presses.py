@@ -17,9 +17,9 @@ from workfaced.protocol import Command, Result
 _MOST_REMEMBERED = 200
 
 
-def press(context: Context, key: str, value: str) -> dict[str, Any]:
-    """The effects for the mod to apply. A key is `action:target`, and may have a suffix that keeps it unique."""
-    action, target, *_ = (*key.split(":"), "")
+def press(context: Context, pressed: str, value: str) -> dict[str, Any]:
+    """The effects for the mod to apply. `pressed` is `action:target`."""
+    action, _, target = pressed.partition(":")
     state = context.services.records.get(PanelState, context.session)
     try:
         match action, target:
