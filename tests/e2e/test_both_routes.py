@@ -1,0 +1,256 @@
+"""One set of scenarios that each route must pass, in the real Claude Code."""
+
+import pytest
+
+from support.api import SUMMARY, Reply
+from support.lab import wait_for
+from support.notes import FACT, HINT_LINE, ORDERS, sized
+from support.reading import copies, joined
+from workfaced.notes.mark import OWNER_MARK
+from workfaced.notes.text import units
+
+ECHO = ("Bash", {"command": "echo hi"})
+OVER_THRESHOLD = 400_000
+THRESHOLD = 367_000
+FLUSH = "will soon be compacted"
+
+
+def test_manual_compaction_delivers_one_verbatim_copy_after_the_summary(either):
+    session = either.attached()
+    either.lab.write(changed := ORDERS.replace("4f2a91c", "77aa0b1"), session=None)
+    request = either.after_compaction(session, "/compact KEEP-THE-SQL")
+    assert copies(request.text) == [changed.rstrip()]
+    assert request.text.count(FACT) == 1
+    assert request.text.index(SUMMARY) < request.text.index(FACT)
+    told = either.api.last("summary").latest
+    assert told.index("KEEP-THE-SQL") < told.index("[workface: automated instructions")
+    assert told.count("[workface: automated instructions") == 1
+    assert "sys.argv" not in request.text
+
+
+def test_automatic_compaction_in_mid_turn_delivers_one_copy_each_time(either):
+    session = either.attached()
+    either.api.script(
+        Reply(tool=ECHO, tokens=OVER_THRESHOLD), Reply(tool=ECHO), Reply(tool=ECHO, tokens=OVER_THRESHOLD)
+    )
+    session.send("work")
+    assert len(either.api.of("summary")) == 2
+    assert copies(either.api.last().text) == [ORDERS.rstrip()]
+    assert copies(either.api.last("summary").latest)[-1] == ORDERS.rstrip()
+
+
+def test_start_writes_the_skeleton_and_the_agent_receives_it(either):
+    session = either.session()
+    assert "Started release-2.0" in session.send("/workface start release-2.0")
+    session.send("begin")
+    assert copies(either.api.last().text) == [either.lab.notes("release-2.0").read_text().rstrip()]
+    assert "attach release-2.0" in session.send("/workface start release-2.0")
+
+
+def test_resume_delivers_the_notes_as_they_are_now(either):
+    (session := either.attached()).end()
+    either.lab.write(changed := sized(120), session=None)
+    either.session("--resume", session.id).send("where were we")
+    assert copies(either.api.last().text)[-1] == changed.rstrip()
+    assert "replaces any earlier" in either.api.last().latest
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [sized(120), sized(3, width=17_000), sized(120, width=150, filler="𝄞"), sized(183)],
+    ids=["full", "long-lines", "beyond-the-bmp", "at-the-limit"],
+)
+def test_large_notes_arrive_whole(either, notes):
+    either.lab.write(notes, session=None)
+    session = either.attached()
+    assert copies(either.api.last().text) == [notes.rstrip()]
+    assert copies(either.after_compaction(session).text) == [notes.rstrip()]
+
+
+def test_notes_past_the_limit_are_cut_and_say_so(either):
+    either.lab.write(sized(300), session=None)
+    text = joined(either.after_compaction(either.attached()).text)
+    assert "Cut to fit, and still in the file: the end of 'Live state'." in text
+    assert 36_000 < units(copies(text)[0]) < 38_000
+
+
+def test_two_sessions_in_one_directory_keep_their_own_tranches(either):
+    either.lab.write("- the other work\n", "other", session=None)
+    first, second = either.attached(), either.attached(tranche="other")
+    assert copies(either.after_compaction(first).text) == [ORDERS.rstrip()]
+    assert copies(either.after_compaction(second).text) == ["- the other work"]
+
+
+def test_an_unattached_session_gets_no_notes(either):
+    (session := either.session()).send("hello")
+    assert "automated context" not in either.after_compaction(session).text
+    assert ("Keep exact" in either.api.last("summary").latest) == (either.route == "hooks")
+
+
+def test_a_subagents_compaction_gets_nothing_and_changes_nothing(either):
+    session = either.attached()
+    before = either.lab.json("receipts")
+    task = {
+        "description": "look",
+        "prompt": "look around",
+        "subagent_type": "general-purpose",
+        "run_in_background": False,
+    }
+    either.api.script(Reply(tool=("Agent", task)))
+    either.api.script(Reply(tool=ECHO), Reply(tool=ECHO, tokens=OVER_THRESHOLD), kind="subagent")
+    session.send("delegate")
+    wait_for(lambda: any(SUMMARY in request.text for request in either.api.of("subagent")))
+    assert not any("[workface:" in request.text for request in either.api.of("subagent") + either.api.of("summary"))
+    assert not either.api.of("fork")
+    assert either.lab.json("receipts") == before
+
+
+def test_the_flush_reminder_comes_once_in_mid_turn_and_an_ignored_one_is_reported(either):
+    session = either.attached()
+    fills = (0.79, 0.79, 0.81, 0.85, 0.9, 0.9)
+    either.api.script(*(Reply(tool=("Bash", {"command": "sleep 0.2"}), tokens=int(THRESHOLD * fill)) for fill in fills))
+    session.send("work")
+    assert [request.text.count(FLUSH) for request in either.api.of("main")[-6:]] == [0, 0, 1, 1, 1, 1]
+    assert f"({either.lab.notes()})" in either.api.last().text.partition(FLUSH)[2]
+    assert "they were not written" in either.after_compaction(session).text
+    assert "they were not written" not in either.after_compaction(session).text
+
+
+def test_the_flush_reminder_follows_the_hosts_own_window(either):
+    session = either.attached("--autocompact", "150k")
+    either.api.script(Reply(tool=("Bash", {"command": "sleep 0.2"}), tokens=100_000))
+    session.send("work")
+    assert FLUSH in either.api.last().latest
+
+
+def test_the_trim_reminder_comes_once_however_the_notes_grew(either):
+    session = either.attached("--allowedTools", "Bash")
+    either.lab.write(sized(121, width=20), session=None)
+    either.api.script(Reply(tool=ECHO), Reply(tool=ECHO))
+    session.send("work")
+    assert either.api.last().text.count("have 121 lines") == 1
+
+
+def test_the_agent_sets_a_section_and_logs_without_being_asked_for_permission(either):
+    if either.route == "mod":
+        allowed, tool = (), "mcp__workface__workface"
+        calls = [
+            {"action": "set", "section": "Live state", "text": "- HEAD 9c1d2e3"},
+            {"action": "log", "entry": "moved on"},
+        ]
+    else:
+        allowed, tool = ("--allowedTools", "Bash(workface set:*)", "Bash(workface log:*)"), "Bash"
+        calls = [
+            {"command": "workface set 'Live state' <<'E'\n- HEAD 9c1d2e3\nE"},
+            {"command": "workface log 'moved on'"},
+        ]
+    session = either.attached(*allowed)
+    assert ("`workface set" in either.api.last().text) == (either.route == "hooks")
+    either.api.script(*(Reply(tool=(tool, call)) for call in calls))
+    session.send("work")
+    notes = either.lab.notes().read_text()
+    assert ")\n- HEAD 9c1d2e3\n\n## Policies" in notes and notes.endswith(" — moved on\n"), either.api.last().text
+
+
+def test_a_commands_words_pass_through_no_shell_and_cost_no_request(either):
+    session = either.attached()
+    requests = len(either.api.requests)
+    session.send("""/workface log $(touch pwned) `touch pwned` "q" 'r' $ARGUMENTS""")
+    assert either.lab.notes().read_text().endswith(""" — $(touch pwned) `touch pwned` "q" 'r' $ARGUMENTS\n""")
+    assert "orders · 15/120L" in (status := session.send("/workface"))
+    assert ("workface show" in status) == (either.route == "hooks")
+    assert len(either.api.requests) == requests
+    assert not (either.lab.project / "pwned").exists()
+
+
+def test_the_owners_verbs_are_refused_when_nobody_typed_them(either):
+    assert "the owner's to type" in either.attached().send("/workface note deploy now")
+    assert either.lab.notes().read_text() == ORDERS
+
+
+def test_an_omitted_line_never_enters_the_new_context_and_a_leak_is_reported(either):
+    session = either.attached()
+    either.lab.in_terminal("omit", HINT_LINE, "--tranche", "orders")
+    either.lab.in_terminal("note", "keep the column", "--tranche", "orders")
+    session.send("/workface show")
+    request = either.after_compaction(session)
+    assert "marmalade" not in request.text and "Fridays" not in request.text
+    assert "The owner left out 1 item." in request.text and f"keep the column{OWNER_MARK}" in request.text
+    assert "repeats what you omitted" not in session.told
+
+    either.api.script(Reply(tool=ECHO, tokens=OVER_THRESHOLD))
+    session.send("work")
+    assert "marmalade" in either.api.last("summary").latest.partition("Leave them out")[2]
+    assert "marmalade" not in either.api.last().text
+
+    either.api.script(Reply("<summary>The staging password hint is marmalade.</summary>"), kind="summary")
+    assert f"repeats what you omitted (orders, line {HINT_LINE})" in session.send("/compact")
+
+
+def test_an_ask_goes_with_the_next_prompt_only(either):
+    session = either.attached()
+    either.lab.in_terminal("ask", 5, "--tranche", "orders")
+    session.send("is this right?")
+    assert FACT in either.api.last().latest
+    session.send("and now?")
+    assert FACT not in either.api.last().latest
+
+
+def test_clear_detaches_and_says_how_to_attach_again(either):
+    session = either.attached()
+    told = session.send("/clear") + session.send("hello")
+    assert "/workface attach orders" in told
+    assert not copies(either.api.last().text)
+
+
+def test_follow_clear_stays_attached(either):
+    either.lab.configure("follow_clear = true")
+    session = either.attached()
+    session.send("/clear")
+    session.send("hello")
+    assert copies(either.api.last().text) == [ORDERS.rstrip()]
+
+
+def test_branch_stays_on_the_tranche_and_resume_of_another_session_inherits_nothing(either):
+    (other := either.session()).send("unrelated")
+    other.end()
+    terminal = either.terminal()
+    terminal.send("/workface attach orders")
+    terminal.wait("Attached to orders")
+    terminal.send("begin")
+    terminal.wait(lambda: either.api.last().latest.count("begin"))
+    terminal.wait("● ok")
+    markers = either.lab.root / "sessions"
+    terminal.send("/branch")
+    terminal.wait(lambda: len(list(markers.glob("[!.]*"))) == 2)
+    assert {marker.read_text() for marker in markers.glob("[!.]*")} == {f"{either.lab.notes()}\n"}
+    terminal.wait("Branched")
+    terminal.send(f"/resume {other.id}")
+    terminal.wait("unrelated")
+    terminal.send("carry on")
+    terminal.wait(lambda: "carry on" in either.api.last().latest)
+    assert not (markers / other.id).exists() and not copies(either.api.last().text)
+
+
+def test_the_receipt_is_the_text_in_the_request(either):
+    request = either.after_compaction(either.attached())
+    latest = either.lab.json("receipts")[0]
+    assert (latest["occasion"], latest["route"], latest["tranche"]) == ("compaction", either.route, "orders")
+    assert FACT in (text := either.lab.json("receipts", latest["number"])["text"]) and text in request.text
+
+
+def test_notes_that_cannot_be_read_give_the_agent_and_the_owner_a_line_each(either):
+    session = either.attached()
+    either.lab.notes().unlink()
+    line = f"{either.lab.notes()} is gone"
+    assert line in either.after_compaction(session).text
+    assert f"The notes were not delivered. {line}" in session.told
+
+
+def test_everything_works_with_no_daemon_at_all(either):
+    either.lab.forbid_daemon()
+    either.lab.write(notes := sized(119), session=None)
+    session = either.attached()
+    session.send("/workface log by the fallback")
+    (copy,) = copies(either.after_compaction(session).text)
+    assert copy.startswith(notes) and copy.count("by the fallback") == 1

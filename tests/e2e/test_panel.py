@@ -1,0 +1,153 @@
+"""The panel, in the real Claude Code on a terminal."""
+
+import pytest
+
+from support.notes import FACT, ORDERS, sized
+from support.reading import copies
+from workfaced.notes.mark import OWNER_MARK
+
+FOCUS_PANEL, TAB, ENTER, END = "\x18\t", "\t", "\r", "\x1b[F"
+
+
+def open_panel(host, **options):
+    terminal = host.terminal(**options)
+    terminal.send("/workface attach orders")
+    terminal.wait("Attached to orders")
+    terminal.send("/workface")
+    terminal.wait("/120 lines")
+    return terminal
+
+
+def prompt(host, terminal, text):
+    terminal.send(text)
+    terminal.wait(lambda: host.api.of("main") and text in host.api.last().latest)
+    terminal.wait(lambda: "esc to interrupt" not in terminal.text())
+    return host.api.last()
+
+
+def leave_panel(terminal):
+    terminal.click("❯\xa0")
+
+
+@pytest.mark.parametrize("columns", [200, 80], ids=["docked", "inline"])
+def test_the_owner_chooses_by_mouse_and_the_next_request_obeys(mod, columns):
+    terminal = open_panel(mod, columns=columns, rows=60)
+    header = next(line for line in terminal.lines() if "/120 lines" in line)
+    assert (header.index("orders") > 100) == (columns == 200)
+
+    mod.lab.write(ORDERS.replace("not pushed", "pushed at last"), session=None)
+    terminal.wait("+  - HEAD 4f2a91c, pushed at last")
+    terminal.click("marmalade", "✕")
+    terminal.wait(lambda: "↺" in terminal.row("marmalade"))
+    terminal.click("your own words")
+    terminal.wait("⏎ add")
+    terminal.send("keep the old column")
+    terminal.wait("◆ - owner")
+    terminal.wait("your own words")
+    terminal.click(FACT, "?")
+    terminal.wait(lambda: "✓" in terminal.row(FACT))
+
+    leave_panel(terminal)
+    assert FACT in prompt(mod, terminal, "is that so").latest.partition("the owner points at")[2]
+    terminal.wait(lambda: "✓" not in terminal.row(FACT))
+    terminal.send("/compact")
+    terminal.wait("Compacted")
+    terminal.wait("workface handed over")
+    assert "automated context" not in terminal.text()
+    (notes,) = copies(prompt(mod, terminal, "go on").text)
+    assert "pushed at last" in notes and f"keep the old column{OWNER_MARK}" in notes and "marmalade" not in notes
+    assert "marmalade" in mod.lab.notes().read_text()
+
+
+def test_the_panel_works_by_keys_on_the_main_screen(mod):
+    terminal = open_panel(mod, columns=80, fullscreen=False)
+
+    def focused():
+        cells = terminal.screen.buffer
+        return [
+            (line, cells[y][x].data)
+            for y, line in enumerate(terminal.lines())
+            for x in range(80)
+            if cells[y][x].reverse
+        ]
+
+    terminal.keys(FOCUS_PANEL)
+    for _ in range(30):
+        if any(FACT in line and glyph == "✕" for line, glyph in focused()):
+            break
+        before = focused()
+        terminal.keys(TAB)
+        terminal.wait(lambda before=before: focused() != before)
+    terminal.keys(ENTER)
+    terminal.wait("1 item omitted")
+    terminal.keys(ENTER)
+    terminal.wait(lambda: "omitted" not in terminal.text())
+    terminal.keys("f")
+    terminal.wait("What the agent will receive")
+
+
+def test_sections_and_long_lines_open_and_close(mod):
+    mod.lab.write(ORDERS.replace("dry run first", "dry run first" + ", and again" * 20 + " THE-END"), session=None)
+    terminal = open_panel(mod)
+    assert "THE-END" not in terminal.text()
+    terminal.click("dry run first", "▸")
+    terminal.wait("THE-END")
+    terminal.click("Policies")
+    terminal.wait(lambda: "dry run first" not in terminal.text())
+
+
+def test_the_largest_notes_can_be_drawn_and_the_full_tab_is_uncut(mod):
+    mod.lab.write(sized(2000, width=80, filler="a"), session=None)
+    terminal = open_panel(mod)
+    terminal.wait("line 0001")
+    terminal.click("Full")
+    terminal.wait("What the agent will receive")
+    terminal.keys(FOCUS_PANEL)
+    terminal.wait(lambda: terminal.keys(END) or "figures exact." in terminal.text())
+
+
+def test_unattached_it_says_how_to_start_and_browse_attaches(mod):
+    terminal = mod.terminal()
+    terminal.send("/workface")
+    terminal.wait("/workface start NAME")
+    terminal.click("14/120", "attach")
+    terminal.wait(FACT)
+    leave_panel(terminal)
+    assert copies(prompt(mod, terminal, "hello").text) == [ORDERS.rstrip()]
+
+
+def test_whether_it_was_left_open_is_remembered(mod):
+    first = open_panel(mod)
+    mod.terminal().wait("/workface start NAME")
+    first.send("/workface")
+    first.wait(lambda: "/120 lines" not in first.text())
+    third = mod.terminal()
+    third.send("/workface list")
+    third.wait("14/120 lines")
+    assert "Browse" not in third.text()
+
+
+def test_commits_a_bad_colour_and_hostile_text_all_show_without_harm(mod):
+    mod.lab.configure('color_sha = "not-a-colour"\ncolor_warn = "#ff00aa"\nstatus_line = true')
+    mod.lab.write(ORDERS + "- \x1b[2J\x1b]0;pwned\x07 [bold]plain[/bold]\n", session=None)
+    terminal = open_panel(mod, columns=200)
+    terminal.wait("`color_sha`")
+    terminal.wait("␛[2J␛]0;pwned␇ [bold]plain[/bold]")
+    y, line = next((y, line) for y, line in enumerate(terminal.lines()) if "not pushed" in line)
+    assert terminal.screen.buffer[y][line.index("not pushed")].fg == "ff00aa"
+    terminal.wait("orders · 15/120L · 0m old")
+    mod.lab.commit()
+    terminal.wait("1 commit since")
+    terminal.wait("!  - HEAD 4f2a91c")
+
+
+def test_the_owners_verbs_work_when_typed_and_the_settings_are_rows_in_config(mod):
+    terminal = mod.terminal()
+    terminal.send("/workface attach orders")
+    terminal.wait("Attached to orders")
+    terminal.send("/workface note ship on Friday")
+    terminal.wait("Noted in orders")
+    terminal.send("/config")
+    terminal.wait("Search")
+    terminal.keys("Colour of")
+    terminal.wait("Colour of commit shas")

@@ -1,0 +1,149 @@
+"""The package as it is really installed, upgraded and removed."""
+
+import json
+import plistlib
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from support.lab import REPO, payload, wait_for
+from support.notes import FACT, ORDERS
+from workfaced.daemon import control
+
+UV = REPO / ".tools/uv/bin/uv"
+SOURCES = ("pyproject.toml", "README.md", "LICENSE", "workfaced", "client", "hooks", "systemd", "launchd")
+
+
+class Copy:
+    """An installed copy in a venv of its own. It borrows our dependencies, so that no network is needed."""
+
+    def __init__(self, lab, name, source):
+        self.lab, self.folder = lab, lab.folder / name
+        self.python = self.folder / "bin/python"
+        self._uv("venv", "--python", sys.executable, self.folder)
+        self.packages = next(self.folder.glob("lib/*/site-packages"))
+        (self.packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        self.install(source)
+
+    def install(self, source):
+        self._uv("pip", "install", "--python", self.python, "--no-deps", "--no-build-isolation", "--reinstall", source)
+
+    def run(self, program, *args, input=""):
+        done = subprocess.run(
+            [self.folder / "bin" / program, *args],
+            env=self.lab.env,
+            input=input,
+            cwd="/",
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def compact(self):
+        return self.run("workface-hook", input=json.dumps(payload("SessionStart-compact")))
+
+    def _uv(self, *args):
+        subprocess.run([UV, "--quiet", "--no-cache", "--no-config", *args], env=self.lab.env, check=True)
+
+
+@pytest.fixture
+def source(lab):
+    (folder := lab.folder / "source").mkdir()
+    for name in SOURCES:
+        copy = shutil.copytree if (REPO / name).is_dir() else shutil.copy
+        copy(REPO / name, folder / name)
+    for cache in list(folder.rglob("__pycache__")):
+        shutil.rmtree(cache)
+    return folder
+
+
+def wheel(source):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=source, check=True, capture_output=True
+    )
+    return next(source.glob("dist/*.whl"))
+
+
+def changed(source):
+    """A later build with the same version number."""
+    (mod := source / "hooks/mod/shapes.js").write_text(mod.read_text() + "// the later build\n")
+    return wheel(source)
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_demo_runs_from_an_install_outside_the_checkout(lab, source, origin):
+    if origin == "git":
+        lab.git("init", "-q", repo=source)
+        lab.git("add", ".", repo=source)
+        lab.commit(repo=source)
+    shown = Copy(lab, "venv", f"git+file://{source}" if origin == "git" else wheel(source)).run("workface", "demo")
+    assert FACT in shown and "· 2 commits since" in shown
+    assert not lab.root.exists() and not Path(shown.partition("serving ")[2].split()[0]).parent.exists()
+
+
+def test_old_and_new_clients_alternating_cause_one_replacement_and_no_downgrade(host, source):
+    lab = host.lab
+    lab.write(ORDERS)
+    old = Copy(lab, "old", wheel(source))
+    old.run("workface", "install", "--no-service")
+    old.run("workface", "daemon", "start")
+    new = Copy(lab, "new", changed(source))
+    for _ in range(50):
+        assert FACT in new.compact() and FACT in old.compact()
+    wait_for(lambda: lab.log().count("is serving") == 2, explain=lab.log)
+    assert lab.daemon().cmdline()[0] == str(new.python)
+    assert "the later build" in (lab.local / "plugin/hooks/shapes.js").read_text()
+    lab.stop_daemons()
+    assert FACT in old.compact() and lab.daemon().cmdline()[0] == str(new.python)
+    assert lab.log().count("is serving") == 3
+
+
+def test_a_service_that_is_upgraded_in_place_keeps_its_pid(lab, source):
+    lab.write(ORDERS)
+    copy = Copy(lab, "venv", wheel(source))
+    service = lab.start_daemon("--service", python=copy.python)
+    before = control.ping(lab.places, 20)
+    copy.install(changed(source))
+    assert FACT in copy.compact()
+    after = wait_for(lambda: (info := control.ping(lab.places)) and info.build != before.build and info)
+    assert after.pid == service.pid and after.service
+
+
+def installed_hooks(lab):
+    events = json.loads((lab.local / "plugin/hooks/hooks.json").read_text())["hooks"]
+    return {
+        event: [[hook["command"], *hook["args"]] for hook in groups[0]["hooks"]] for event, groups in events.items()
+    }
+
+
+def run_hook(lab, command):
+    body = json.dumps(payload("SessionStart-compact"))
+    done = subprocess.run(command, input=body, env=lab.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_as_the_package_is_taken_away_hooks_say_so_and_nothing_fails_or_loops(host, source):
+    lab = host.lab
+    lab.write(ORDERS)
+    lab.stand_in("launchctl", "exit 0")
+    copy = Copy(lab, "venv", wheel(source))
+    copy.run("workface", "install", "--hooks-only")
+    first_part = installed_hooks(lab)["SessionStart"][0]
+
+    (copy.packages / "borrowed.pth").unlink()
+    reply = json.loads(run_hook(lab, first_part))
+    for line in (reply["systemMessage"], reply["hookSpecificOutput"]["additionalContext"]):
+        assert f"could not deliver this session's notes; they are in {lab.notes()}" in line
+
+    for package in ("workfaced", "workface_client"):
+        shutil.rmtree(copy.packages / package)
+    said = [run_hook(lab, command) for commands in installed_hooks(lab).values() for command in commands]
+    assert ["no longer installed" in output for output in said if output] == [True]
+    agent = plistlib.loads((lab.home / "Library/LaunchAgents/workfaced.plist").read_bytes())
+    assert subprocess.run(agent["ProgramArguments"], env={}).returncode == 0

@@ -1,0 +1,185 @@
+"""Drives the real, pinned Claude Code in a lab, against the scripted API."""
+
+import fcntl
+import json
+import os
+import pty
+import queue
+import re
+import struct
+import subprocess
+import termios
+import threading
+import time
+from contextlib import suppress
+
+import pyte
+
+from support.api import Api
+from support.lab import HOST_BIN, wait_for
+
+_KEY = "sk-ant-dummy-key-for-the-scripted-api-0000"
+_CLAUDE = [HOST_BIN / "claude", "--permission-mode", "manual"]
+
+
+class Host:
+    def __init__(self, lab, theme="dark"):
+        assert (HOST_BIN / "claude").exists(), "Claude Code is missing. `make test` installs it."
+        self.lab, self.api, self._sessions = lab, Api(), []
+        lab.env |= {
+            "TERM": "xterm-256color",
+            "COLORTERM": "truecolor",
+            "ANTHROPIC_BASE_URL": self.api.url,
+            "ANTHROPIC_API_KEY": _KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            # Anything meant for another host comes to the scripted API, which refuses it.
+            "HTTPS_PROXY": self.api.url,
+            "NO_PROXY": "127.0.0.1",
+        }
+        first_run_answers = {
+            "theme": theme,
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [_KEY[-20:]], "rejected": []},
+            "projects": {str(lab.project): {"hasTrustDialogAccepted": True}},
+        }
+        (lab.home / ".claude.json").write_text(json.dumps(first_run_answers))
+
+    def install(self, route="mod"):
+        self.route = route
+        self.lab.run("install", "--no-service", *(["--hooks-only"] if route == "hooks" else []))
+        return self
+
+    def claude(self, *args):
+        done = subprocess.run(
+            [_CLAUDE[0], *args], env=self.lab.env, input="", capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def session(self, *args):
+        self._sessions.append(Headless(self.lab, *args))
+        return self._sessions[-1]
+
+    def attached(self, *args, tranche="orders"):
+        """A session that has joined a tranche and had one turn."""
+        session = self.session(*args)
+        session.send(f"/workface attach {tranche}")
+        session.send("begin")
+        return session
+
+    def after_compaction(self, session, command="/compact"):
+        """The first request that follows a manual compaction."""
+        session.told = session.send(command)
+        session.send("go on")
+        return self.api.last()
+
+    def terminal(self, *args, **options):
+        self._sessions.append(Terminal(self.lab, *args, **options))
+        return self._sessions[-1]
+
+    def close(self):
+        for session in self._sessions:
+            session.process.kill()
+            session.process.wait()
+        self.api.close()
+
+
+class Headless:
+    """One long-lived stream-json session."""
+
+    def __init__(self, lab, *args):
+        streaming = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        self.process = subprocess.Popen(
+            [*_CLAUDE, *streaming, *args],
+            env=lab.env,
+            cwd=lab.project,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
+        self.id, self.events, self._lines = None, [], queue.SimpleQueue()
+        threading.Thread(target=lambda: [self._lines.put(line) for line in self.process.stdout], daemon=True).start()
+
+    def send(self, text):
+        """Sends a prompt or a slash command, and returns all that the owner's client was sent for it, as JSON."""
+        self.process.stdin.write(json.dumps({"type": "user", "message": {"role": "user", "content": text}}) + "\n")
+        self.process.stdin.flush()
+        first = len(self.events)
+        while len(self.events) == first or self.events[-1]["type"] != "result":
+            self.events.append(json.loads(self._lines.get(timeout=90)))
+        self.id = self.events[-1]["session_id"]
+        return json.dumps(self.events[first:], ensure_ascii=False)
+
+    def end(self):
+        self.process.stdin.close()
+        self.process.wait(30)
+
+
+class Terminal:
+    """An interactive session, or any other command, on a pty whose screen pyte keeps."""
+
+    def __init__(self, lab, *args, columns=160, rows=50, fullscreen=True, command=None, ready="❯"):
+        self.screen = pyte.Screen(columns, rows)
+        self._stream, self._lock = pyte.ByteStream(self.screen), threading.Lock()
+        self._pty, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+        self.process = subprocess.Popen(
+            command or [*_CLAUDE, *args],
+            env={"TERM": "xterm-256color", **lab.env, "CLAUDE_CODE_NO_FLICKER": str(int(fullscreen))},
+            cwd=lab.project,
+            start_new_session=True,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
+        )
+        os.close(theirs)
+        threading.Thread(target=self._read, daemon=True).start()
+        self.wait(ready)
+
+    def lines(self):
+        with self._lock:
+            cells = self.screen.buffer
+            return ["".join(cells[y][x].data for x in range(self.screen.columns)) for y in range(self.screen.lines)]
+
+    def text(self):
+        return "\n".join(line.rstrip() for line in self.lines())
+
+    def wait(self, what, seconds=40):
+        """Waits for text on the screen, or for a function to return something true."""
+        return wait_for(
+            what if callable(what) else lambda: what in self.text(), seconds, lambda: f"no {what!r} in:\n{self.text()}"
+        )
+
+    def keys(self, keys):
+        os.write(self._pty, keys.encode())
+
+    def send(self, text):
+        self.keys(text)
+        self.wait(text[-30:])
+        time.sleep(0.3)  # the host takes an Enter straight after text as part of a paste
+        self.keys("\r")
+
+    def row(self, text):
+        """The last row that shows `text`, from there on."""
+        return next((line[line.rindex(text) :] for line in reversed(self.lines()) if text in line), "")
+
+    def click(self, row_text, target=None):
+        """Clicks `target`, or else the text itself, in the last row that shows `row_text`, once that is still."""
+
+        def position():
+            rows = [(y, line) for y, line in enumerate(self.lines(), 1) if row_text in line and (target or "") in line]
+            return rows and (rows[-1][1].rindex(target or row_text) + 1, rows[-1][0])
+
+        def settled():
+            before = position()
+            time.sleep(0.15)
+            return before == position() and before
+
+        x, y = self.wait(settled)
+        self.keys(f"\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m")
+
+    def _read(self):
+        with suppress(OSError), open(self._pty, "rb", buffering=0) as output:
+            while data := output.read(1 << 16):
+                with self._lock:
+                    # pyte misreads the sequences that negotiate keyboard modes.
+                    self._stream.feed(re.sub(rb"\x1b\[[<>=][\d;]*[mqu]|\x1b\[\?u", b"", data))

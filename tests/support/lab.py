@@ -1,0 +1,251 @@
+"""A scratch home in which the real product runs, with an environment built from nothing."""
+
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from workface_client.places import Places
+from workface_client.transport import OK, Client
+from workfaced.daemon import control
+from workfaced.hosts.claude_code.plugin import client_command
+
+REPO = Path(__file__).parents[2]
+HOST_BIN = REPO / ".tools/host/bin"
+BIN = Path(sys.executable).parent
+SESSION = "session-1"
+
+
+def wait_for(condition, seconds=20, explain=None):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, explain() if explain else f"{condition} never held"
+        time.sleep(0.01)
+    return value
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def payload(name, **changes):
+    """Hook input as Claude Code 2.1.358 sent it."""
+    return json.loads((REPO / f"tests/payloads/{name}.json").read_text()) | {"session_id": SESSION} | changes
+
+
+class Lab:
+    def __init__(self, folder, home="home"):
+        self.folder = Path(folder).resolve()
+        self.home, self.project, self.stand_ins = self.folder / home, self.folder / "project", self.folder / "bin"
+        self.config = self.home / ".claude"
+        for path in (self.config, self.project, self.stand_ins):
+            path.mkdir(parents=True, exist_ok=True)
+        self.root, self.local = self.config / "workface", self.home / ".local/state/workfaced"
+        path = (HOST_BIN, self.stand_ins, BIN, Path(shutil.which("git")).parent, "/usr/bin", "/bin")
+        self.env = {"HOME": str(self.home), "PATH": ":".join(map(str, path)), "LANG": "C.UTF-8"}
+        # No test may reach this machine's service manager.
+        for manager in ("systemctl", "launchctl"):
+            self.stand_in(manager, "exit 1")
+
+    @property
+    def places(self):
+        return Places(str(self.root), str(self.local))
+
+    def stand_in(self, name, script):
+        (self.stand_ins / name).write_text(f"#!/bin/sh\n{script}\n")
+        (self.stand_ins / name).chmod(0o755)
+
+    # Files
+
+    def notes(self, tranche="orders"):
+        return self.root / tranche / "workface.md"
+
+    def write(self, text, tranche="orders", session=SESSION):
+        path = self.notes(tranche)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        if session:
+            self.mark(session, f"{path}\n")
+        return path
+
+    def mark(self, session, content):
+        (self.root / "sessions").mkdir(parents=True, exist_ok=True)
+        (self.root / "sessions" / session).write_bytes(content.encode())
+
+    def configure(self, toml):
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / "config.toml").write_text(toml)
+
+    def host_settings(self, **changes):
+        path = self.config / "settings.json"
+        settings = json.loads(path.read_text()) if path.exists() else {}
+        if changes:
+            path.write_text(json.dumps(settings := settings | changes))
+        return settings
+
+    def git(self, *args, repo=None, at=None):
+        dates = {"GIT_COMMITTER_DATE": f"{int(at)} +0000"} if at else {}
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main")
+        command = [shutil.which("git"), *identity, "-C", repo or self.project, *args]
+        return subprocess.run(command, env=self.env | dates, check=True, capture_output=True, text=True).stdout.strip()
+
+    def commit(self, subject="work", repo=None, ahead=60):
+        """A commit dated `ahead` seconds from now, in a repo that is made if need be."""
+        repo = repo or self.project
+        if not (repo / ".git").exists():
+            repo.mkdir(parents=True, exist_ok=True)
+            self.git("init", "-q", repo=repo)
+        self.git("commit", "-q", "--allow-empty", "-m", subject, repo=repo, at=time.time() + ahead)
+        return self.git("rev-parse", "HEAD", repo=repo)
+
+    def many_commits(self, count, repo, start):
+        repo.mkdir(parents=True)
+        self.git("init", "-q", repo=repo)
+        commits = (
+            f"commit refs/heads/main\ncommitter t <t@example.com> {int(start) + n} +0000\ndata <<E\ncommit {n}\nE\n"
+            for n in range(count)
+        )
+        command = ["git", "-C", repo, "fast-import", "--quiet"]
+        subprocess.run(command, input="".join(commits), text=True, env=self.env, check=True)
+
+    # The product
+
+    def run(self, *args, input="", env=None, check=True, stdin=None):
+        done = subprocess.run(
+            [BIN / "workface", *map(str, args)],
+            env=self.env | (env or {}),
+            cwd=self.project,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            **({"stdin": stdin} if stdin else {"input": input}),
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert not check or done.returncode == 0, done.stderr or done.stdout
+        return done
+
+    def refused(self, *args, **options):
+        done = self.run(*args, check=False, **options)
+        assert done.returncode == 1, done.stdout
+        return done.stderr
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def in_terminal(self, *args, **options):
+        ours, theirs = pty.openpty()
+        try:
+            return self.run(*args, stdin=theirs, **options)
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
+    def send(self, op, body, request_id=""):
+        """One request to the running daemon, as (succeeded, reply)."""
+        client = Client(self.places, wait=20)
+        try:
+            status, reply = client.call(op, json.dumps(body).encode(), request_id=request_id)
+        finally:
+            client.close()
+        return status == OK, reply.decode()
+
+    def verb(self, action, session=SESSION, actor="owner", **fields):
+        """A verb over the socket, which is quicker than a process."""
+        is_ok, reply = self.send("command", {"action": action, "session": session, "actor": actor, **fields})
+        assert is_ok, reply
+        return json.loads(reply)
+
+    def refusal(self, action, session=SESSION, actor="owner", **fields):
+        is_ok, reply = self.send("command", {"action": action, "session": session, "actor": actor, **fields})
+        assert not is_ok, reply
+        return reply
+
+    def mod(self, event, session=SESSION, **fields):
+        is_ok, reply = self.send("mod", {"event": event, "session": session, "cwd": str(self.project), **fields})
+        assert is_ok, reply
+        return json.loads(reply)
+
+    def hook_process(self, *args, env=None):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(
+            client_command(self.places, "hook", *args), env=self.env if env is None else env, **pipes
+        )
+
+    def hook(self, body, *args, env=None):
+        process = self.hook_process(*args, env=env)
+        output, errors = process.communicate(body if isinstance(body, bytes) else json.dumps(body).encode(), 60)
+        assert process.returncode == 0, errors
+        return output.decode()
+
+    def compact(self, session=SESSION, **options):
+        """What the agent and the owner are told after a compaction, through the real hook client."""
+        body = payload("SessionStart-compact", session_id=session, cwd=str(self.project))
+        reply = json.loads(self.hook(body, **options) or "{}")
+        return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), reply.get("systemMessage", "")
+
+    def handover(self, session=SESSION, **options):
+        return self.compact(session, **options)[0]
+
+    # The daemon
+
+    def start_daemon(self, *args, python=sys.executable, env=None):
+        command = [python, "-I", "-m", "workfaced.daemon", "--root", self.root, "--local", self.local, *args]
+        started = subprocess.Popen(command, env=self.env | (env or {}), stderr=subprocess.DEVNULL)
+        wait_for(lambda: (info := control.ping(self.places)) and info.pid == started.pid, explain=self.log)
+        return started
+
+    def daemon(self):
+        return psutil.Process(wait_for(lambda: control.ping(self.places), explain=self.log).pid)
+
+    def daemons(self):
+        """Every process that is, or wants to be, a daemon for this lab."""
+        return self._processes("workfaced.daemon")
+
+    def bridges(self):
+        return self._processes("workface_client.bridge")
+
+    def log(self):
+        paths = (self.local / "workfaced.log", self.local / "daemon.stderr")
+        return "".join(path.read_text() for path in paths if path.exists())
+
+    def forbid_daemon(self):
+        """From now on no daemon can start, so every request takes the fallback."""
+        self.stop_daemons()
+        self.local.mkdir(0o700, parents=True, exist_ok=True)
+        (self.local / "daemon.lock").unlink(missing_ok=True)
+        (self.local / "daemon.lock").mkdir()
+
+    @contextmanager
+    def frozen_daemon(self):
+        daemon = self.daemon()
+        daemon.suspend()
+        try:
+            yield daemon
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                daemon.resume()
+
+    def stop_daemons(self):
+        for daemon in self.daemons():
+            control.end(daemon, signal.SIGKILL)
+
+    def close(self):
+        for bridge in self.bridges():
+            control.end(bridge, signal.SIGKILL)
+        self.stop_daemons()
+
+    def _processes(self, module):
+        def is_ours(words):
+            return str(self.local) in words and any(module == w or f"from {module} import" in w for w in words)
+
+        return [p for p in psutil.process_iter(["cmdline"]) if is_ours(p.info["cmdline"] or []) and is_alive(p)]
