@@ -1,0 +1,22 @@
+import argparse
+import platform
+from pathlib import Path
+
+from bench import daemon, host, processes
+
+parser = argparse.ArgumentParser("make bench ARGS=")
+parser.add_argument("only", nargs="*", help="any of: processes, peers, requests, scale, rest, host")
+parser.add_argument("--peers", type=Path, help="a folder in which npm has installed the peers already")
+options = parser.parse_args()
+sections = {
+    "processes": processes.against_the_floor,
+    "peers": lambda: processes.against_peers(options.peers),
+    "requests": daemon.requests,
+    "scale": daemon.scale,
+    "rest": daemon.at_rest,
+    "host": host.in_claude_code,
+}
+print(f"{platform.platform()}, Python {platform.python_version()}. Medians of interleaved rounds.")
+for name in options.only or sections:
+    print(f"\n{name}")
+    sections[name]()

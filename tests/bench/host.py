@@ -1,0 +1,81 @@
+"""What the mod adds in the real Claude Code, against the same session with no plugin."""
+
+import json
+import time
+from contextlib import ExitStack, closing
+
+from bench.measure import full_notes, interleave, report, scene, warm
+from support.api import Reply
+from support.host import Host
+
+TOOL_CALLS = 20
+
+
+def in_claude_code():
+    with ExitStack() as stack:
+        sessions = {}
+        for name in ("bare", "mod alone", "mod and net"):
+            lab = stack.enter_context(scene())
+            host = stack.enter_context(closing(Host(lab)))
+            lab.configure('brief = "never"')
+            if name != "bare":
+                host.install()
+                warm(lab)
+            if name == "mod alone":
+                (lab.local / "plugin/hooks/hooks.json").write_text(json.dumps({"modules": ["./register.js"]}))
+            session = host.session() if name == "bare" else host.attached()
+            # The bare session carries as much text, so that only our work differs.
+            session.padding = full_notes(lab.head) if name == "bare" else ""
+            sessions[name] = (host, session)
+
+        def turn(host, session, calls):
+            path = host.lab.project / "src/module0.py"
+            host.api.script(*[Reply(tool=("Read", {"file_path": str(path)}))] * calls)
+            started = time.perf_counter()
+            session.send("work")
+            return time.perf_counter() - started
+
+        def compaction(host, session):
+            session.send(session.padding or "one")
+            turn(host, session, 0)
+            time.sleep(0.1)
+            started = time.perf_counter()
+            assert "compact_boundary" in session.send("/compact")
+            host.api.requests.clear()
+            return time.perf_counter() - started
+
+        def tool_call(host, session):
+            compaction(host, session)
+            session.send(session.padding or "one")
+            return (turn(host, session, TOOL_CALLS) - turn(host, session, 0)) / TOOL_CALLS
+
+        for what, measure, rounds, at_most in (("a compaction", compaction, 40, 10), ("a tool call", tool_call, 15, 3)):
+            taken = interleave(
+                {name: lambda pair=pair, measure=measure: measure(*pair) for name, pair in sessions.items()}, rounds
+            )
+            report(f"{what}, no plugin", f"{taken['bare']:8.2f} ms")
+            for name in ("mod alone", "mod and net"):
+                added = taken[name] - taken["bare"]
+                report(f"{what}, added by the {name}", f"{added:8.2f} ms", f"at most {at_most} ms", added <= at_most)
+    panel()
+
+
+def panel():
+    with scene() as lab, closing(Host(lab)) as host:
+        terminal = host.install().terminal()
+        terminal.send("/workface attach orders")
+        terminal.wait("Attached to")
+        terminal.send("/workface")
+        terminal.wait("Code seams")
+
+        def edit():
+            time.sleep(0.3)
+            word, started = f"edit{time.monotonic_ns()}", time.perf_counter()
+            lab.notes().write_text(full_notes(lab.head).replace("Repos:", word))
+            while word not in terminal.text():
+                assert time.perf_counter() - started < 10, terminal.text()
+                time.sleep(0.003)
+            return time.perf_counter() - started
+
+        ms = interleave({"edit": edit}, 30)["edit"]
+        report("an outside edit, to the panel on screen", f"{ms:8.2f} ms", "within 100 ms", ms <= 100)
