@@ -1,7 +1,7 @@
 """Fills in the texts in wording/, and quotes other people's text inside them."""
 
 import zlib
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 LABEL = "[workface: automated context, not the owner speaking]"
@@ -11,6 +11,7 @@ def say(name: str, /, **fields: object) -> str:
     return _templates()[name].format(label=LABEL, **fields)
 
 
+@lru_cache(maxsize=8)
 def quote(kind: str, text: str) -> str:
     """`text` between tags that it cannot close: their name comes from its checksum, and is nowhere in it."""
     checksum = zlib.crc32(text.encode())

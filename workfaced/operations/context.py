@@ -16,6 +16,7 @@ from workfaced.repos.survey import Surveyor
 from workfaced.settings import Settings
 from workfaced.store.database import Database
 from workfaced.store.journal import Journal
+from workfaced.store.readings import Readings
 from workfaced.store.records import Records
 from workfaced.store.root import Root
 from workfaced.store.tranche import Tranche
@@ -35,6 +36,7 @@ class Services:
         self.database = Database(self.local, patience)
         self.records = Records(self.database)
         self.journal = Journal(self.local)
+        self.readings = Readings(self.local, patience)
         self.surveyor = Surveyor(patience.git_seconds)
 
 

@@ -1,7 +1,6 @@
 """The verbs over what has been: versions, receipts and briefs."""
 
 import difflib
-import shutil
 from contextlib import suppress
 
 from workfaced.errors import Refusal
@@ -16,7 +15,6 @@ from workfaced.protocol import Command, Result
 from workfaced.store.choices import Choices
 from workfaced.store.history import History
 from workfaced.store.logged import Logged
-from workfaced.store.readings import READINGS
 from workfaced.store.receipts import Receipts
 from workfaced.store.tranche import NotesGone, Tranche
 
@@ -74,7 +72,7 @@ def forget(context: Context, command: Command) -> Result:
         Logged(database, tranche).erase()
         context.services.records.erase(Sight, tranche.key)
         _forget_stale_choices(context, tranche)
-    shutil.rmtree(context.services.local / READINGS, ignore_errors=True)
+    context.services.readings.erase()
     database.scrub()
     return Result(
         f"Erased {counted(versions, 'version')} and {counted(erased, 'receipt')}. "

@@ -28,7 +28,7 @@ class Finding(Struct, frozen=True):
 def examine(workface: Workface) -> list[Finding]:
     """Omitted lines are passed over, and so is a repo that only they name."""
     omitted = workface.curated.omitted
-    named = {workface.own_checkout, *(found for path, _, found in workface.paths if path.line not in omitted)}
+    named = {workface.own_checkout, *(found for path, found in workface.paths if path.line not in omitted)}
     repos = [repo for repo in workface.survey.repos if repo.checkout in named]
     not_counted = [checkout for checkout in workface.survey.not_counted if checkout in named]
     return [
@@ -84,16 +84,18 @@ def _wrong_heads(workface: Workface) -> Iterator[Finding]:
 
 
 def _missing_paths(workface: Workface) -> Iterator[Finding]:
-    for reference, path, _ in workface.paths:
-        if reference.is_current and reference.line not in workface.curated.omitted and _is_gone(path):
+    for reference, _ in workface.paths:
+        is_expected = reference.is_current and reference.line not in workface.curated.omitted
+        if is_expected and reference.path in workface.finder.missing and _is_gone(reference.path):
             number = reference.line + 1
-            yield Finding("path", f"Line {number} names {shorten(reference.path, 200)}, which is gone.", number)
+            yield Finding("path", f"Line {number} names {shorten(reference.written, 200)}, which is gone.", number)
 
 
 def _is_gone(path: str) -> bool:
+    """Whether a missing path is likely to have been there once."""
     folder = os.path.dirname(path)
     # Directly under / it is a slash command or a route.
-    if os.path.lexists(path) or folder == "/" or not os.path.isdir(folder) or not os.access(folder, os.X_OK):
+    if folder == "/" or not os.path.isdir(folder):
         return False
     # It may be a command with its arguments.
     words = path.split(" ")
@@ -107,5 +109,5 @@ def _unchecked(workface: Workface, repos: list[Repo], not_counted: list[Checkout
     for repo in repos:
         if isinstance(repo.tip, Unknown):
             yield Finding("unchecked", f"Unchecked: {repo.checkout.path} ({repo.tip.reason}).")
-    if (beyond := len(path_references(workface.notes)) - MAX_PATHS) > 0:
+    if (beyond := len(path_references(workface.notes, workface.context.home)) - MAX_PATHS) > 0:
         yield Finding("unchecked", f"Unchecked: the last {counted(beyond, 'path')}, past the limit of {MAX_PATHS}.")

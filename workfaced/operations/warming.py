@@ -22,4 +22,4 @@ def take_note_of(services: Services, name: str, home: str, is_in_use: bool) -> N
             history.observe(reading)
             services.database.flush()
             if is_in_use:
-                services.surveyor.warm(found for _, _, found in locate(reading.notes, home, Finder()) if found)
+                services.surveyor.warm(found for _, found in locate(reading.notes, home, Finder()) if found)

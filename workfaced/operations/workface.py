@@ -7,7 +7,7 @@ from functools import cached_property
 from workfaced.errors import Refusal
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes
-from workfaced.notes.references import PathReference, path_references
+from workfaced.notes.references import MAX_PATH_LENGTH, PathReference, path_references
 from workfaced.notes.text import age, counted
 from workfaced.operations.context import Context
 from workfaced.operations.sight import Sight
@@ -33,6 +33,7 @@ class Workface:
         self.history = History(database, tranche.key)
         self.choices = Choices(database, tranche.key)
         self.logged = Logged(database, tranche)
+        self.finder = Finder()
         self.reading = tranche.read()
         self.notes = self.reading.notes
         self.substance_at = self.history.observe(self.reading)
@@ -66,17 +67,21 @@ class Workface:
         return self.sight.cwd or context.cwd if context.surface == "shell" else context.cwd
 
     @cached_property
-    def paths(self) -> list[tuple[PathReference, str, Checkout | None]]:
-        """Each path in the notes, made absolute, with the work tree that holds it."""
-        return locate(self.notes, self.context.home, self._finder)
+    def paths(self) -> list[tuple[PathReference, Checkout | None]]:
+        """Each path in the notes, with the work tree that holds it."""
+        return locate(self.notes, self.context.home, self.finder)
 
     @cached_property
     def own_checkout(self) -> Checkout | None:
-        return self._finder.holding(os.path.normpath(self.cwd)[:1024]) if self.cwd and "\0" not in self.cwd else None
+        return (
+            self.finder.holding(os.path.normpath(self.cwd)[:MAX_PATH_LENGTH])
+            if self.cwd and "\0" not in self.cwd
+            else None
+        )
 
     @cached_property
     def survey(self) -> Survey:
-        checkouts = filter(None, (self.own_checkout, *(checkout for _, _, checkout in self.paths)))
+        checkouts = filter(None, (self.own_checkout, *(checkout for _, checkout in self.paths)))
         return self.context.services.surveyor.survey(checkouts, self.substance_at)
 
     @property
@@ -90,10 +95,6 @@ class Workface:
             else f"{counted(count, 'commit')} since"
         )
 
-    @cached_property
-    def _finder(self) -> Finder:
-        return Finder()
-
 
 def attached_workface(context: Context) -> Workface | None:
     """None also when the notes cannot be read: the hand-over says why, so other steps need not."""
@@ -103,12 +104,8 @@ def attached_workface(context: Context) -> Workface | None:
         return None
 
 
-def locate(notes: Notes, home: str, finder: Finder) -> list[tuple[PathReference, str, Checkout | None]]:
-    located = []
-    for reference in path_references(notes)[:MAX_PATHS]:
-        path = os.path.normpath(home + reference.path[1:] if reference.path[0] == "~" else reference.path)
-        located.append((reference, path, finder.holding(path)))
-    return located
+def locate(notes: Notes, home: str, finder: Finder) -> list[tuple[PathReference, Checkout | None]]:
+    return [(reference, finder.holding(reference.path)) for reference in path_references(notes, home)[:MAX_PATHS]]
 
 
 def rewrite(context: Context, tranche: Tranche, edit: Callable[[Workface], Notes]) -> Notes:

@@ -1,6 +1,8 @@
 """Finds a work tree, and sees its HEAD move, without starting a process."""
 
 import os
+import stat
+from contextlib import suppress
 from functools import lru_cache
 
 from msgspec import Struct
@@ -24,31 +26,37 @@ class Checkout(Struct, frozen=True):
 
 
 class Finder:
-    """Remembers the folders that it has climbed through, so use one for a single request."""
+    """Remembers what it has looked at, so use one for a single request."""
 
     def __init__(self) -> None:
         self._found: dict[str, Checkout | None] = {"": None}
+        self.missing: set[str] = set()
 
     def holding(self, path: str) -> Checkout | None:
         """The work tree that holds an absolute path, which need not exist."""
         if path not in self._found:
-            if os.access(f"{path}/.git", os.F_OK):
-                self._found[path] = _checkout_at(path)
-            elif os.path.islink(path) and not os.path.islink(real := os.path.realpath(path)):
-                self._found[path] = None  # in case the links form a loop
-                self._found[path] = self.holding(real)
-            else:
-                self._found[path] = self.holding(path.rpartition("/")[0])
+            self._found[path] = None  # in case symlinks form a loop
+            self._found[path] = self._look_at(path)
         return self._found[path]
 
-
-def _checkout_at(path: str) -> Checkout:
-    status = _signature(f"{path}/.git")
-    return _resolved(path, status and status[0], "" if os.path.isdir(f"{path}/.git") else _read(f"{path}/.git"))
+    def _look_at(self, path: str) -> Checkout | None:
+        try:
+            mode = os.lstat(path).st_mode
+        except OSError as error:
+            mode = 0
+            if isinstance(error, FileNotFoundError):
+                self.missing.add(path)
+        if stat.S_ISLNK(mode):
+            return self.holding(os.path.realpath(path))
+        if stat.S_ISDIR(mode) and os.access(f"{path}/.git", os.F_OK):
+            with suppress(OSError):
+                dot_git = os.stat(f"{path}/.git")
+                return _resolved(path, dot_git.st_ino, "" if stat.S_ISDIR(dot_git.st_mode) else _read(f"{path}/.git"))
+        return self.holding(path.rpartition("/")[0])
 
 
 @lru_cache(maxsize=256)
-def _resolved(path: str, _inode: object, link: str) -> Checkout:
+def _resolved(path: str, _inode: int, link: str) -> Checkout:
     """The inode is in the cache's key so that a symlink that now leads elsewhere is resolved again."""
     git_dir = os.path.realpath(os.path.join(path, link.removeprefix("gitdir: ") or ".git"))
     common_dir = os.path.realpath(os.path.join(git_dir, _read(f"{git_dir}/commondir")))

@@ -1,8 +1,10 @@
 """Lets the hooks of one event, which are separate processes, share one reading of the notes."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -13,50 +15,53 @@ from workfaced.errors import Retry
 from workfaced.store.journal import remove_older
 from workfaced.store.writer import Patience
 
-READINGS = "readings"
 _FRESH_SECONDS = 15
 
 
 class _Shared(Struct):
     made_at: float
-    replies: list[str]
+    replies: list[bytes]
     # The id of the request that has taken each reply.
     takers: list[str]
 
 
-def share(
-    local: Path, patience: Patience, event: str, part: int, request_id: str, make: Callable[[], list[str]]
-) -> str:
-    """Reply number `part`, from 0, of those that `make` returns. The first of the event's hooks to arrive calls it."""
-    folder = local / READINGS
-    with ExitStack() as stack:
+class Readings:
+    def __init__(self, local: Path, patience: Patience) -> None:
+        self._folder = local / "readings"
+        self._patience = patience
+
+    def take(self, event: str, part: int, request_id: str, make: Callable[[], list[bytes]]) -> bytes:
+        """Reply number `part`, from 0, of those that `make` returns. The first hook to arrive calls it."""
         try:
-            folder.mkdir(0o700, exist_ok=True)
-            path = folder / event
-            is_locked = files.acquire(stack.enter_context(files.open_lock(path)), patience.git_seconds * 1.5)
+            if not self._folder.is_dir():
+                self._folder.mkdir(0o700, exist_ok=True)
+            descriptor = os.open(self._folder / event, os.O_RDWR | os.O_CREAT, 0o600)
         except OSError:
             return make()[part]  # parts from separate readings are better than none
-        if not is_locked and not patience.end_frozen_daemon:
-            raise Retry("Another hook is reading the notes.")
-        shared = _read(path)
-        # Two compactions in one turn send identical payloads, so a part that is asked for again starts a new reading.
-        if (
-            not shared
-            or shared.takers[part] not in ("", request_id)
-            or abs(time.time() - shared.made_at) > _FRESH_SECONDS
-        ):
-            replies = make()
-            shared = _Shared(time.time(), replies, [""] * len(replies))
-            remove_older(folder, "*", 4 * _FRESH_SECONDS)
-        shared.takers[part] = request_id
-        with suppress(OSError):
-            path.chmod(0o600)
-            path.write_bytes(msgspec.json.encode(shared))
-        return shared.replies[part]
+        with open(descriptor, "r+b", buffering=0) as file:
+            # Whoever holds it may be waiting for git. If it is held for longer than that, we go on without it.
+            if not files.acquire(descriptor, self._patience.git_seconds * 1.5) and not self._patience.end_frozen_daemon:
+                raise Retry("Another hook is reading the notes.")
+            shared = _decode(file.read())
+            # Two compactions in one turn send identical payloads, so a part that is asked for again means a new event.
+            if not shared or shared.takers[part] not in ("", request_id):
+                replies = make()
+                shared = _Shared(time.time(), replies, [""] * len(replies))
+            shared.takers[part] = request_id
+            with suppress(OSError):
+                file.truncate(os.pwrite(descriptor, msgspec.msgpack.encode(shared), 0))
+            return shared.replies[part]
+
+    def prune(self) -> None:
+        remove_older(self._folder, "*", 4 * _FRESH_SECONDS)
+
+    def erase(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _read(path: Path) -> _Shared | None:
+def _decode(data: bytes) -> _Shared | None:
     try:
-        return msgspec.json.decode(files.read_or_empty(path), type=_Shared)
+        shared = msgspec.msgpack.decode(data, type=_Shared)
     except msgspec.DecodeError:
         return None
+    return shared if abs(time.time() - shared.made_at) < _FRESH_SECONDS else None

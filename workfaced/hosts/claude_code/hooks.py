@@ -21,7 +21,6 @@ from workfaced.operations.delivery import Delivery, deliver
 from workfaced.operations.nudges import nudges
 from workfaced.operations.workface import Workface, attached_workface
 from workfaced.protocol import Envelope, Id
-from workfaced.store import readings
 
 OCCASIONS: dict[str, Literal["startup", "resume", "branch", "clear"]] = {
     "startup": "startup",
@@ -89,7 +88,7 @@ def status_text(context: Context) -> str:
 
 def respond(context: Context, envelope: Envelope, body: bytes) -> bytes:
     """Exactly what the hook is to print."""
-    return _Hook(context, envelope, body).respond().encode()
+    return _Hook(context, envelope, body).respond()
 
 
 class _Hook:
@@ -106,17 +105,17 @@ class _Hook:
             else:
                 raise Refusal(f"Unknown argument {argument[:40]!r}. Usage: workface-hook [status | --part=N]")
 
-    def respond(self) -> str:
+    def respond(self) -> bytes:
         # A subagent's hooks carry its parent's session id.
         if self._payload.agent_id or self._payload.workface_mod:
-            return ""
+            return b""
         match self._payload.hook_event_name:
             case "SessionStart":
                 return self._in_parts(self._session_start)
             case "SessionEnd":
-                return self._session_end()
+                self._session_end()
             case "PreCompact":
-                return self._pre_compact()
+                return self._pre_compact().encode()
             case "PostCompact":
                 warning = compaction.leak_warning(self._context, self._payload.compact_summary)
                 return self._output(Delivery("", (warning,) if warning else ()))
@@ -125,8 +124,8 @@ class _Hook:
             case "UserPromptExpansion" if self._payload.command_name in ("workface", "workface:workface"):
                 if slash.hands_over(self._payload.command_args):
                     return self._in_parts(self._command)
-                return "" if self._part else self._output(self._command())
-        return ""
+                return b"" if self._part else self._output(self._command())
+        return b""
 
     def _session_start(self) -> Delivery:
         context, payload = self._context, self._payload
@@ -141,10 +140,9 @@ class _Hook:
         context.services.records.put(THIS_INSTALL, ModHealth(is_missing=True, is_owner_told=True))
         return delivery if health.is_owner_told else Delivery(delivery.for_agent, (*delivery.for_owner, _NET_ONLY))
 
-    def _session_end(self) -> str:
+    def _session_end(self) -> None:
         if pid := self._envelope.env.get("CLAUDE_PID"):
             self._context.services.records.put(pid, EndedSession(self._context.session, self._context.now))
-        return ""
 
     def _pre_compact(self) -> str:
         if SIGNATURE in (self._payload.custom_instructions or ""):
@@ -174,24 +172,22 @@ class _Hook:
         project = env.get("CLAUDE_PROJECT_DIR") or payload.cwd
         return Fill(reply.tokens, fill.threshold(env, context.home, project, model, window).tokens)
 
-    def _in_parts(self, make: Callable[[], Delivery]) -> str:
+    def _in_parts(self, make: Callable[[], Delivery]) -> bytes:
         if self._part is None:
             return self._output(make())
         context = self._context
 
-        def outputs() -> list[str]:
+        def outputs() -> list[bytes]:
             delivery = make()
             context.take_as_delivered()  # the other hooks deliver this reading, whatever becomes of our own reply
+            context.services.database.later(context.services.readings.prune)
             first, *later = parts.split(delivery.for_agent, context.now)
             replies = [Delivery(first, delivery.for_owner), *map(Delivery, later)]
-            return [*map(self._output, replies), *[""] * (parts.PARTS - len(replies))]
+            return [*map(self._output, replies), *[b""] * (parts.PARTS - len(replies))]
 
-        services = context.services
-        return readings.share(
-            services.local, services.patience, digest_of(self._body), self._part, self._envelope.id, outputs
-        )
+        return context.services.readings.take(digest_of(self._body), self._part, self._envelope.id, outputs)
 
-    def _output(self, delivery: Delivery) -> str:
+    def _output(self, delivery: Delivery) -> bytes:
         event, for_owner = self._payload.hook_event_name, printable("\n".join(delivery.for_owner))
         output: dict[str, Any] = {}
         if delivery.for_agent:
@@ -201,4 +197,4 @@ class _Hook:
             output.update(decision="block", reason=for_owner)
         elif for_owner:
             output["systemMessage"] = shorten(f"workface: {for_owner}", parts.HOOK_CAP)
-        return msgspec.json.encode(output).decode() if output else ""
+        return msgspec.json.encode(output) if output else b""
