@@ -6,15 +6,21 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
 STAGED_SUFFIX = ".workface-tmp"
 
 
+def open_unblocked(path: Path | str) -> FileIO:
+    """For reading. Opened as usual, a named pipe in a file's place would hang us."""
+    return FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+
+
 def read_or_empty(path: Path | str) -> bytes:
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
+        with open_unblocked(path) as file:
+            return file.read() or b""
     except FileNotFoundError:
         return b""
 

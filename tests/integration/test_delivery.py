@@ -229,3 +229,8 @@ def test_the_client_in_the_docs_works_with_stock_pyzmq(served):
     code = re.search(r"```python\n(.*?)```", (REPO / "docs/protocol.md").read_text(), re.DOTALL)[1]
     done = subprocess.run([BIN / "python", "-c", code], env=served.env, capture_output=True, text=True, timeout=60)
     assert "'lines': 14" in done.stdout, done.stderr
+
+
+def test_half_a_surrogate_pair_in_a_payload_does_no_harm(served):
+    served.write(sized(121))
+    assert "have 121 lines" in served.hook(payload("PostToolBatch", tool_response="cut in \ud83d half"))

@@ -163,3 +163,22 @@ def test_show_watch_follows_the_notes_and_the_owners_choices(served):
         assert terminal.screen.buffer[y][line.index(FACT)].strikethrough
     finally:
         terminal.process.kill()
+
+
+def test_the_agent_cannot_shed_the_owners_choices_by_starting_again(served):
+    path = served.write(ORDERS)
+    served.verb("omit", number=HINT_LINE)
+    served.verb("note", text="keep the column")
+    path.unlink()
+    assert "workface undo --tranche orders" in served.refusal("attach", actor="agent", tranche="orders")
+    assert f"keep the column{OWNER_MARK}" in served.verb("start", actor="agent", tranche="orders")["handover"]
+    assert "marmalade" not in served.verb("search", actor="agent", query="password")["text"]
+
+
+def test_the_past_does_not_show_the_agent_what_is_omitted_now(served):
+    served.write("## Plan\n- the secret plan\n")
+    served.handover()
+    served.write("## Plan\n## Private\n- the secret plan\n")
+    served.verb("omit", number=2)
+    assert "secret" not in served.verb("history", actor="agent", number=1)["text"]
+    assert "theirs to read" in served.refusal("receipts", actor="agent", number=1)

@@ -141,6 +141,7 @@ def test_as_the_package_is_taken_away_hooks_say_so_and_nothing_fails_or_loops(ho
     for line in (reply["systemMessage"], reply["hookSpecificOutput"]["additionalContext"]):
         assert f"could not deliver this session's notes; they are in {lab.notes()}" in line
 
+    wait_for(lambda: "Error" in lab.log() and not lab.daemons())
     for package in ("workfaced", "workface_client"):
         shutil.rmtree(copy.packages / package)
     said = [run_hook(lab, command) for commands in installed_hooks(lab).values() for command in commands]

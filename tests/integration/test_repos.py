@@ -120,9 +120,11 @@ def test_repos_past_sixteen_are_named_as_not_counted(served):
 def test_notes_that_are_true_get_no_remarks(served):
     head = served.commit(ahead=-60)
     (served.home / "real.py").touch()
+    (served.home / "My Project").mkdir()
     served.write(f"""## Live state
 - HEAD {head[:9]}, remote at 1a2b3c4
 - `~/real.py:12` `~/real.py:3-9` `~/real.py#L4` `~/real.py::test_a` `~/real.py --flag`
+- `~/real.py:L12-L30` `~/real.py:12, 40` `~/real.py:12: error` `~/My\\ Project` `~/My Project && make`
 - `~/*.log` `~/<name>/x` `~/{{a,b}}` `~/$NAME` `/tmp/...` `~/no/such/folder`
 - `/workface` `/compact now` `/api/users` `https://a.example/b`
 ## Log
@@ -141,6 +143,23 @@ def test_notes_that_are_behind_are_told_so_and_stay_verbatim(served):
     assert f"is on main at {new[:7]}, 1 commit after the notes:\n    {new[:7]} the ␛[31mnewest work" in facts
     checked = served.run("check", "--tranche", "orders", check=False)
     assert checked.returncode == 1 and checked.stdout.strip() in facts
+
+
+def test_a_short_sha_may_have_no_letter(served):
+    while not (head := served.commit(os.urandom(4).hex(), ahead=-60))[:7].isdigit():
+        pass
+    served.write(
+        f"## Live state\n- HEAD {head[:7]}, remote at 1a2b3c4\n- HEAD is at 9764915\n- HEAD: see run 8841207\n"
+    )
+    assert findings(served) == [("head", 3)]
+
+
+@pytest.mark.parametrize("ref", ["", "1" * 40])
+def test_a_broken_head_is_unknown_and_not_zero(served, ref):
+    served.write(ORDERS)
+    served.commit()
+    (served.project / ".git/refs/heads/main").write_text(ref)
+    wait_for(lambda: "leads to no commit" in served.handover())
 
 
 def test_an_omitted_line_is_not_quoted_by_the_reality_check(served):

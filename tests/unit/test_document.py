@@ -125,7 +125,10 @@ def test_missing_sections_are_made_with_the_owners_above_the_log():
         ("[2020-01-01T10:00:05] done", "done"),
         ("2020-01-01 - done", "done"),
         ("2020-01-01 backups are missing", "2020-01-01 backups are missing"),
-        ("2020-01-01 10:00 -5 degrees", "-5 degrees"),
+        ("2026-12-01 09:29 -5 degrees", "-5 degrees"),
+        ("2027-01-15 09:00 is the expiry", "2027-01-15 09:00 is the expiry"),
+        ("14:30 - 15:10 outage", "14:30 - 15:10 outage"),
+        ("2026-12-20 – 2027-01-04 freeze", "2026-12-20 – 2027-01-04 freeze"),
     ],
 )
 def test_an_entry_is_one_line_with_our_stamp_only(entry, kept):
@@ -177,6 +180,17 @@ def test_set_refuses(name, text, message):
         edits.set_section(parse("## A\n## Twice\n## twice\n```\nx\n```\n"), name, text, (), NOW)
 
 
+def test_set_cannot_take_the_sections_that_an_open_fence_hides():
+    recipes = "## A\n```sh\n## Log\n## Recipes\n{}\nmake\n```\n"
+    assert b"make" in edits.set_section(parse(recipes.format("```sh")), "A", "- fixed", (), NOW).data
+    with pytest.raises(Refusal, match="hides the heading on line 3"):
+        edits.set_section(parse(recipes.format("```")), "A", "- fixed", (), NOW)
+
+
+def test_of_two_logs_the_plain_one_takes_new_lines():
+    assert edits.append_to_log(parse("## Log (week 1)\n## Log\n## Log (old)\n"), [LINE]).lines[2] == LINE
+
+
 def test_highlighting():
     spans = highlight("`a.py` 2026-10-03 14:20 4f2a91c 1284330 deadbeef NOT pushed, Merged; failed failing")
     assert [span for span in spans if span[1]] == [
@@ -200,9 +214,7 @@ def test_any_bytes_parse_or_are_refused(data):
         notes = Notes(data)
     except NotText:
         return
-    assert [index for section in (notes.head, *notes.sections) for index in section.lines] == list(
-        range(len(notes.lines))
-    )
+    assert [index for section in notes.parts for index in section.lines] == list(range(len(notes.lines)))
 
 
 @given(files())
@@ -217,7 +229,7 @@ def test_logging_only_inserts(data):
 @given(files())
 def test_set_changes_no_other_section(data):
     def others(notes):
-        return [notes.text_of(s.lines).rstrip() for s in (notes.head, *notes.sections) if s.key != "live state"]
+        return [notes.text_of(s.lines).rstrip() for s in notes.parts if s.key != "live state"]
 
     try:
         after = edits.set_section(before := Notes(data), "Live state", "- new", (), NOW)

@@ -39,7 +39,7 @@ def fit(curated: Curated, room: int) -> Fitted:
 
     cut = _Cutter(curated, lines, room)
     cut.oldest_log_entries()
-    for section in sorted((*reversed(notes.sections), notes.head), key=_worth):
+    for section in sorted(notes.parts, key=lambda section: (_worth(section), -section.start)):
         cut.from_the_end(section.lines, shorten(curated.title(section), 40))
     cut.from_the_end(extra, "owner notes that are no longer in the file")
 

@@ -11,6 +11,7 @@ from workfaced.notes.text import fold
 
 _DECORATION = re.compile(rf"^(?:[-*+]|\d+\.|#+)? ?(?:owner )?(?:{DATE}(?: \d\d:\d\d)?(?::| [—–-])? )?")
 _SHORTEST_TELLING_TEXT = 8
+_SHORTEST_DISTINCT_LINE = 16
 
 
 class Item(Struct, frozen=True, order=True):
@@ -35,7 +36,7 @@ class Curated:
         """What each line that is not blank stands for."""
         return {
             index: Item(section.key, self.notes.folded[index] if index in section.body else "")
-            for section in (self.notes.head, *self.notes.sections)
+            for section in self.notes.parts
             for index in section.lines
             if self.notes.folded[index]
         }
@@ -76,12 +77,19 @@ class Curated:
         return item in self.omissions or Item(item.section) in self.omissions
 
     def lines_of(self, item: Item) -> list[int]:
-        """Where an item stands now. A line that has left its section is followed to wherever it went."""
+        """Where an item stands now. Every copy of a line counts, except of one as short as "- none"."""
         if not item.line:
-            return [index for section in self.notes.sections if section.key == item.section for index in section.lines]
+            sections = (*self.notes.sections, *self._swallowed_sections)
+            return [index for section in sections if section.key == item.section for index in section.lines]
         starts = self._places.get(item.line, [])
-        starts = [index for index in starts if self.items[index].section == item.section] or starts
+        if len(item.line) < _SHORTEST_DISTINCT_LINE:
+            starts = [index for index in starts if self.items[index].section == item.section] or starts
         return [index for start in starts for index in self.notes.item(start)]
+
+    @cached_property
+    def omitted_text(self) -> frozenset[str]:
+        """The omitted lines, folded, by which to know them in other versions."""
+        return frozenset(filter(None, (self.notes.folded[index] for index in self.omitted)))
 
     def visible(self, lines: range | list[int]) -> str:
         """The text of `lines` as the agent may see it."""
@@ -100,6 +108,10 @@ class Curated:
         lines = (index for index in sorted(self.omitted) if index in self.items and self.items[index].line)
         words = {index: _words(_DECORATION.sub("", self.notes.folded[index])).rstrip(".") for index in lines}
         return {index: text for index, text in words.items() if len(text) >= _SHORTEST_TELLING_TEXT}
+
+    @cached_property
+    def _swallowed_sections(self) -> list[Section]:
+        return self.notes.swallowed_sections()
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:

@@ -15,12 +15,11 @@ ENTRY_BUDGET = 25
 
 HEAD, LOG, OWNER = "", "log", "owner notes"
 DATE = r"\d{4}-\d\d-\d\d"
-AS_OF = re.compile(r"\(\s*as\s+of\b[^()]*\)(?=[\s:#]*$)", re.IGNORECASE)
+AS_OF = re.compile(r"\(\s*as\s+of\b(?:[^()]|\([^()]*\))*\)(?=[\s:#]*$)", re.IGNORECASE)
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEADING = re.compile(r"##[ \t\xa0]")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
-_ENTRY = re.compile(rf"[-*+]\s+({DATE})")
+_ENTRY = re.compile(rf"[-*+]\s+{DATE}")
 _SPECIAL = re.compile(r"(log|owner notes) ?:? ?(\(.*\))?")
 
 
@@ -58,7 +57,7 @@ def section_key(title: str) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Unlike str.splitlines, only CR and LF end a line."""
-    return [line.rstrip("\r\n") for line in _LINE.findall(text)]
+    return [line.decode() for line in text.encode().splitlines()]
 
 
 def digest_of(data: bytes) -> str:
@@ -76,11 +75,22 @@ class Notes:
         if "\0" in text:
             raise NotText("it holds NUL bytes, as UTF-16 does")
         self.data = data
-        self._raw: list[str] = _LINE.findall(text)
+        self._raw = [line.decode() for line in data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)]
         self.lines = [line.rstrip("\r\n") for line in self._raw]
-        self.fenced = _fenced_lines(self.lines)
-        self.head, *self.sections = self._find_sections()
         self.line_count = self.end_of_text(range(len(self.lines)))
+
+    @cached_property
+    def fenced(self) -> frozenset[int]:
+        return _fenced_lines(self.lines)
+
+    @cached_property
+    def parts(self) -> list[Section]:
+        """The head, and then the sections."""
+        return self._find_sections(self.fenced)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return self.parts[1:]
 
     @cached_property
     def digest(self) -> str:
@@ -99,14 +109,22 @@ class Notes:
     @cached_property
     def substance(self) -> str:
         """A digest that writing to the log or the owner notes leaves as it is."""
-        sections = (section for section in (self.head, *self.sections) if section.key not in (LOG, OWNER))
+        sections = (section for section in self.parts if section.key not in (LOG, OWNER))
         return digest_of("\n".join(filter(None, (self.folded[i] for s in sections for i in s.lines))).encode())
 
     def find(self, key: str) -> Section | None:
-        return next((section for section in self.sections if section.key == key), None)
+        """Of several, such as `Log (week 1)` and `Log`, the first with a plain heading, or else the last."""
+        matches = [section for section in self.sections if section.key == key]
+        return next((section for section in matches if "(" not in section.title), matches[-1] if matches else None)
+
+    def swallowed_sections(self) -> list[Section]:
+        """What may be real sections inside a fence: with one fence left open, we cannot know which one that is."""
+        if not any(_FENCE.match(line) for index, line in enumerate(self.lines) if index not in self.fenced):
+            return []
+        return [section for section in self._find_sections(frozenset())[1:] if section.start in self.fenced]
 
     def entry_date(self, entry: range) -> str:
-        return _ENTRY.findall(self.lines[entry.start])[0]  # type: ignore[no-any-return]
+        return self.lines[entry.start][1:].lstrip()[:10]
 
     def text_of(self, indexes: Iterable[int]) -> str:
         return "\n".join(self.lines[index] for index in indexes)
@@ -145,8 +163,8 @@ class Notes:
         nearby = range(min(max(index, 1), len(self.lines)) - 1, -1, -1)
         return next(filter(None, (self._raw[i][len(self.lines[i]) :] for i in nearby)), "\n")
 
-    def _find_sections(self) -> list[Section]:
-        starts = [i for i, line in enumerate(self.lines) if _HEADING.match(line) and i not in self.fenced]
+    def _find_sections(self, fenced: frozenset[int]) -> list[Section]:
+        starts = [i for i, line in enumerate(self.lines) if _HEADING.match(line) and i not in fenced]
         ends = [*starts, len(self.lines)]
         sections = [Section("", HEAD, 0, ends[0])]
         for start, end in zip(starts, ends[1:], strict=True):
@@ -172,9 +190,10 @@ def _fenced_lines(lines: list[str]) -> frozenset[int]:
     fenced: set[int] = set()
     opened_at, opener = 0, ""
     for index, run, label in fences:
-        if not opener and closes[index]:
-            opened_at, opener = index, run
-        elif opener and not label and run.startswith(opener):
+        # A label on what would otherwise close a fence shows that it was left open, and that a new one starts here.
+        if not opener or (label and run.startswith(opener)):
+            opened_at, opener = index, run if closes[index] else ""
+        elif run.startswith(opener):
             fenced.update(range(opened_at, index + 1))
             opener = ""
     return frozenset(fenced)

@@ -11,9 +11,8 @@ from workfaced.notes.text import fold
 MAX_ENTRY_CHARACTERS = 4000
 
 _TIME = r"\d\d?:\d\d(?::\d\d)?"
-# A date with no time and no dash is the entry's subject, not a stamp.
-_CALLERS_STAMP = re.compile(
-    rf"^(?:[-*+] )?\[?(?:{DATE}[ T]{_TIME}Z?\]?(?: ?[—–]| -(?!\S)|:?(?!\S))|(?:{DATE}|{_TIME})\]? [—–-](?!\S)) ?"
+_STAMP = re.compile(
+    rf"(?:[-*+] )?(\[)?(?P<stamp>{DATE}(?:[ T]{_TIME}Z?)?|{_TIME})(?(1)\])(?P<dash> ?[—–]| -(?!\S)|:)?(?: |$)"
 )
 _POINTER = re.compile(r"Archive: .* \(\d+ chunks? of older log entries")
 
@@ -29,7 +28,15 @@ def one_line(text: str, what: str) -> str:
 
 
 def log_line(entry: str, now: str) -> str:
-    return f"- {now} — " + one_line(_CALLERS_STAMP.sub("", " ".join(entry.split())), "log entry")
+    return f"- {now} — " + one_line(_without_stamp(" ".join(entry.split()), today=now[:10]), "log entry")
+
+
+def _without_stamp(entry: str, today: str) -> str:
+    """A date or a time may also be the entry's subject, or start a range. In doubt it stays."""
+    if not (found := _STAMP.match(entry)) or re.match(f"{DATE}|{_TIME}", rest := entry[found.end() :]):
+        return entry
+    is_set_apart = found["dash"] or found[1] or found["stamp"].startswith((f"{today} ", f"{today}T"))
+    return rest if is_set_apart else entry
 
 
 def owner_line(text: str, now: str) -> str:
@@ -61,7 +68,7 @@ def archive_entries(notes: Notes, moved: Sequence[str], pointer: str) -> Notes:
 def find_section(notes: Notes, name: str) -> Section | None:
     """The section that `set` means by `name`; with no name, the head."""
     if not (title := heading_title(name)):
-        return notes.head
+        return notes.parts[0]
     key = section_key(title)
     if key in (LOG, OWNER):
         raise Refusal("The log takes entries through `log`." if key == LOG else "The owner notes are the owner's.")
@@ -88,6 +95,10 @@ def set_section(notes: Notes, name: str, text: str, kept: Collection[int], now: 
         del lines[0]
     if Notes("\n".join(lines).encode()).sections:
         raise Refusal("The text holds a `## ` heading. Set one section at a time, and use `### ` inside it.")
+    if section and (hidden := [s for s in notes.swallowed_sections() if s.start in section.body]):
+        raise Refusal(
+            f"A code fence is left open, and hides the heading on line {hidden[0].start + 1}. Close it first."
+        )
     if section:
         edited = _replace_body(notes, section, lines, kept, now)
     elif lines:

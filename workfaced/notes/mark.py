@@ -2,16 +2,22 @@
 
 import re
 import unicodedata
+from difflib import SequenceMatcher
 
 OWNER_MARK = " ⟨owner, verified by the workface mod⟩"
 DEFUSED = " [imitation mark removed]"
 
 _OPENERS, _CLOSERS = "⟨〈〈《‹«❬❮❰⟪⧼⦑＜˂ᐸ", "⟩〉〉》›»❭❯❱⟫⧽⦒＞˃ᐳ"
-_HOMOGLYPHS = dict(
-    zip("авсԁеһніјкмогртѵԝшуыαβεηικμνορτυγωϝ0134l", "abcdehhijkmorptvwwybabenikmvoptyywfoieai", strict=True)
-)
+_HOMOGLYPHS = {
+    **dict(zip("авсԁеһніјкмогртѵԝшуыαβεηικμνορτυγωϝ", "abcdehhijkmorptvwwybabenikmvoptyywf", strict=True)),
+    **dict(zip("ΗΝ0134l", "hnoieai", strict=True)),
+}
+# Invisible to a person, but a model can read them.
+_TAGS_AS_ASCII = {0xE0000 + code: code for code in range(32, 127)}
+_TAG = re.compile("[\U000e0020-\U000e007e]")
 _UNKNOWN_LETTER = "?"
-_LEAST_KNOWN_LETTERS = 8
+_LEAST_KNOWN_LETTERS = 11
+_LEAST_LIKENESS = 0.7
 _DEEPEST_NESTING = 8
 
 
@@ -19,28 +25,31 @@ class _Skeletons(dict[int, str]):
     """A translation table from a character to the ASCII letters that it looks like."""
 
     def __missing__(self, code: int) -> str:
-        self[code] = "".join(map(_letter, unicodedata.normalize("NFKD", chr(code)).casefold()))
+        self[code] = "".join(map(_letter, unicodedata.normalize("NFKD", chr(code))))
         return self[code]
 
 
 def _letter(character: str) -> str:
     name = unicodedata.name(character, "")
-    # Small capitals, and boxed, hooked or tagged letters, which normalisation leaves alone.
+    if unicodedata.category(character) in ("Cf", "Mn") or "FILLER" in name:
+        return ""
+    # Small capitals, and boxed or hooked letters, which normalisation leaves alone.
     if named := re.search(r"(?:LATIN|REGIONAL).* ([A-Z])(?: WITH .*)?$", name):
-        character = named[1].lower()
-    character = _HOMOGLYPHS.get(character, character)
-    if not character.isalnum() or "FILLER" in name:
+        character = named[1]
+    character = _HOMOGLYPHS.get(character) or _HOMOGLYPHS.get(character.lower(), character.lower())
+    if not character.isalnum():
         return ""
     return character if character.isascii() else _UNKNOWN_LETTER
 
 
 _SKELETONS = _Skeletons()
-# A letter from another script may stand for any letter, provided that enough of the others are known.
+_MARK_SKELETON = OWNER_MARK.translate(_SKELETONS)
+# A letter from another script may stand for any letter. The lookahead only saves time on text in such a script.
 _PHRASE = re.compile(
-    rf"(?=(?:\?{{0,12}}[^?]){{{_LEAST_KNOWN_LETTERS}}})"
+    r"(?=\?{0,20}[^?])"
     + re.sub(r"[a-z]", r"[\g<0>?]", "(?:ownerverifiedby(?:the)?workface(?:mod)?|verifiedby(?:the)?workfacemod)")
 )
-_BRACKETED = re.compile(rf"[{_OPENERS}]\s*owner\W+verified\b[^{_CLOSERS}\n]{{0,60}}[{_CLOSERS}]", re.IGNORECASE)
+_BRACKETED = re.compile(rf"[{_OPENERS}][^{_OPENERS}{_CLOSERS}\n]{{12,120}}[{_CLOSERS}]")
 
 
 def defuse(text: str) -> str:
@@ -59,10 +68,30 @@ def defuse(text: str) -> str:
 
 
 def _imitations(text: str) -> list[tuple[int, int]]:
-    skeleton = text.translate(_SKELETONS)
-    could_match = "workface" in skeleton or _UNKNOWN_LETTER in skeleton
-    if not (could_match and (found := list(_PHRASE.finditer(skeleton)))):
-        return [match.span() for match in _BRACKETED.finditer(text)]
+    return (
+        _phrases(text)
+        or (_phrases(text.translate(_TAGS_AS_ASCII)) if _TAG.search(text) else [])
+        or [found.span() for found in _BRACKETED.finditer(text) if _resembles_mark(found[0].translate(_SKELETONS))]
+    )
+
+
+def _resembles_mark(skeleton: str) -> bool:
+    likeness = SequenceMatcher(None, skeleton, _MARK_SKELETON)
+    is_alike = likeness.quick_ratio() >= _LEAST_LIKENESS and likeness.ratio() >= _LEAST_LIKENESS
+    return is_alike or skeleton.startswith("ownerverified")
+
+
+def _phrases(text: str) -> list[tuple[int, int]]:
+    """Where the mark's words stand, with the brackets around them."""
+    skeleton, found, position = text.translate(_SKELETONS), [], 0
+    if "workface" not in skeleton and _UNKNOWN_LETTER not in skeleton:
+        return []
+    while match := _PHRASE.search(skeleton, position):
+        if len(match[0]) - match[0].count(_UNKNOWN_LETTER) >= _LEAST_KNOWN_LETTERS:
+            found.append(match)
+        position = match.end() if found and found[-1] is match else match.start() + 1
+    if not found:
+        return []
     origin = [index for index, character in enumerate(text) for _ in _SKELETONS[ord(character)]]
     spans = []
     for match in found:

@@ -15,6 +15,7 @@ from workfaced.protocol import Actor
 from workfaced.repos.survey import Surveyor
 from workfaced.settings import Settings
 from workfaced.store.database import Database
+from workfaced.store.history import History
 from workfaced.store.journal import Journal
 from workfaced.store.readings import Readings
 from workfaced.store.records import Records
@@ -80,6 +81,8 @@ class Context:
         if name is not None:
             if (tranche := root.tranche(name)).exists() or may_be_gone:
                 return tranche
+            if History(self.services.database, tranche.key).latest():
+                raise Refusal(f"{tranche.path} is gone. `workface undo --tranche {name}` brings it back.")
             nearest = root.nearest_name(name)
             hint = f" Did you mean '{nearest}'?" if nearest else ""
             raise Refusal(f"No tranche named '{name}'.{hint} {self.spell(f'start {name}')} begins a new one.")

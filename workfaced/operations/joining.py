@@ -9,7 +9,6 @@ from workfaced.operations.context import Context
 from workfaced.operations.delivery import hand_over, keep_receipt
 from workfaced.operations.workface import Workface
 from workfaced.protocol import Command, Result
-from workfaced.store.choices import Choices
 from workfaced.store.logged import Logged
 from workfaced.store.tranche import Tranche
 from workfaced.store.writer import AlreadyApplied
@@ -23,8 +22,8 @@ def start(context: Context, command: Command) -> Result:
         skeleton = say("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
         if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode()):
             raise Refusal(f"The tranche '{tranche.name}' exists. {context.spell(f'attach {tranche.name}')} joins it.")
-        # An earlier tranche of this name keeps its history, but its choices are not this one's.
-        database.later(Choices(database, tranche.key).erase)
+        # An earlier tranche of this name leaves its history and the owner's choices: the agent must not be able to
+        # shed those by starting again. Only its log lines are not missed.
         database.later(Logged(database, tranche).erase)
     database.flush()
     if not context.session:

@@ -1,6 +1,7 @@
 """The verbs over what has been: versions, receipts and briefs."""
 
 import difflib
+from collections import Counter
 from contextlib import suppress
 
 from workfaced.errors import Refusal
@@ -20,6 +21,8 @@ from workfaced.store.tranche import NotesGone, Tranche
 
 _MOST_ROWS = 30
 _MAX_DIFF_UNITS = 20_000
+# It takes quadratic time. Longer notes get their removed and added lines, without context.
+_MOST_LINES_FOR_DIFFLIB = 600
 
 
 def history(context: Context, command: Command) -> Result:
@@ -85,6 +88,8 @@ def receipts(context: Context, command: Command) -> Result:
     if command.number is not None:
         if not (receipt := store.find(command.number)):
             raise Refusal(f"There is no receipt {command.number}. {context.spell('receipts')} lists them.")
+        if context.actor == "agent" and Choices(context.services.database, receipt.tranche).omissions():
+            raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
         return Result(receipt.text, receipt)
     found, rows = store.newest(), []
     for r in found[:_MOST_ROWS]:
@@ -129,9 +134,17 @@ def _version(context: Context, store: History, number: int) -> bytes:
 
 def _diff(context: Context, tranche: Tranche, before: bytes, after: bytes, number: int) -> str:
     omissions = Choices(context.services.database, tranche.key).omissions() if context.actor == "agent" else ()
+    omitted_now = Workface(context, tranche).curated.omitted_text if omissions else frozenset()
     sides = (Curated(Notes(data), omissions, ()) for data in (before, after))
-    old, new = (side.visible(range(side.notes.line_count)).split("\n") for side in sides)
-    diff = difflib.unified_diff(old, new, f"version {number - 1}", f"version {number}", lineterm="", n=2)
+    old, new = (
+        side.visible([i for i, line in enumerate(side.notes.folded) if line not in omitted_now]).split("\n")
+        for side in sides
+    )
+    if max(len(old), len(new)) <= _MOST_LINES_FOR_DIFFLIB:
+        diff = list(difflib.unified_diff(old, new, f"version {number - 1}", f"version {number}", lineterm="", n=2))
+    else:
+        removed, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
+        diff = [*(f"-{line}" for line in removed.elements()), *(f"+{line}" for line in added.elements())]
     return "\n".join(diff) or "No line differs from the version before."
 
 

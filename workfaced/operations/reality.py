@@ -1,6 +1,7 @@
 """The reality check: where git and the disk disagree with the notes."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -97,9 +98,8 @@ def _is_gone(path: str) -> bool:
     # Directly under / it is a slash command or a route.
     if folder == "/" or not os.path.isdir(folder):
         return False
-    # It may be a command with its arguments.
-    words = path.split(" ")
-    return not any(os.path.isfile(" ".join(words[:count])) for count in range(1, len(words)))
+    # It may be a command with its arguments, or a file with a place in it.
+    return not any(os.path.lexists(path[: found.start()]) for found in re.finditer(r"(?<!/)[ :#(,]", path))
 
 
 def _unchecked(workface: Workface, repos: list[Repo], not_counted: list[Checkout]) -> Iterator[Finding]:

@@ -35,8 +35,8 @@ def search(context: Context, command: Command) -> Result:
         context.services.database.require()
     omissions = workface.curated.omissions if hides else ()
     # A line is reported once, from the newest place that holds it. An omitted one counts as reported.
-    known = {workface.notes.folded[index] for index in workface.curated.omitted} if hides else set()
-    hits = []
+    known = set(workface.curated.omitted_text if hides else ())
+    found = []
     for source, date, text in _sources(workface, omissions):
         if query not in fold(text).casefold():
             continue
@@ -44,13 +44,15 @@ def search(context: Context, command: Command) -> Result:
         for index, line in reversed(list(enumerate(curated.notes.folded))):
             if query in line.casefold() and line not in known:
                 known.add(line)
-                if index not in curated.omitted and not (hides and workface.curated.echoed_in(line)):
-                    hits.append(Hit(own[1] if (own := _OWN_DATE.match(line)) else date, source, _around(line, query)))
-    hits.sort(key=lambda hit: hit.date, reverse=True)
-    lines = [f"{hit.date:<16}  {hit.source}: {hit.text}" for hit in hits[:MAX_HITS]]
-    if more := len(hits[MAX_HITS:]):
+                if index not in curated.omitted:
+                    found.append(Hit(own[1] if (own := _OWN_DATE.match(line)) else date, source, line))
+    found.sort(key=lambda hit: hit.date, reverse=True)
+    newest = (hit for hit in found[:MAX_HITS] if not (hides and workface.curated.echoed_in(hit.text)))
+    hits = [Hit(hit.date, hit.source, _around(hit.text, query)) for hit in newest]
+    lines = [f"{hit.date:<16}  {hit.source}: {hit.text}" for hit in hits]
+    if more := len(found[MAX_HITS:]):
         lines.append(f"… and {more} older. Narrow the search to see them.")
-    return Result("\n".join(lines) or "No line matches.", {"hits": hits[:MAX_HITS], "more": more})
+    return Result("\n".join(lines) or "No line matches.", {"hits": hits, "more": more})
 
 
 def _sources(workface: Workface, omissions: tuple[Item, ...]) -> Iterator[tuple[str, str, str]]:

@@ -39,7 +39,7 @@ class Sight(Struct, frozen=True):
 
 @lru_cache(maxsize=16)
 def after_handover(tranche: str, cwd: str | None, notes: Notes, hidden: frozenset[int]) -> Sight:
-    sections = {section.key: _seen(notes, section, hidden) for section in (notes.head, *notes.sections)}
+    sections = {section.key: _seen(notes, section, hidden) for section in notes.parts}
     return Sight(tranche, cwd, sections, frozenset(zlib.crc32(line.encode()) for line in notes.folded))
 
 

@@ -115,7 +115,7 @@ def view(workface: Workface) -> View:
         status(workface),
         _header(workface),
         f"last hand-over {age(context.now - receipts[0].time)} ago" if receipts else "",
-        rows(notes.head),
+        rows(notes.parts[0]),
         [SectionView(printable(curated.title(section)), row(section.start), rows(section)) for section in shown],
         [Row(number, printable(defuse(note)), Item(OWNER, fold(note)).id, owner=True) for number, note in deleted],
         curated.omitted_count,

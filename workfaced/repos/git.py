@@ -63,12 +63,17 @@ def read_tip(checkout: Checkout) -> Tip | Unknown:
         rows = [row.split(" ", 2) for row in listing.split("\n") if row[:1].isdigit()]
         commits = [Commit(int(row[0]), row[1], "".join(row[2:])[:MAX_SUBJECT_CHARACTERS]) for row in rows]
         if not commits:
-            return Tip("", "", [])
+            return Tip("", "", []) if _is_unborn(checkout) else Unknown("its HEAD leads to no commit")
         return Tip(_branch(checkout), commits[0].sha, sorted(commits, key=lambda commit: -commit.time))
     except _GitFailed as failure:
         return Unknown(str(failure))
     except (OSError, ValueError, IndexError) as error:
         return Unknown(f"git could not be read: {error}")
+
+
+def _is_unborn(checkout: Checkout) -> bool:
+    ref = f"{checkout.common_dir}/{str(checkout.head_state()[0]).removeprefix('ref: ')}"
+    return not os.path.isfile(ref) and not _run(checkout, "rev-parse", "--revs-only", "HEAD").strip()
 
 
 def _branch(checkout: Checkout) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from workfaced.errors import Refusal
+from workfaced.files import open_unblocked
 from workfaced.notes.document import Notes, NotText
 
 NOTES_NAME = "workface.md"
@@ -53,8 +54,7 @@ class Tranche(Struct, frozen=True):
 
     def read_bytes(self) -> tuple[bytes, float]:
         try:
-            # Without O_NONBLOCK, a named pipe in its place would hang us.
-            with open(os.open(self.path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+            with open_unblocked(self.path) as file:
                 status = os.fstat(file.fileno())
                 if not stat.S_ISREG(status.st_mode):
                     raise Refusal(f"{self.path} is not a regular file.")

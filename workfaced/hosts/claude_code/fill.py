@@ -8,6 +8,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from workfaced.files import open_unblocked
 from workfaced.hosts.claude_code.config import config_dir, read_settings
 
 _RESERVED_TOKENS = 33_000
@@ -48,7 +49,7 @@ class Threshold(Struct, frozen=True):
 def last_reply(transcript: str) -> LastReply | None:
     """The newest usage in the transcript, if there is one since the last compaction. Only the tail is read."""
     try:
-        with open(os.open(transcript, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+        with open_unblocked(transcript) as file:
             size = os.fstat(file.fileno()).st_size
             for length in _TAIL_SIZES:
                 tail = os.pread(file.fileno(), min(length, size), max(size - length, 0))

@@ -1,7 +1,9 @@
 """Command hooks: the whole of the hook route, the safety net behind the mod, and the status line."""
 
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
@@ -74,7 +76,7 @@ class ModHealth(Struct, frozen=True):
 
 
 def status_line(context: Context, body: bytes) -> bytes:
-    payload = msgspec.json.decode(body, type=Payload)
+    payload = _decode(body)
     context.session, context.cwd = payload.session_id, payload.cwd
     return f"{line}\n".encode() if (line := status_text(context)) else b""
 
@@ -91,10 +93,21 @@ def respond(context: Context, envelope: Envelope, body: bytes) -> bytes:
     return _Hook(context, envelope, body).respond()
 
 
+def _decode(body: bytes) -> Payload:
+    try:
+        return msgspec.json.decode(body, type=Payload)
+    except msgspec.DecodeError as error:
+        # The host cuts long output between the halves of a surrogate pair, which only the slower parser accepts.
+        with suppress(ValueError):
+            mended = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
+            return msgspec.json.decode(mended, type=Payload)
+        raise error
+
+
 class _Hook:
     def __init__(self, context: Context, envelope: Envelope, body: bytes) -> None:
         self._context, self._envelope, self._body = context, envelope, body
-        self._payload = msgspec.json.decode(body, type=Payload)
+        self._payload = _decode(body)
         self._part: int | None = None
         context.session, context.cwd, context.route = self._payload.session_id, self._payload.cwd, "hooks"
         for argument in envelope.args:
