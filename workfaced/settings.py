@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -16,6 +16,9 @@ THEME_KEYS = (
 )
 _HUES = "black|red|green|yellow|blue|magenta|cyan|white"
 _COLOR = re.compile(rf"|{THEME_KEYS.replace(' ', '|')}|({_HUES})(Bright)?|gr[ae]y|#([0-9a-fA-F]{{3}}){{1,2}}")
+
+
+BriefPolicy = Literal["always", "attached", "never"]
 
 
 def _color(what: str) -> Meta:
@@ -30,7 +33,7 @@ class Settings(Struct, frozen=True):
         bool, Meta(title="Follow /clear", description="Stay attached to the tranche after /clear")
     ] = False
     brief: Annotated[
-        Literal["always", "attached", "never"],
+        BriefPolicy,
         Meta(title="Handoff brief", description="Which sessions write a handoff brief before compaction"),
     ] = "always"
     brief_timeout_seconds: Annotated[
@@ -86,7 +89,8 @@ def _checked(key: str, value: object) -> object:
     try:
         checked = getattr(msgspec.convert({key: value}, Settings, strict=False), key)
     except msgspec.ValidationError as error:
-        raise ValueError(str(error).partition(" - at ")[0]) from None
+        choices = f"; use {', '.join(get_args(BriefPolicy))}" if key == "brief" else ""
+        raise ValueError(str(error).partition(" - at ")[0] + choices) from None
     if key.startswith("color_") and not _COLOR.fullmatch(checked):
         raise ValueError(f"{checked[:40]!r} is not a theme key, a terminal colour name or a hex colour")
     return checked

@@ -9,13 +9,15 @@ import sys
 import time
 
 from workface_client.places import Places
-from workface_client.transport import HOOK_WAIT_SECONDS, Client
+from workface_client.transport import ERROR, HOOK_WAIT_SECONDS, Client
 from workface_client.zmtp import Dealer
 
 STDIN = 0
+UNINSTALLED = b"workface has been uninstalled. Run /reload-plugins."
 
 
-def main(root: str, local: str) -> None:
+def main(root: str, local: str, plugin: str = "/") -> None:
+    """Once the folder `plugin` is gone, an open session must not bring the daemon and its state back."""
     client = Client(Places(root, local))
     pushes: Dealer | None = None
     unread = b""
@@ -30,7 +32,9 @@ def main(root: str, local: str) -> None:
             *lines, unread = (unread + chunk).split(b"\n")
             for line in lines:
                 request_id, _, body = line.partition(b" ")
-                status, reply = client.call("mod", body, request_id=request_id.decode())
+                status, reply = ERROR, UNINSTALLED
+                if posix.access(plugin, posix.F_OK):
+                    status, reply = client.call("mod", body, request_id=request_id.decode())
                 _say(b" ".join((request_id, status, reply.replace(b"\n", b" "))))
             pushes = pushes or client.subscribe()
 

@@ -7,6 +7,7 @@ const TOOL = 'mcp__workface__workface'
 const OUR_COMMAND = '<command-name>/workface</command-name>'
 const PANE = 'workface'
 const ANSWER_MS = 9000
+const SETTLE_MS = 50
 const PANEL_POLL_MS = 3000
 const NO_ANSWER = 'workface is not answering. Run `workface doctor`.'
 
@@ -14,6 +15,7 @@ let bridge // a promise of { token, waiting }, while one is running
 let slot // the compaction in progress: { brief, handover }
 let opening, superseded // the hand-over that the session began with, before and after a compaction replaces it
 let fold, previousSession, threshold, status, poll
+let unplaced // a panel that the host will not show in a narrow terminal until the owner does something
 let hasScreen = false
 let followsChanges = false
 let isForking = false
@@ -49,26 +51,29 @@ async function listen($, opened) {
 
 async function exchange($, id, line) {
   const mine = (bridge ??= openBridge($))
-  let opened, timer, reply
-  try {
-    opened = await mine
-    const answered = new Promise(settle => opened.waiting.set(id, settle))
-    timer = $.clock.after(ANSWER_MS, () => opened.waiting.get(id)?.({ outcome: 'stuck' }))
-    if (!opened.isGone) {
-      await $.process.send({ token: opened.token, text: line })
-      reply = await answered
-    }
-  } catch {
-    // As if it had gone.
-  }
-  timer?.cancel()
-  opened?.waiting.delete(id)
-  reply ??= { outcome: 'gone' }
+  const opened = await mine.catch(() => undefined)
+  const reply = opened && !opened.isGone ? await send($, opened, id, line) : { outcome: 'gone' }
   if ((reply.outcome === 'gone' || reply.outcome === 'stuck') && bridge === mine) {
     bridge = undefined
     if (opened) void $.process.close({ token: opened.token }).catch(() => {})
   }
   return reply
+}
+
+async function send($, opened, id, line) {
+  const answered = new Promise(settle => opened.waiting.set(id, settle))
+  const timer = $.clock.after(ANSWER_MS, () => opened.waiting.get(id)?.({ outcome: 'stuck' }))
+  try {
+    await $.process.send({ token: opened.token, text: line })
+    return await answered
+  } catch {
+    // Either the bridge is dying, which `listen` will hear, or the host has cancelled this hook and the bridge is well.
+    await $.clock.sleep(SETTLE_MS)
+    return { outcome: opened.isGone ? 'gone' : 'unsent' }
+  } finally {
+    timer.cancel()
+    opened.waiting.delete(id)
+  }
 }
 
 // Never throws: with no answer, the result has `failure`.
@@ -79,7 +84,7 @@ async function ask($, event, facts) {
     const line = toLine(id, { event, session, cwd, ...facts })
     let reply = await exchange($, id, line)
     // The id is the same, so a write that did land is not made again.
-    if (reply.outcome === 'gone') reply = await exchange($, id, line)
+    if (reply.outcome === 'gone' || reply.outcome === 'unsent') reply = await exchange($, id, line)
     if (reply.outcome !== 'ok') return { failure: reply.text ?? NO_ANSWER }
     const effects = JSON.parse(reply.text)
     await apply($, effects)
@@ -95,7 +100,7 @@ async function apply($, effects) {
   if ('status' in effects && effects.status !== (status ?? '')) $.ui.status((status = effects.status) || undefined)
   followsChanges = effects.followsChanges ?? followsChanges
   if (effects.append) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: effects.append }] } })
-  if (effects.open) await $.ui.open(effects.open)
+  if (effects.open) unplaced = (await $.ui.open(effects.open)).isPlaced ? undefined : effects.open
   if (effects.close) await $.ui.close(effects.close)
   if (effects.redraw) $.ui.invalidate('ui.render')
 }
@@ -244,7 +249,11 @@ export const register = on => {
     return { text: text ?? failure, context: context ? [context] : undefined, isTextDisplayOnly: true }
   })
 
-  on('prompt.submit', async ($, e, next) => next(e.command ? e : await withNudges($, e, e.origin.kind)))
+  on('prompt.submit', async ($, e, next) => {
+    if (e.command) return next(e)
+    if (unplaced) await apply($, { open: unplaced })
+    return next(await withNudges($, e, e.origin.kind))
+  })
 
   on('tool.call', async ($, e, next) => {
     let result
@@ -258,7 +267,7 @@ export const register = on => {
   })
 
   on('ui.render', { component: 'Pane', requestId: 'workface' }, async ($, e) => {
-    const room = { columns: e.props.bodyColumns, placement: e.props.placement }
+    const room = { columns: e.props.bodyColumns, rows: e.props.scroll.bodyRows, placement: e.props.placement }
     const { tree, failure } = await ask($, 'draw', room)
     pollWhileOpen($, room, tree)
     return build($.ui.resolve(e), tree ?? { type: 'Text', props: {}, children: [failure] }, (action, value) => press($, action, value))

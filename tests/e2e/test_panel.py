@@ -151,3 +151,31 @@ def test_the_owners_verbs_work_when_typed_and_the_settings_are_rows_in_config(mo
     terminal.wait("Search")
     terminal.keys("Colour of")
     terminal.wait("Colour of commit shas")
+
+
+def test_in_a_small_terminal_the_notes_have_room_and_the_panel_comes_back(mod):
+    mod.lab.configure("status_line = true")
+    open_panel(mod, columns=80, rows=24).wait("HEAD 4f2a91c")
+    second = mod.terminal(columns=80, rows=24)
+    second.send("hello")
+    second.wait("not attached")
+
+
+def test_a_dialog_that_cancels_a_drawing_does_not_cost_the_bridge(mod):
+    terminal = open_panel(mod, columns=200)
+    bridges = mod.lab.bridges()
+    for _ in range(2):
+        terminal.send("/help")
+        terminal.wait("Shortcuts")
+        terminal.keys("\x1b")
+        terminal.wait(lambda: "Shortcuts" not in terminal.text())
+        terminal.wait(lambda: "not answering" in terminal.text() or FACT in terminal.text())
+        assert "not answering" not in terminal.text()
+    assert mod.lab.bridges() == bridges
+
+
+def test_an_open_panel_does_not_undo_an_uninstall(mod):
+    terminal = open_panel(mod)
+    mod.lab.run("uninstall", "--purge")
+    terminal.wait("has been uninstalled")
+    assert not mod.lab.local.exists() and not mod.lab.daemons()

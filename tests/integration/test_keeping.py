@@ -15,7 +15,7 @@ from support.notes import FACT, HINT_LINE, ORDERS, sample, sized, with_entries
 def test_start_attach_and_detach_name_the_way_on(lab):
     assert "workface start NAME" in lab.refused("status")
     assert "/workface attach release-2.0" in lab.run("start", "release-2.0").stdout
-    assert "workface attach release-2.0" in lab.refused("start", "release-2.0")
+    assert "/workface attach release-2.0" in lab.refused("start", "release-2.0")
     assert "Did you mean 'release-2.0'?" in lab.refused("attach", "relase-2.0", "--session", "a")
     assert "--tranche NAME or --session ID. Tranches: release-2.0" in lab.refused("status")
     for session in "ab":
@@ -83,6 +83,13 @@ def test_set_keeps_omitted_lines_and_never_shows_them(served):
     )
     served.verb("restore", all=True)
     assert "marmalade" in served.refusal("set", section="Live state", text="- newer")
+
+
+def test_set_from_a_shell_says_what_it_did(served):
+    served.write(ORDERS)
+    assert "on stdin" in served.refused("set", "Policies", "- text", "--tranche", "orders")
+    said = [served.run("set", "Ideas", "--tranche", "orders", input=text).stdout for text in ("- a", "- b", "")]
+    assert [line.split()[0] for line in said] == ["Added", "Set", "Removed"] and served.notes().read_text() == ORDERS
 
 
 def test_set_refuses_a_section_that_was_delivered_cut(served):

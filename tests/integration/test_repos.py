@@ -179,7 +179,7 @@ def test_when_git_cannot_say_the_count_is_unknown(served, script, reason):
     served.commit()
     served.stand_in("git", script)
     wait_for(lambda: reason in served.handover())
-    assert "commits since unknown" in served.handover() and "Unchecked: the HEAD on line 4" in served.handover()
+    assert "commits since unknown" in served.handover() and "Unchecked: the HEAD on file line 4" in served.handover()
     assert served.json("status", "--tranche", "orders")["commits_since"] is None
 
 

@@ -46,13 +46,16 @@ def log(entry: str, tranche: Tranche = None, session: Session = None) -> None:
     show(request("log", session, tranche=tranche, entry=entry))
 
 
-@app.command("set", rich_help_panel=KEEP)
+@app.command("set", rich_help_panel=KEEP, context_settings={**_TEXT, "allow_extra_args": True})
 def set_section(
+    context: typer.Context,
     section: Annotated[str, typer.Argument(help="Its heading. Leave it out for the lines above the first.")] = "",
     tranche: Tranche = None,
     session: Session = None,
 ) -> None:
     """Replace a section's body with stdin, or add the section. Empty input removes it."""
+    if context.args or section.startswith("--"):
+        fail("`set` takes a section's name, and its body on stdin: echo '- text' | workface set 'SECTION'")
     if sys.stdin.isatty():
         print("Type the new body, then Ctrl-D.", file=sys.stderr)
     try:

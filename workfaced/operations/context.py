@@ -93,8 +93,12 @@ class Context:
         listed = ", ".join(names[:_MOST_NAMES]) + (", …" if len(names) > _MOST_NAMES else "")
         if self.surface == "shell" and self.actor != "agent":
             raise Refusal(f"Choose a tranche with --tranche NAME or --session ID. Tranches: {listed}")
-        attach = self.spell(f"attach NAME --session {self.session}" if self.surface == "shell" else "attach NAME")
-        raise Refusal(f"This session is not attached. {attach} joins one of: {listed}")
+        raise Refusal(f"This session is not attached. {self.how_to_attach('NAME')} joins one of: {listed}")
+
+    def how_to_attach(self, name: str) -> str:
+        if self.surface != "shell":
+            return self.spell(f"attach {name}")
+        return self.spell(f"attach {name} --session {self.session}") if self.session else f"`/workface attach {name}`"
 
     def remember(self, record: Struct) -> None:
         """Saves one of the session's records, provided that the reply arrives."""

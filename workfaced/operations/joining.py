@@ -21,7 +21,7 @@ def start(context: Context, command: Command) -> Result:
     with suppress(AlreadyApplied), context.writer.locked(tranche):
         skeleton = say("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
         if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode()):
-            raise Refusal(f"The tranche '{tranche.name}' exists. {context.spell(f'attach {tranche.name}')} joins it.")
+            raise Refusal(f"The tranche '{tranche.name}' exists. {context.how_to_attach(tranche.name)} joins it.")
         # An earlier tranche of this name leaves its history and the owner's choices: the agent must not be able to
         # shed those by starting again. Only its log lines are not missed.
         database.later(Logged(database, tranche).erase)

@@ -26,23 +26,28 @@ def log(context: Context, command: Command) -> Result:
 
 
 def set_section(context: Context, command: Command) -> Result:
-    tranche, name = context.choose(command.tranche), command.section or ""
+    tranche, name, done = context.choose(command.tranche), command.section or "", ""
 
     def edit(workface: Workface) -> Notes:
+        nonlocal done
         if section := edits.find_section(workface.notes, name):
             _require_seen(workface, section)
+        done = "Set" if section else "Added"
         return edits.set_section(workface.notes, name, command.text or "", workface.curated.omitted, stamp(context.now))
 
     with context.writer.locked(tranche):
         notes = rewrite(context, tranche, edit)
         after = Workface(context, tranche)
-    title = edits.heading_title(name) or "the head"
-    if not (section := edits.find_section(notes, name)):
-        return Result(f"Removed '{title}' from {tranche.name} ({_size(notes)}).")
-    if context.session and after.notes.data == notes.data:
+    section = edits.find_section(notes, name)
+    if section and context.session and after.notes.data == notes.data:
         # Saved whether or not this reply arrives: the session knows what it wrote.
         context.services.records.put(context.session, after.sight.having_seen(notes, section, after.curated.omitted))
-    return Result(f"Set '{title}' in {tranche.name} ({_size(notes)}).")
+    what = f"'{title}'" if (title := edits.heading_title(name)) else "the head"
+    if (command.text or "").strip():
+        return Result(f"{done} {what} in {tranche.name} ({_size(notes)}).")
+    return Result(
+        f"Removed {what} from {tranche.name}, as the text was empty. {context.spell('history')} still has it."
+    )
 
 
 def archive(context: Context, command: Command) -> Result:

@@ -14,7 +14,7 @@ from workfaced.operations.sight import Sight
 from workfaced.operations.workface import Workface
 from workfaced.protocol import Command, Result
 from workfaced.store.choices import Choices
-from workfaced.store.history import History
+from workfaced.store.history import History, Version
 from workfaced.store.logged import Logged
 from workfaced.store.receipts import Receipts
 from workfaced.store.tranche import NotesGone, Tranche
@@ -32,7 +32,7 @@ def history(context: Context, command: Command) -> Result:
         diff = _diff(context, tranche, before, after, command.number)
         return Result(shorten(diff, _MAX_DIFF_UNITS), {"version": command.number, "diff": diff})
     versions = store.versions()
-    rows = [f"{v.number:>4}  {stamp(v.written_at)}  {counted(v.lines, 'line')}" for v in versions[:_MOST_ROWS]]
+    rows = [_describe(store, version) for version in versions[:_MOST_ROWS]]
     if versions[_MOST_ROWS:]:
         rows.append(f"      and {len(versions) - _MOST_ROWS} more, back to version {versions[-1].number}")
     rows.append(f"{context.spell('history N')} shows what a version changed." if rows else "There is no history.")
@@ -124,6 +124,12 @@ def _history(context: Context, command: Command) -> tuple[Tranche, History]:
     if not (store := History(database, tranche.key)).latest():
         context.choose(command.tranche)  # refuses a mistyped name
     return tranche, store
+
+
+def _describe(store: History, version: Version) -> str:
+    old, new = (Counter((store.data(number) or b"").splitlines()) for number in (version.number - 1, version.number))
+    change = f"+{(new - old).total()} -{(old - new).total()}"
+    return f"{version.number:>4}  {stamp(version.written_at)}  {change:<9} {counted(version.lines, 'line')}"
 
 
 def _version(context: Context, store: History, number: int) -> bytes:

@@ -78,10 +78,10 @@ def _wrong_heads(workface: Workface) -> Iterator[Finding]:
         number, shas = claim.line + 1, ", ".join(sha[:12] for sha in claim.shas[:3])
         if not heads or survey.commits is None or survey.not_counted:
             why = "some repo could not be read" if survey.repos else "the notes name no repo"
-            yield Finding("unchecked", f"Unchecked: the HEAD on line {number} ({why}).")
+            yield Finding("unchecked", f"Unchecked: the HEAD on file line {number} ({why}).")
         else:
             real = ", ".join(dict.fromkeys(head[:7] for head in heads if head)) or "unborn"
-            yield Finding("head", f"Line {number} gives HEAD as {shas}, but it is {real}.", number)
+            yield Finding("head", f"The notes give HEAD as {shas} (file line {number}), but it is {real}.", number)
 
 
 def _missing_paths(workface: Workface) -> Iterator[Finding]:
@@ -89,7 +89,7 @@ def _missing_paths(workface: Workface) -> Iterator[Finding]:
         is_expected = reference.is_current and reference.line not in workface.curated.omitted
         if is_expected and reference.path in workface.finder.missing and _is_gone(reference.path):
             number = reference.line + 1
-            yield Finding("path", f"Line {number} names {shorten(reference.written, 200)}, which is gone.", number)
+            yield Finding("path", f"{shorten(reference.written, 200)} is gone (file line {number}).", number)
 
 
 def _is_gone(path: str) -> bool:

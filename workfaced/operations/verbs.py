@@ -57,7 +57,8 @@ AGENT_VERBS = [name for name, verb in VERBS.items() if verb.audience == "agent"]
 
 def find(name: str, among: list[str]) -> Verb:
     if name not in among:
-        hint = "".join(f" Did you mean `{near}`?" for near in difflib.get_close_matches(name, among, n=1))
+        near = [verb for verb in among if name and verb.startswith(name)] or difflib.get_close_matches(name, among)
+        hint = f" Did you mean `{near[0]}`?" if near else ""
         raise Refusal(f"There is no verb {name[:40]!r} here.{hint} Verbs: {', '.join(among)}.")
     return VERBS[name]
 
@@ -67,8 +68,8 @@ def run(context: Context, command: Command) -> Result:
     verb = find(command.action, AGENT_VERBS if context.surface == "tool" else list(VERBS))
     if verb.audience == "owner" and context.actor != "owner":
         raise Refusal(
-            f"`{command.action}` is the owner's to type: in the panel, or as `workface {command.action}` "
-            "in a terminal of their own."
+            f"`{command.action}` is the owner's to type, and here we cannot tell who typed it. "
+            f"Run `workface {command.action}` in a terminal outside the agent's."
         )
     if verb.argument and not verb.is_optional and getattr(command, verb.argument) is None:
         raise Refusal(f"{context.spell(command.action)} needs its {verb.argument}.")
@@ -90,7 +91,7 @@ def once(context: Context, write: Callable[[], Result]) -> Result:
             raise AlreadyApplied
         result = write()
     except AlreadyApplied:
-        return Result("Done.")
+        return Result("Done: it had landed already.")
     if not journal.has_landed(request_id):
         journal.record(request_id)
     context.services.database.later(journal.prune)

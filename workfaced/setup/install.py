@@ -74,20 +74,22 @@ def uninstall(places: Places, purge: bool) -> Iterator[str]:
         yield f"Removed our status line from {file.path}."
     if has_plugin:
         claude.run("plugin", "uninstall", PLUGIN_ID)
-        yield f"Removed the plugin {PLUGIN_ID}. In sessions that are open, run /reload-plugins."
+        yield f"Removed the plugin {PLUGIN_ID}. Open sessions report failed hooks until you run /reload-plugins."
     if has_marketplace:
         claude.run("plugin", "marketplace", "remove", MARKETPLACE)
+    # Before the daemon stops, or an open session would start it again.
+    shutil.rmtree(plugin.folder(places), ignore_errors=True)
     if manager := service.named(installed.service):
         manager.uninstall()
         yield f"Removed the login service {manager.path}."
+    Path(places.local, "install.json").unlink(missing_ok=True)
     if control.stop(places):
         yield "Stopped the daemon."
-    shutil.rmtree(plugin.folder(places), ignore_errors=True)
-    Path(places.local, "install.json").unlink(missing_ok=True)
     if purge and Path(places.local).exists():
         shutil.rmtree(Path(places.local).resolve())
         yield f"Removed {places.local}: history, receipts, omissions and owner marks."
-    yield f"Your notes stay in {places.root}" + ("." if purge else f", and their history in {places.local}.")
+    history = f", and their history in {places.local}" if Path(places.local).exists() else ""
+    yield f"Your notes stay in {places.root}{history}."
 
 
 def _record(places: Places, **changes: str) -> None:

@@ -167,10 +167,11 @@ class Refresh(Event, kw_only=True):
 
 class Draw(Event, kw_only=True):
     columns: int
+    rows: int = 100
     placement: str
 
     def answer(self, context: Context) -> Effects:
-        return {"tree": panel.draw(context, self.columns, is_docked=self.placement != "inline")}
+        return {"tree": panel.draw(context, self.columns, self.rows, self.placement != "inline"), **_status(context)}
 
 
 class Press(Event, kw_only=True):

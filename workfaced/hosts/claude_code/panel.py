@@ -34,6 +34,7 @@ PANE = {"id": "workface", "title": "workface", "rows": 22, "columns": 90}
 Tab = Literal["compact", "full", "browse"]
 
 _MOST_ROWS = 400
+_ROWS_FOR_A_FRAME = 14
 _MOST_TRANCHES = 100
 _LONGEST_OPEN_LINE = 8000
 _LEGEND = "✕ omit · ? ask about · − withdraw · ▸ open · ctrl+x tab for keys"
@@ -53,14 +54,14 @@ class PanelState(Struct, frozen=True):
     notes_written: int = 0
 
 
-def draw(context: Context, columns: int, is_docked: bool) -> Element:
-    return _Panel(context, columns, is_docked).draw()
+def draw(context: Context, columns: int, rows: int, is_docked: bool) -> Element:
+    return _Panel(context, columns, rows, is_docked).draw()
 
 
 class _Panel:
-    def __init__(self, context: Context, columns: int, is_docked: bool) -> None:
+    def __init__(self, context: Context, columns: int, rows: int, is_docked: bool) -> None:
         self._context, self._is_docked = context, is_docked
-        self._columns = columns - 2
+        self._columns, self._is_low = columns - 2, rows < _ROWS_FOR_A_FRAME
         self._state = context.services.records.get(PanelState, context.session)
         self._colors = THEME | context.settings.colors()
         self._rows_left = _MOST_ROWS
@@ -69,7 +70,7 @@ class _Panel:
         try:
             if tranche := self._context.attached():
                 return self._attached(Workface(self._context, tranche))
-            notice = text("No notes yet. ", self._paint("/workface start NAME", "code"), " begins them.")
+            notice = text(self._paint("/workface start NAME", "code"), " begins new notes, or attach below.")
         except Refusal as refusal:
             notice = self._paint(str(refusal), "bad")
         title = text(self._paint("workface", "accent", bold=True), dim("  not attached"))
@@ -95,6 +96,8 @@ class _Panel:
 
     def _frame(self, top: list[Element], body: list[Child], bottom: Element | None) -> Element:
         warnings = [self._paint(shorten(warning, 300), "warn") for warning in self._context.warnings()[:3]]
+        if self._is_low:  # rules, a legend and a footer that stays put would leave no room for the notes
+            return column(*top[:2], column(*top[2:], *warnings, *body, bottom, overflowY="scroll"), paddingX=1)
         rule = text("─" * self._columns, color="subtle", wrap="truncate")
         footer = [rule, bottom, dim(_LEGEND, wrap="truncate")] if bottom else []
         return column(*top, *warnings, rule, column(*body, overflowY="scroll"), *footer, paddingX=1)

@@ -111,7 +111,9 @@ def _contents(places: Places, route: InstalledRoute) -> dict[str, bytes]:
     else:
         contents |= {f"hooks/{path.name}": path.read_bytes() for path in source.glob("mod/*.js")}
         hooks["modules"] = ["./register.js"]
-        contents["hooks/installed.js"] = b"export const BRIDGE = " + _json(client_command(places, "bridge"))
+        contents["hooks/installed.js"] = b"export const BRIDGE = " + _json(
+            client_command(places, "bridge", str(folder(places)))
+        )
     return contents | {"hooks/hooks.json": _json(hooks)}
 
 
