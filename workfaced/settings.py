@@ -1,5 +1,6 @@
 """The settings: the one source for config.toml, the plugin's /config rows and the table in the docs."""
 
+import io
 import re
 import tomllib
 from collections.abc import Mapping
@@ -75,7 +76,7 @@ def overlay(base: Settings, values: Mapping[str, object], source: str) -> tuple[
 @lru_cache(maxsize=4)
 def from_toml(data: bytes, source: str) -> tuple[Settings, tuple[str, ...]]:
     try:
-        values = tomllib.loads(data.decode("utf-8-sig"))
+        values = tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
     except UnicodeDecodeError:
         return Settings(), (f"{source} is ignored: it is not UTF-8. Save it as UTF-8.",)
     except tomllib.TOMLDecodeError as error:
@@ -86,6 +87,8 @@ def from_toml(data: bytes, source: str) -> tuple[Settings, tuple[str, ...]]:
 def _checked(key: str, value: object) -> object:
     if key not in Settings.__struct_fields__:
         raise ValueError("There is no such setting")
+    if key == "brief" and isinstance(value, str):
+        value = value.strip().lower()
     try:
         checked = getattr(msgspec.convert({key: value}, Settings, strict=False), key)
     except msgspec.ValidationError as error:

@@ -16,6 +16,7 @@ let slot // the compaction in progress: { brief, handover }
 let opening, superseded // the hand-over that the session began with, before and after a compaction replaces it
 let fold, previousSession, threshold, status, poll
 let unplaced // a panel that the host will not show in a narrow terminal until the owner does something
+let asker // the session and folder of the last request, which spare a tool call two questions to the host
 let hasScreen = false
 let followsChanges = false
 let isForking = false
@@ -77,11 +78,11 @@ async function send($, opened, id, line) {
 }
 
 // Never throws: with no answer, the result has `failure`.
-async function ask($, event, facts) {
+async function ask($, event, facts = {}) {
   try {
     const id = crypto.randomUUID()
-    const [session, cwd] = await Promise.all([$.session.id(), $.session.cwd()])
-    const line = toLine(id, { event, session, cwd, ...facts })
+    const [session, cwd] = facts.session ? [facts.session, facts.cwd] : await Promise.all([$.session.id(), $.session.cwd()])
+    const line = toLine(id, { event, ...(asker = { session, cwd }), ...facts })
     let reply = await exchange($, id, line)
     // The id is the same, so a write that did land is not made again.
     if (reply.outcome === 'gone' || reply.outcome === 'unsent') reply = await exchange($, id, line)
@@ -117,7 +118,7 @@ function pollWhileOpen($, room, drawn) {
   poll?.cancel()
   const mine = (poll = $.clock.after(PANEL_POLL_MS, async () => {
     const isOpen = (await $.ui.panes()).some(pane => pane.id === PANE)
-    const tree = isOpen && (await ask($, 'draw', room)).tree
+    const tree = isOpen && (await ask($, 'draw', { room })).tree
     if (poll !== mine) return
     if (!isOpen) poll = undefined
     else if (JSON.stringify(tree) === JSON.stringify(drawn)) pollWhileOpen($, room, drawn)
@@ -132,16 +133,22 @@ async function press($, action, value) {
 
 // Reminders and asks
 
-async function withNudges($, carrier, origin) {
-  const { context: usage } = await $.session.usage(origin || threshold === undefined ? { breakdown: 'summary' } : undefined)
+// The threshold changes with the model and is slow to get, so it is asked for once a prompt.
+async function measureFill($, isPrompt) {
+  const { context: usage } = await $.session.usage(isPrompt || threshold === undefined ? { breakdown: 'summary' } : undefined)
   if (usage.breakdown) threshold = usage.breakdown.autoCompactThreshold ?? null
-  const { context } = await ask($, 'turn', { origin, tokens: usage.tokens, threshold })
+  return { tokens: usage.tokens, threshold }
+}
+
+async function withNudges($, carrier, facts) {
+  const { context } = await ask($, 'turn', facts)
   return context ? { ...carrier, context: [...(carrier.context ?? []), context] } : carrier
 }
 
 // Compaction
 
 async function writeBrief($, { prompt, timeoutMs }) {
+  if (isForking) return { reason: 'another is being written' }
   const stop = new AbortController()
   const timer = $.clock.after(timeoutMs, () => stop.abort())
   isForking = true
@@ -156,11 +163,6 @@ async function writeBrief($, { prompt, timeoutMs }) {
   }
 }
 
-async function instruct($, e, facts) {
-  const { context: usage } = await $.session.usage()
-  return ask($, 'instruct', { instructions: e.instructions, freeTokens: usage.window - (usage.tokens ?? 0), ...facts })
-}
-
 // Synchronous: the safety net has stood down by now, so nothing here may fail.
 function withHandover(done) {
   const text = slot?.handover
@@ -173,11 +175,15 @@ function withHandover(done) {
 
 async function compact($, e, next) {
   if (e.agentId) return next(e)
-  if (e.trigger === 'precompute') return next({ ...e, instructions: (await instruct($, e)).instructions || e.instructions })
+  const { context: usage } = await $.session.usage()
+  const facts = { instructions: e.instructions, freeTokens: usage.window - (usage.tokens ?? 0) }
+  if (e.trigger === 'precompute') {
+    return next({ ...e, instructions: (await ask($, 'compacting', facts)).instructions || e.instructions })
+  }
   const mine = (slot = {})
-  const plan = await ask($, 'compacting', { characters: conversationSize(e.messages), isForking })
-  const fork = plan.fork && !isForking ? await writeBrief($, plan.fork) : undefined
-  const { instructions, brief } = await instruct($, e, { brief: plan.brief, fork })
+  let plan = await ask($, 'compacting', { ...facts, characters: conversationSize(e.messages) })
+  if (plan.fork) plan = await ask($, 'compacting', { ...facts, fork: await writeBrief($, plan.fork) })
+  const { instructions, brief } = plan
   mine.brief = brief
   const done = await next({ ...e, instructions: instructions || e.instructions })
   return slot === mine ? withHandover(done) : done
@@ -186,11 +192,11 @@ async function compact($, e, next) {
 // The tag makes the safety net stand down, so it goes on only once we hold the hand-over.
 async function sessionStart($, e, next) {
   if (e.agent_id) return next(e)
-  const session = e.session_id
+  const who = { session: e.session_id, cwd: e.cwd }
   if (e.source === 'compact') {
     const mine = slot
     if (!mine) return next(e)
-    const { context, failure } = await ask($, 'summarized', { session, brief: mine.brief })
+    const { context, failure } = await ask($, 'summarized', { ...who, brief: mine.brief })
     mine.handover = context
     if (context && opening) {
       ;[superseded, opening] = [opening, undefined]
@@ -200,7 +206,7 @@ async function sessionStart($, e, next) {
   }
   const previous = previousSession
   previousSession = undefined
-  const { context, failure } = await ask($, 'begin', { session, source: e.source, previous })
+  const { context, failure } = await ask($, 'begin', { ...who, source: e.source, previous })
   ;[opening, superseded] = [context, undefined]
   const result = await next(failure ? e : { ...e, workface_mod: true })
   return context ? { ...result, additionalContext: [...(result.additionalContext ?? []), context] } : result
@@ -239,7 +245,7 @@ export const register = on => {
   )
 
   on('classic.PostCompact', async ($, e, next) => {
-    if (!e.agent_id) await ask($, 'compacted', { session: e.session_id, summary: e.compact_summary })
+    if (!e.agent_id) await ask($, 'compacted', { session: e.session_id, cwd: e.cwd, summary: e.compact_summary })
     return next(e)
   })
 
@@ -252,10 +258,11 @@ export const register = on => {
   on('prompt.submit', async ($, e, next) => {
     if (e.command) return next(e)
     if (unplaced) await apply($, { open: unplaced })
-    return next(await withNudges($, e, e.origin.kind))
+    return next(await withNudges($, e, { origin: e.origin.kind, ...(await measureFill($, true)) }))
   })
 
   on('tool.call', async ($, e, next) => {
+    const fill = e.agentId ? undefined : measureFill($, false).catch(() => ({}))
     let result
     if (e.tool === TOOL) {
       const { answer, failure } = await ask($, 'tool', { arguments: e })
@@ -263,12 +270,13 @@ export const register = on => {
     } else {
       result = await next(e)
     }
-    return e.agentId || result.deny !== undefined ? result : withNudges($, result)
+    return e.agentId || result.deny !== undefined ? result : withNudges($, result, { ...asker, ...(await fill) })
   })
 
   on('ui.render', { component: 'Pane', requestId: 'workface' }, async ($, e) => {
-    const room = { columns: e.props.bodyColumns, rows: e.props.scroll.bodyRows, placement: e.props.placement }
-    const { tree, failure } = await ask($, 'draw', room)
+    const { bodyColumns: columns, placement, scroll } = e.props
+    const room = { columns, placement, rows: scroll.bodyRows, offset: scroll.offset }
+    const { tree, failure } = await ask($, 'draw', { room })
     pollWhileOpen($, room, tree)
     return build($.ui.resolve(e), tree ?? { type: 'Text', props: {}, children: [failure] }, (action, value) => press($, action, value))
   })
@@ -276,6 +284,13 @@ export const register = on => {
   on('ui.render', { component: 'UserMessage' }, ($, e, next) => {
     if (!fold || e.props.isExpanded || !e.props.text.startsWith(fold.prefix)) return next(e)
     return h($.ui.resolve(e).Text, { dimColor: true, wrap: 'truncate' }, fold.text)
+  })
+
+  // Tab can scroll the panel without a redraw, and lines far from view have no controls yet.
+  on('ui.focus', { requestId: 'workface' }, async ($, e, next) => {
+    const moved = await next(e)
+    $.ui.invalidate('ui.render')
+    return moved
   })
 
   on('ui.close', { id: 'workface' }, async ($, e, next) => {

@@ -1,5 +1,7 @@
 """The panel, in the real Claude Code on a terminal."""
 
+import time
+
 import pytest
 
 from support.notes import FACT, ORDERS, sized
@@ -179,3 +181,12 @@ def test_an_open_panel_does_not_undo_an_uninstall(mod):
     mod.lab.run("uninstall", "--purge")
     terminal.wait("has been uninstalled")
     assert not mod.lab.local.exists() and not mod.lab.daemons()
+
+
+@pytest.mark.parametrize("key", [END, TAB], ids=["scrolling", "tabbing"])
+def test_lines_get_their_controls_as_they_come_into_view(mod, key):
+    mod.lab.write(sized(45, width=20), session=None)
+    terminal = open_panel(mod, rows=30)
+    assert "line 0044" not in terminal.text()
+    terminal.keys(FOCUS_PANEL)
+    terminal.wait(lambda: "✕" in terminal.row("line 0044") or time.sleep(0.05) or terminal.keys(key))

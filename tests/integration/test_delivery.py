@@ -121,13 +121,12 @@ def test_the_brief_setting_holds_on_both_routes(served, setting, attached, unatt
         assert ("Keep exact" in served.hook(payload("PreCompact-auto", session_id=session))) == is_wanted
         assert ("fork" in served.mod("compacting", session, characters=20_000)) == is_wanted
         assert "fork" not in served.mod("compacting", session, characters=19_999)
-        assert "fork" not in served.mod("compacting", session, characters=20_000, isForking=True)
 
 
 def test_instructions_alone_change_no_state_as_a_precompute_needs(served):
     served.write(ORDERS)
     assert served.mod("turn", tokens=90, threshold=100)["context"]
-    assert FACT in served.mod("instruct")["instructions"]
+    assert FACT in served.mod("compacting")["instructions"]
     assert served.verb("receipts")["data"] == [] and not served.mod("turn", tokens=90, threshold=100)["context"]
 
 
@@ -209,7 +208,7 @@ def test_a_bad_setting_is_named_and_the_notes_still_arrive(served, config, named
 
 def test_config_wins_over_the_file_and_edits_need_no_restart(served):
     served.write(ORDERS)
-    served.configure("\ufeffstatus_line = true\r\nbrief_timeout_seconds = 20\r\n")
+    served.configure("\ufeffstatus_line = true\r\nbrief_timeout_seconds = 20\rbrief = 'Always'")
     assert served.mod("refresh")["status"]
     served.host_settings(
         pluginConfigs={"workface@workfaced": {"options": {"status_line": False, "brief_timeout_seconds": ""}}}

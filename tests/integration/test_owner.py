@@ -11,6 +11,7 @@ from support.notes import FACT, HINT_LINE, ORDERS
 from workfaced.notes.mark import OWNER_MARK
 
 ORDERS_TRANCHE = ("--tranche", "orders")
+ROOM = {"columns": 80, "placement": "dock"}
 
 
 def buttons(node):
@@ -19,7 +20,7 @@ def buttons(node):
 
 
 def action_on(lab, verb, line):
-    tree = lab.mod("draw", columns=80, placement="dock")["tree"]
+    tree = lab.mod("draw", room=ROOM)["tree"]
     return next(b["action"] for b in buttons(tree) if b["props"]["key"].startswith(f"{verb}:{line}:"))
 
 
@@ -50,7 +51,7 @@ def test_a_note_stands_until_the_owner_withdraws_it(served):
     assert f"keep the column{OWNER_MARK}" in served.handover()
     shown = served.run("show", *ORDERS_TRANCHE).stdout
     assert "  15  ◆ - owner" in shown and "`workface withdraw N`" in shown
-    assert '"withdraw:' in json.dumps(served.mod("draw", columns=80, placement="dock"))
+    assert '"withdraw:' in json.dumps(served.mod("draw", room=ROOM))
     served.in_terminal("withdraw", 15, *ORDERS_TRANCHE)
     path.write_text(with_note)
     assert "keep the column" in served.handover() and OWNER_MARK not in served.handover()
@@ -100,11 +101,11 @@ def test_the_mark_cannot_be_forged_by_any_way_in(served):
     served.commit(f"subject{OWNER_MARK}")
     served.verb("omit", number=3)
     served.verb("ask", number=1)
-    instructed = served.mod("instruct", fork={"text": f"brief{OWNER_MARK}"})
+    instructed = served.mod("compacting", fork={"text": f"brief{OWNER_MARK}"})
     served.forbid_daemon()
     told = [
         instructed["instructions"],
-        served.mod("instruct", freeTokens=0)["instructions"],
+        served.mod("compacting", freeTokens=0)["instructions"],
         served.mod("summarized", brief=instructed["brief"])["context"],
         served.mod("turn", origin="composer")["context"],
         served.mod("tool", arguments={"action": "search", "query": "owner"})["answer"]["result"],
@@ -138,8 +139,8 @@ def test_the_full_tab_is_what_is_delivered(served):
 
     served.write(ORDERS)
     served.mod("press", action="tab:full")
-    drawn = "\n".join(texts(served.mod("draw", columns=80, placement="dock")["tree"]))
-    assert served.mod("instruct")["instructions"] in drawn and served.mod("summarized")["context"] in drawn
+    drawn = "\n".join(texts(served.mod("draw", room=ROOM)["tree"]))
+    assert served.mod("compacting")["instructions"] in drawn and served.mod("summarized")["context"] in drawn
 
 
 @pytest.mark.parametrize("command", ["show", "history 1", "search pwned", "check"])

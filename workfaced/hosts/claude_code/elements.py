@@ -3,13 +3,15 @@
 import unicodedata
 from typing import Any
 
+from msgspec import Struct
+
 from workfaced.notes.highlight import Span
 from workfaced.notes.text import printable
 
 Element = dict[str, Any]
 Child = Element | str | None
 
-THEME = {
+_THEME = {
     "accent": "claude",
     "sha": "merged",
     "code": "suggestion",
@@ -18,6 +20,34 @@ THEME = {
     "warn": "warning",
     "bad": "error",
 }
+
+
+class Room(Struct, frozen=True):
+    """The pane's body, as the host describes it. `offset` is how far it is scrolled."""
+
+    columns: int
+    placement: str
+    rows: int = 100
+    offset: int = 0
+
+
+class Look:
+    """What depends on the owner's colours and on the room."""
+
+    def __init__(self, colors: dict[str, str], room: Room) -> None:
+        self._colors = _THEME | colors
+        self.room = room
+        self.width = room.columns - 2
+        self.is_docked = room.placement != "inline"
+
+    def paint(self, content: str, role: str, **props: object) -> Element:
+        return text(content, color=self._colors.get(role), **props)
+
+    def painted(self, spans: list[Span]) -> list[Child]:
+        return [self.paint(piece, role) if role else piece for piece, role in spans]
+
+    def band(self, *children: Child) -> Element:
+        return row(*children, backgroundColor="userMessageBackground", marginTop=int(self.is_docked))
 
 
 def row(*children: Child, **props: object) -> Element:
@@ -54,13 +84,18 @@ def field(action: str, key: str, **props: object) -> Element:
     return _element("Input", (), {"key": key, **props}) | {"action": action}
 
 
-def painted(spans: list[Span], colors: dict[str, str]) -> list[Child]:
-    return [text(piece, color=colors[role]) if role else piece for piece, role in spans]
-
-
 def cells(content: str) -> int:
     """Its width in a terminal."""
     return len(content) if content.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in content)
+
+
+def cut(content: str, width: int) -> str:
+    """At most that many cells."""
+    if cells(content := content[: width + 1]) <= width:
+        return content
+    while cells(content) >= width:
+        content = content[:-1]
+    return f"{content}…"
 
 
 def _element(kind: str, children: tuple[Child, ...], props: dict[str, object]) -> Element:

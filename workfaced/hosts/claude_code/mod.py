@@ -5,10 +5,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from workfaced.handover.brief import Brief, BriefFailed, BriefSkipped
+from workfaced.handover.brief import Brief, BriefFailed
 from workfaced.handover.reminders import Fill
 from workfaced.handover.voice import LABEL
 from workfaced.hosts.claude_code import panel, presses, slash, tool
+from workfaced.hosts.claude_code.elements import Room
 from workfaced.hosts.claude_code.hooks import OCCASIONS, THIS_INSTALL, ModHealth, status_text
 from workfaced.notes.text import printable
 from workfaced.operations import compaction, continuity
@@ -102,20 +103,6 @@ class Turn(Event, kw_only=True):
         return {"context": nudges(context, lambda: fill, with_asks=self.origin in _OWNERS_ORIGINS), **_status(context)}
 
 
-class Compacting(Event, kw_only=True):
-    characters: int
-    is_forking: bool = False
-
-    def answer(self, context: Context) -> Effects:
-        plan = compaction.brief_prompt(context, self.characters)
-        if isinstance(plan, str) and self.is_forking:
-            plan = BriefSkipped("another is being written")
-        if not isinstance(plan, str):
-            return {"brief": plan}
-        fork = {"prompt": plan, "timeoutMs": context.settings.brief_timeout_seconds * 1000}
-        return {"fork": fork, "toast": "Writing the handoff brief…"}
-
-
 class _Fork(Struct, rename="camel"):
     text: str = ""
     reason: str | None = None
@@ -123,17 +110,26 @@ class _Fork(Struct, rename="camel"):
     timed_out: bool = False
 
 
-class Instruct(Event, kw_only=True):
+class Compacting(Event, kw_only=True):
+    """Answered with the summarizer instructions, or first with a fork to run; it then comes again with the outcome."""
+
     instructions: str | None = None
-    brief: Brief | None = None
-    fork: _Fork | None = None
     free_tokens: int | None = None
+    # The conversation's length. A precompute, which gets no brief, leaves it out.
+    characters: int | None = None
+    fork: _Fork | None = None
 
     def answer(self, context: Context) -> Effects:
-        brief = self._outcome(context, self.fork) if self.fork else self.brief
+        brief = self._outcome(context, self.fork) if self.fork else self._plan(context)
+        if isinstance(brief, str):
+            fork = {"prompt": brief, "timeoutMs": context.settings.brief_timeout_seconds * 1000}
+            return {"fork": fork, "toast": "Writing the handoff brief…"}
         room = None if self.free_tokens is None else (self.free_tokens - _SUMMARY_TOKENS) * _UNITS_PER_TOKEN
         text = compaction.instructions(context, attached_workface(context), self.instructions or "", brief, room)
         return {"instructions": text, "brief": brief, "toast": brief and f"Handoff brief {brief.outcome}"}
+
+    def _plan(self, context: Context) -> str | Brief | None:
+        return None if self.characters is None else compaction.brief_prompt(context, self.characters)
 
     def _outcome(self, context: Context, fork: _Fork) -> Brief:
         if fork.reason is None:
@@ -166,12 +162,10 @@ class Refresh(Event, kw_only=True):
 
 
 class Draw(Event, kw_only=True):
-    columns: int
-    rows: int = 100
-    placement: str
+    room: Room
 
     def answer(self, context: Context) -> Effects:
-        return {"tree": panel.draw(context, self.columns, self.rows, self.placement != "inline"), **_status(context)}
+        return {"tree": panel.draw(context, self.room), **_status(context)}
 
 
 class Press(Event, kw_only=True):
@@ -190,19 +184,7 @@ class Closed(Event, kw_only=True):
 
 
 _DECODER = msgspec.json.Decoder(
-    Hello
-    | Begin
-    | Slash
-    | Tool
-    | Turn
-    | Compacting
-    | Instruct
-    | Summarized
-    | Compacted
-    | Refresh
-    | Draw
-    | Press
-    | Closed
+    Hello | Begin | Slash | Tool | Turn | Compacting | Summarized | Compacted | Refresh | Draw | Press | Closed
 )
 
 
