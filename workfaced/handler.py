@@ -7,7 +7,6 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
-from workface_client import places
 from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, PROTOCOL, RETRY, TOO_LARGE
 from workfaced import settings
 from workfaced.errors import Refusal, Retry
@@ -61,7 +60,7 @@ def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
 
 
 def new_context(services: Services, envelope: Envelope) -> Context:
-    home = envelope.env.get("HOME") or places.home()
+    home = envelope.env.get("HOME") or services.places.home()
     host = config.config_dir(envelope.env, home)
     try:
         from_file, problems = settings.from_toml(read_or_empty(services.root.config), str(services.root.config))

@@ -25,6 +25,11 @@ class Places:
         self.root = root
         self.local = local
 
+    def home(self) -> str:
+        """With no HOME in the environment, the default root still shows whose home it is in."""
+        above, is_default, _ = self.root.rpartition("/.claude/workface")
+        return variable("HOME") or (above if is_default else home())
+
     @classmethod
     def from_environment(cls) -> "Places":
         from os.path import abspath, expanduser

@@ -1,7 +1,7 @@
 // Forwards Claude Code's events to workfaced and applies its answers. Every rule and threshold lives there.
 // The host lets `$` reach only top-level functions of this file, which is why the bridge is here too.
 import { BRIDGE } from './installed.js'
-import { build, conversationSize, toLine } from './shapes.js'
+import { asLogRows, build, conversationSize, toLine } from './shapes.js'
 
 const TOOL = 'mcp__workface__workface'
 const OUR_COMMAND = '<command-name>/workface</command-name>'
@@ -20,6 +20,8 @@ let asker // the session and folder of the last request, which spare a tool call
 let hasScreen = false
 let followsChanges = false
 let isForking = false
+let isInTurn = false
+let isOwedNotes = false // attached from the panel or in mid-turn, so the notes go with the next prompt or tool result
 
 // The bridge
 
@@ -100,7 +102,7 @@ async function apply($, effects) {
   if (effects.toast) $.ui.toast(effects.toast)
   if ('status' in effects && effects.status !== (status ?? '')) $.ui.status((status = effects.status) || undefined)
   followsChanges = effects.followsChanges ?? followsChanges
-  if (effects.append) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: effects.append }] } })
+  if (effects.isOwedNotes) isOwedNotes = true
   if (effects.open) unplaced = (await $.ui.open(effects.open)).isPlaced ? undefined : effects.open
   if (effects.close) await $.ui.close(effects.close)
   if (effects.redraw) $.ui.invalidate('ui.render')
@@ -141,7 +143,10 @@ async function measureFill($, isPrompt) {
 }
 
 async function withNudges($, carrier, facts) {
-  const { context } = await ask($, 'turn', facts)
+  const wasOwed = isOwedNotes
+  isOwedNotes = false // at once, since tool calls finish side by side
+  const { context, failure } = await ask($, 'turn', { ...facts, isOwedNotes: wasOwed })
+  if (failure) isOwedNotes ||= wasOwed
   return context ? { ...carrier, context: [...(carrier.context ?? []), context] } : carrier
 }
 
@@ -198,6 +203,7 @@ async function sessionStart($, e, next) {
     if (!mine) return next(e)
     const { context, failure } = await ask($, 'summarized', { ...who, brief: mine.brief })
     mine.handover = context
+    isOwedNotes = false
     if (context && opening) {
       ;[superseded, opening] = [opening, undefined]
       $.ui.invalidate('prompt.attachment')
@@ -232,6 +238,16 @@ export const register = on => {
     return next(e)
   })
 
+  on('turn.start', ($, e, next) => {
+    if (!e.agentId) isInTurn = true
+    return next(e)
+  })
+
+  on('turn.complete', ($, e, next) => {
+    if (!e.agentId) isInTurn = false
+    return next(e)
+  })
+
   on('classic.SessionStart', sessionStart)
 
   on('session.compact', compact).catch(async ($, e, next) => {
@@ -251,8 +267,12 @@ export const register = on => {
 
   on('command.run', { command: 'workface' }, async ($, e) => {
     const isPanelOpen = (await $.ui.panes()).some(pane => pane.id === PANE && pane.isPlaced)
-    const { text, context, failure } = await ask($, 'slash', { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen })
-    return { text: text ?? failure, context: context ? [context] : undefined, isTextDisplayOnly: true }
+    const { text, context, failure } = await ask($, 'slash', { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen, isInTurn })
+    const shown = text ?? failure
+    if (!isInTurn || !shown) return { text: shown, context: context ? [context] : undefined, isTextDisplayOnly: true }
+    // In mid-turn the host would show the text to the model too, omitted lines and all. A log row it never does.
+    for (const row of asLogRows(shown)) $.ui.log(row)
+    return {}
   })
 
   on('prompt.submit', async ($, e, next) => {

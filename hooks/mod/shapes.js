@@ -24,3 +24,8 @@ export function build(elements, node, press) {
   if (node.type === 'Input') props.onSubmit = value => press(node.action, value)
   return h(elements[node.type], props, ...node.children.map(child => build(elements, child, press)))
 }
+
+// The terminal draws 2,000 characters of a log row.
+export function asLogRows(text) {
+  return text.match(/[^]{1,1900}(?=\n|$)|[^]{1,1900}/g).map(row => row.replace(/^\n/, ''))
+}

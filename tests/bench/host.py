@@ -74,8 +74,8 @@ def panel():
             lab.notes().write_text(full_notes(lab.head).replace("Repos:", word))
             while word not in terminal.text():
                 assert time.perf_counter() - started < 10, terminal.text()
-                time.sleep(0.003)
-            return time.perf_counter() - started
+                time.sleep(0.01)
+            return terminal.last_output_at - started
 
         ms = interleave({"edit": edit}, 30)["edit"]
         report("an outside edit, to the panel on screen", f"{ms:8.2f} ms", "within 100 ms", ms <= 100)

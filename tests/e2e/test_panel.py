@@ -1,10 +1,12 @@
 """The panel, in the real Claude Code on a terminal."""
 
+import threading
 import time
 
 import pytest
 
-from support.notes import FACT, ORDERS, sized
+from support.api import Reply
+from support.notes import FACT, HINT_LINE, ORDERS, sized
 from support.reading import copies
 from workfaced.notes.mark import OWNER_MARK
 
@@ -190,3 +192,32 @@ def test_lines_get_their_controls_as_they_come_into_view(mod, key):
     assert "line 0044" not in terminal.text()
     terminal.keys(FOCUS_PANEL)
     terminal.wait(lambda: "✕" in terminal.row("line 0044") or time.sleep(0.05) or terminal.keys(key))
+
+
+def test_the_owner_can_look_in_the_middle_of_a_turn_and_the_agent_sees_none_of_it(mod):
+    mod.lab.in_terminal("omit", HINT_LINE, "--tranche", "orders")
+    may_go_on = threading.Event()
+    mod.api.always["main"] = lambda _: may_go_on.wait(60) and None
+    mod.api.script(Reply(tool=("Bash", {"command": "echo hi"})))
+    terminal = mod.terminal(columns=200)
+    terminal.send("work")
+    terminal.wait(lambda: mod.api.of("main"))
+    for command, shown in (("attach orders", "Attached to orders"), ("show", "marmalade"), ("", "Compact")):
+        terminal.send(f"/workface {command}".strip())
+        terminal.wait(shown)
+    may_go_on.set()
+    terminal.wait(lambda: len(mod.api.of("main")) > 1)
+    assert FACT in mod.api.last().text and "marmalade" not in mod.api.last().text
+
+
+def test_each_kind_of_colour_is_drawn(mod):
+    mod.lab.configure('color_sha = "redBright"\ncolor_warn = "cyan"\ncolor_time = "#0f0"\ncolor_accent = "success"')
+    terminal = open_panel(mod)
+
+    def colour(words):
+        y, line = next((y, line) for y, line in enumerate(terminal.lines()) if words in line)
+        return terminal.screen.buffer[y][line.index(words)].fg
+
+    terminal.wait("started")
+    assert colour("orders  14/120") == colour("14/120 lines") and colour("2026-10-03 15:05") == "00ff00"
+    assert len({colour(words) for words in ("4f2a91c", "not pushed", "Backfill")}) == 3

@@ -124,7 +124,7 @@ def test_a_daemon_that_cannot_start_is_tried_ever_more_rarely_and_says_why(lab):
     (attempts := lab.local / "daemon.attempts").write_text("." * 6)
     for _ in range(5):
         assert FACT in lab.handover()
-    assert attempts.stat().st_size == 6
+    assert attempts.stat().st_size == 6 and "The daemon does not start" in lab.compact()[1]
     os.utime(attempts, (time.time() - 129,) * 2)
     lab.handover()
     assert attempts.stat().st_size == 7

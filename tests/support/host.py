@@ -181,5 +181,6 @@ class Terminal:
         with suppress(OSError), open(self._pty, "rb", buffering=0) as output:
             while data := output.read(1 << 16):
                 with self._lock:
+                    self.last_output_at = time.perf_counter()
                     # pyte misreads the sequences that negotiate keyboard modes.
                     self._stream.feed(re.sub(rb"\x1b\[[<>=][\d;]*[mqu]|\x1b\[\?u", b"", data))

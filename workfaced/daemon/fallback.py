@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from workface_client.places import Places
+from workface_client.places import ATTEMPTS, Places
 from workface_client.transport import ERROR, OK
 from workfaced import handler
 from workfaced.daemon import process
@@ -15,6 +15,7 @@ from workfaced.operations.context import Services
 from workfaced.store.writer import Patience
 
 _WAIT_SECONDS = 2
+_ATTEMPTS_WORTH_TELLING = 3
 
 
 def main() -> None:
@@ -24,6 +25,9 @@ def main() -> None:
         process.make_local_folder(places)
     process.start_logging(places)
     services = Services(places, Patience(_WAIT_SECONDS, _WAIT_SECONDS / 2, _WAIT_SECONDS, lambda: _end_frozen(places)))
+    with suppress(OSError):
+        if os.path.getsize(f"{places.local}/{ATTEMPTS}") >= _ATTEMPTS_WORTH_TELLING:
+            services.ailment = "The daemon does not start, so every hook is slower. Run `workface doctor`."
     frame, _, body = sys.stdin.buffer.read().partition(b"\n")
     try:
         # The deadline was how long the client would wait for the daemon. It is waiting for us.

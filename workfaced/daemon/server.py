@@ -14,7 +14,7 @@ import msgspec
 import zmq
 
 from workface_client import __version__
-from workface_client.places import SOCKET, Places, home
+from workface_client.places import SOCKET, Places
 from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, OUTDATED, PUSH, RETRY
 from workfaced import handler
 from workfaced.daemon import builds
@@ -131,7 +131,7 @@ class Server:
             self._push()
         for name in names:
             try:
-                take_note_of(self._services, name, home(), is_in_use=should_push)
+                take_note_of(self._services, name, is_in_use=should_push)
             except Exception:
                 log.exception("Could not take note of a change to %s", name)
 

@@ -17,7 +17,7 @@ from workfaced.store.tranche import NOTES_NAME
 log = logging.getLogger(__name__)
 
 # Long enough for a file that is written in place to be whole again.
-_SETTLE_SECONDS = 0.01
+_SETTLE_SECONDS = 0.005
 _OVERDUE_SECONDS = 0.05
 _BATCH = 4
 _REMOVALS = [events.FileDeletedEvent, events.DirDeletedEvent, events.FileMovedEvent, events.DirMovedEvent]

@@ -33,6 +33,8 @@ class Services:
         self.places = places
         self.local = Path(places.local)
         self.patience = patience
+        # Set by a fallback that has to stand in for a daemon which keeps failing to start.
+        self.ailment = ""
         self.root = Root(Path(places.root))
         self.database = Database(self.local, patience)
         self.records = Records(self.database)
@@ -112,4 +114,4 @@ class Context:
     def warnings(self) -> tuple[str, ...]:
         """What the owner should hear about our own settings and state."""
         database = self.services.database
-        return tuple(filter(None, (*self.problems, database.problem, database.notice())))
+        return tuple(filter(None, (*self.problems, self.services.ailment, database.problem, database.notice())))

@@ -10,7 +10,7 @@ from workfaced.repos.checkout import Finder
 from workfaced.store.history import History
 
 
-def take_note_of(services: Services, name: str, home: str, is_in_use: bool) -> None:
+def take_note_of(services: Services, name: str, is_in_use: bool) -> None:
     """Records the tranche's notes in its history and, if it is in use, has its commits counted ahead of need."""
     tranche = services.root.tranche(name)
     services.database.refresh()
@@ -22,4 +22,6 @@ def take_note_of(services: Services, name: str, home: str, is_in_use: bool) -> N
             history.observe(reading)
             services.database.flush()
             if is_in_use:
-                services.surveyor.warm(found for _, found in locate(reading.notes, home, Finder()) if found)
+                services.surveyor.warm(
+                    found for _, found in locate(reading.notes, services.places.home(), Finder()) if found
+                )

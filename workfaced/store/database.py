@@ -145,7 +145,7 @@ class Database:
             if not self.path.exists():  # closing a descriptor of an open database would drop SQLite's locks
                 self.path.touch(0o600)
             self._inode = _inode(self.path)
-            self._file = sqlite3.connect(self.path, self._patience.state_seconds, isolation_level=None)
+            self._file = sqlite3.connect(self.path, timeout=self._patience.state_seconds, isolation_level=None)
         (version,) = self._file.execute("PRAGMA user_version").fetchone()
         if version > SCHEMA_VERSION:
             self.close()

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from workfaced.handover.brief import Brief, BriefFailed
 from workfaced.handover.reminders import Fill
-from workfaced.handover.voice import LABEL
+from workfaced.handover.voice import LABEL, paragraphs
 from workfaced.hosts.claude_code import panel, presses, slash, tool
 from workfaced.hosts.claude_code.elements import Room
 from workfaced.hosts.claude_code.hooks import OCCASIONS, THIS_INSTALL, ModHealth, status_text
@@ -47,7 +47,12 @@ class Hello(Event, kw_only=True):
     def answer(self, context: Context) -> Effects:
         was_open = self.is_interactive and context.services.records.get(panel.PanelOpen, THIS_INSTALL).is_open
         return {
-            "command": {"name": "workface", "description": slash.DESCRIPTION, "argumentHint": slash.ARGUMENT_HINT},
+            "command": {
+                "name": "workface",
+                "description": slash.DESCRIPTION,
+                "argumentHint": slash.ARGUMENT_HINT,
+                "immediate": True,
+            },
             "tool": tool.specification(),
             "fold": {"prefix": LABEL, "text": "◆ workface handed over what must survive (ctrl+o shows it)"},
             **({"open": panel.PANE} if was_open else {}),
@@ -73,6 +78,7 @@ class Slash(Event, kw_only=True):
     origin: str
     is_panel_open: bool = False
     has_screen: bool = True
+    is_in_turn: bool = False
 
     def answer(self, context: Context) -> Effects:
         context.actor = "owner" if self.origin == "composer" else "user"
@@ -80,6 +86,8 @@ class Slash(Event, kw_only=True):
             context.services.records.put(THIS_INSTALL, panel.PanelOpen(not self.is_panel_open))
             return {"close": {"id": panel.PANE["id"]}} if self.is_panel_open else {"open": panel.PANE}
         result = slash.run(context, self.arguments.strip() or "status")
+        if result.handover and self.is_in_turn:  # the host does not pass a command's context into a running turn
+            return {"text": result.text, **presses.owe_notes(context)}
         return {"text": result.text, "context": result.handover, **_status(context)}
 
 
@@ -96,11 +104,14 @@ class Turn(Event, kw_only=True):
     origin: str | None = None
     tokens: int | None = None
     threshold: int | None = None
+    is_owed_notes: bool = False
 
     def answer(self, context: Context) -> Effects:
         threshold = self.threshold or context.settings.compact_threshold
         fill = Fill(self.tokens, threshold) if self.tokens and threshold else None
-        return {"context": nudges(context, lambda: fill, with_asks=self.origin in _OWNERS_ORIGINS), **_status(context)}
+        owed = deliver(context, "attach").for_agent if self.is_owed_notes else ""
+        nudged = nudges(context, lambda: fill, with_asks=self.origin in _OWNERS_ORIGINS)
+        return {"context": paragraphs(owed, nudged), **_status(context)}
 
 
 class _Fork(Struct, rename="camel"):

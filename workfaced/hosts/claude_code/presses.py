@@ -29,9 +29,10 @@ def press(context: Context, pressed: str, value: str) -> dict[str, Any]:
                 recent = list(state.opened.items())[-_MOST_REMEMBERED:]
                 context.remember(structs.replace(state, opened={**dict(recent), target: action == "open"}))
             case "attach", _:
-                result = verbs.run(context, Command(action="attach", tranche=target))
+                verbs.run(context, Command(action="attach", tranche=target))
+                effects = owe_notes(context)
                 context.remember(structs.replace(state, tab="compact"))
-                return {"toast": f"Attached to {target}", "append": result.handover}
+                return {"toast": f"Attached to {target}", **effects}
             case "note", _:
                 verbs.run(context, Command(action="note", text=value))
                 context.remember(structs.replace(state, notes_written=state.notes_written + 1))
@@ -42,6 +43,12 @@ def press(context: Context, pressed: str, value: str) -> dict[str, Any]:
     except Refusal as refusal:
         return {"toast": printable(str(refusal))}
     return {}
+
+
+def owe_notes(context: Context) -> dict[str, Any]:
+    """For a hand-over that has no way to the agent yet. It goes unrecorded, and the mod asks for a fresh one."""
+    context.on_delivery.clear()
+    return {"isOwedNotes": True}
 
 
 def _choose(workface: Workface, action: str, item_id: str) -> Result:
