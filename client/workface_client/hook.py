@@ -26,7 +26,7 @@ def main(root: str = "", local: str = "", *args: str) -> None:
 
 
 def _serve(places: Places, args: tuple[str, ...]) -> None:
-    payload = sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)
+    payload = _read_payload()
     op = "status-line" if args == ("status",) else "hook"
     status, reply = Client(places).call(op, payload, args)
     turn = sum(LATER_PARTS.get(arg, 0) for arg in args)
@@ -38,6 +38,14 @@ def _serve(places: Places, args: tuple[str, ...]) -> None:
     if reply and turn:
         time.sleep(turn * STAGGER_SECONDS)
     _write(1, reply)
+
+
+def _read_payload() -> bytes:
+    chunks, size = [], 0
+    while size <= MAX_REQUEST_BYTES and (chunk := posix.read(0, 1 << 16)):
+        chunks.append(chunk)
+        size += len(chunk)
+    return b"".join(chunks)
 
 
 def _write(descriptor: int, data: bytes) -> None:

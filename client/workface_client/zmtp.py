@@ -41,6 +41,7 @@ class Dealer:
     def __init__(self, sock: _socket.socket) -> None:
         self.socket = sock
         self._unread = bytearray()
+        self._unsent = b""
 
     @classmethod
     def open(cls, folder: str, name: str, deadline: float) -> "Dealer":
@@ -63,11 +64,12 @@ class Dealer:
         flags, body = self._read_frame(MAX_MESSAGE_BYTES, deadline)
         if not flags & COMMAND or not body.startswith(b"\x05READY"):
             raise ProtocolError("no READY command")
-        self.socket.sendall(frame(READY, COMMAND))
+        self._unsent = frame(READY, COMMAND)  # it goes with the first request, which spares the daemon a wake-up
 
     def send(self, envelope: bytes, body: bytes, deadline: float) -> None:
         self._wait_until(deadline)
-        self.socket.sendall(frame(envelope, MORE) + frame(body, 0))
+        self.socket.sendall(self._unsent + frame(envelope, MORE) + frame(body, 0))
+        self._unsent = b""
 
     def receive(self, deadline: float) -> list[bytes]:
         frames = []

@@ -17,6 +17,7 @@ let opening, superseded // the hand-over that the session began with, before and
 let fold, previousSession, threshold, status, poll
 let unplaced // a panel that the host will not show in a narrow terminal until the owner does something
 let asker // the session and folder of the last request, which spare a tool call two questions to the host
+let quietBelow = 0 // the fill up to which there is nothing to say, for as long as nothing changes
 let hasScreen = false
 let followsChanges = false
 let isForking = false
@@ -111,6 +112,7 @@ async function apply($, effects) {
 // The panel
 
 function onChange($) {
+  quietBelow = 0
   if (poll) $.ui.invalidate('ui.render')
   if (followsChanges) void ask($, 'refresh')
 }
@@ -145,7 +147,8 @@ async function measureFill($, isPrompt) {
 async function withNudges($, carrier, facts) {
   const wasOwed = isOwedNotes
   isOwedNotes = false // at once, since tool calls finish side by side
-  const { context, failure } = await ask($, 'turn', { ...facts, isOwedNotes: wasOwed })
+  const { context, failure, quietBelow: quiet = 0 } = await ask($, 'turn', { ...facts, isOwedNotes: wasOwed })
+  quietBelow = quiet
   if (failure) isOwedNotes ||= wasOwed
   return context ? { ...carrier, context: [...(carrier.context ?? []), context] } : carrier
 }
@@ -290,7 +293,9 @@ export const register = on => {
     } else {
       result = await next(e)
     }
-    return e.agentId || result.deny !== undefined ? result : withNudges($, result, { ...asker, ...(await fill) })
+    if (e.agentId || result.deny !== undefined) return result
+    const facts = { ...asker, ...(await fill) }
+    return result.isReadOnly && !isOwedNotes && facts.tokens < quietBelow ? result : withNudges($, result, facts)
   })
 
   on('ui.render', { component: 'Pane', requestId: 'workface' }, async ($, e) => {

@@ -3,34 +3,47 @@
 import json
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 
 from bench.measure import full_notes, interleave, report, scene, warm
 from support.api import Reply
 from support.host import Host
 
 TOOL_CALLS = 20
+ALLOWED = ("--allowedTools", "Write")
+EMPTY_MOD = """export const register = on => {
+  on('tool.call', ($, e, next) => next(e))
+  on('session.compact', ($, e, next) => next(e))
+  on('classic.SessionStart', ($, e, next) => next(e))
+  on('classic.PostCompact', ($, e, next) => next(e))
+}"""
 
 
 def in_claude_code():
     with ExitStack() as stack:
         sessions = {}
-        for name in ("bare", "mod alone", "mod and net"):
+        for name in ("bare", "empty mod", "mod alone", "mod and net"):
             lab = stack.enter_context(scene())
             host = stack.enter_context(closing(Host(lab)))
             lab.configure('brief = "never"')
             if name != "bare":
                 host.install()
                 warm(lab)
-            if name == "mod alone":
+            if name == "empty mod":
+                (lab.local / "plugin/hooks/register.js").write_text(EMPTY_MOD)
+            if name in ("empty mod", "mod alone"):
                 (lab.local / "plugin/hooks/hooks.json").write_text(json.dumps({"modules": ["./register.js"]}))
-            session = host.session() if name == "bare" else host.attached()
-            # The bare session carries as much text, so that only our work differs.
-            session.padding = full_notes(lab.head) if name == "bare" else ""
+            has_notes = name.startswith("mod")
+            session = host.attached(*ALLOWED) if has_notes else host.session(*ALLOWED)
+            # A session without notes carries as much text, so that only our work differs.
+            session.padding = "" if has_notes else full_notes(lab.head)
             sessions[name] = (host, session)
 
-        def turn(host, session, calls):
-            path = host.lab.project / "src/module0.py"
-            host.api.script(*[Reply(tool=("Read", {"file_path": str(path)}))] * calls)
+        def turn(host, session, calls, tool="Read"):
+            for _ in range(calls):
+                reading = {"file_path": str(host.lab.project / "src/module0.py")}
+                writing = {"file_path": str(host.lab.project / f"src/{time.monotonic_ns()}"), "content": "x"}
+                host.api.script(Reply(tool=(tool, reading if tool == "Read" else writing)))
             started = time.perf_counter()
             session.send("work")
             return time.perf_counter() - started
@@ -44,16 +57,21 @@ def in_claude_code():
             host.api.requests.clear()
             return time.perf_counter() - started
 
-        def tool_call(host, session):
+        def tool_call(tool, host, session):
             compaction(host, session)
             session.send(session.padding or "one")
-            return (turn(host, session, TOOL_CALLS) - turn(host, session, 0)) / TOOL_CALLS
+            return (turn(host, session, TOOL_CALLS, tool) - turn(host, session, 0)) / TOOL_CALLS
 
-        for what, measure, rounds, at_most in (("a compaction", compaction, 40, 10), ("a tool call", tool_call, 15, 3)):
+        for what, measure, rounds, at_most in (
+            ("a compaction", compaction, 40, 10),
+            ("a Read call", partial(tool_call, "Read"), 20, 3),
+            ("a Write call", partial(tool_call, "Write"), 20, 3),
+        ):
             taken = interleave(
                 {name: lambda pair=pair, measure=measure: measure(*pair) for name, pair in sessions.items()}, rounds
             )
             report(f"{what}, no plugin", f"{taken['bare']:8.2f} ms")
+            report(f"{what}, added by a mod that does nothing", f"{taken['empty mod'] - taken['bare']:8.2f} ms")
             for name in ("mod alone", "mod and net"):
                 added = taken[name] - taken["bare"]
                 report(f"{what}, added by the {name}", f"{added:8.2f} ms", f"at most {at_most} ms", added <= at_most)

@@ -131,6 +131,14 @@ def test_the_trim_reminder_comes_once_however_the_notes_grew(either):
     assert either.api.last().text.count("have 121 lines") == 1
 
 
+def test_the_trim_reminder_follows_the_very_command_that_passed_the_budget(either):
+    either.lab.stand_in("grow", f"seq 120 >> '{either.lab.notes()}'")
+    session = either.attached("--allowedTools", "Bash")
+    either.api.script(Reply(tool=ECHO), Reply(tool=("Bash", {"command": "grow"})))
+    session.send("work")
+    assert "have 134 lines" in either.api.last().latest
+
+
 def test_the_agent_sets_a_section_and_logs_without_being_asked_for_permission(either):
     if either.route == "mod":
         allowed, tool = (), "mcp__workface__workface"

@@ -15,11 +15,10 @@ _NEARBY = 300
 
 
 def split(text: str, now: float) -> list[str]:
-    if units(text) <= HOOK_CAP:
+    if first_units(text, HOOK_CAP) == text:
         return [text]
     pieces = []
-    while units(text) > _PIECE:
-        piece = first_units(text, _PIECE)
+    while (piece := first_units(text, _PIECE)) != text:
         whole_lines = piece[: piece.rfind("\n") + 1]
         pieces.append(whole_lines if units(whole_lines) >= _PIECE - _NEARBY else piece)
         text = text[len(pieces[-1]) :]

@@ -24,8 +24,9 @@ def units(text: str) -> int:
 
 def first_units(text: str, limit: int) -> str:
     """As much of `text` as fits, never half a character."""
-    limit = max(limit, 0)
-    return text[:limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", errors="ignore")
+    start = text[: max(limit, 0)]
+    encoded = start.encode("utf-16-le")
+    return start if len(encoded) == 2 * len(start) else encoded[: 2 * limit].decode("utf-16-le", errors="ignore")
 
 
 def shorten(text: str, limit: int) -> str:

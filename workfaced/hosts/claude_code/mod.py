@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from workfaced.handover.brief import Brief, BriefFailed
-from workfaced.handover.reminders import Fill
+from workfaced.handover.reminders import FLUSH_SHARE, Fill
 from workfaced.handover.voice import LABEL, paragraphs
 from workfaced.hosts.claude_code import panel, presses, slash, tool
 from workfaced.hosts.claude_code.elements import Room
@@ -111,7 +111,9 @@ class Turn(Event, kw_only=True):
         fill = Fill(self.tokens, threshold) if self.tokens and threshold else None
         owed = deliver(context, "attach").for_agent if self.is_owed_notes else ""
         nudged = nudges(context, lambda: fill, with_asks=self.origin in _OWNERS_ORIGINS)
-        return {"context": paragraphs(owed, nudged), **_status(context)}
+        # Below this, a tool that only reads need not wait for us.
+        quiet_below = FLUSH_SHARE * threshold
+        return {"context": paragraphs(owed, nudged), "quietBelow": quiet_below, **_status(context)}
 
 
 class _Fork(Struct, rename="camel"):
