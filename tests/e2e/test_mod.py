@@ -23,7 +23,7 @@ COMPACTING_MOD = """export const register = on => {
 def tamper(host, old, new):
     """Changes the installed mod. The daemon is started first, since it mends the plugin as it starts."""
     host.lab.run("daemon", "start")
-    path = host.lab.local / "plugin/hooks/register.js"
+    path = host.lab.local / "plugin/hooks/delivery.js"
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
 
@@ -63,7 +63,7 @@ def test_the_hand_over_directly_follows_the_summary(mod):
 
 def test_with_the_mod_broken_the_net_delivers_one_copy_and_tells_the_owner_once(mod):
     mod.lab.write(notes := sized(120), session=None)
-    tamper(mod, "export const register", "export const {{ broken")
+    tamper(mod, "export async function compact(", "export {{ broken")
     session = mod.session()
     assert "--hooks-only" in session.send("hello")
     mod.lab.run("attach", "orders", "--session", session.id)
@@ -77,14 +77,23 @@ def test_with_the_mod_broken_the_net_delivers_one_copy_and_tells_the_owner_once(
     ("old", "new"),
     [
         ("return slot === mine ?", "throw new Error('after next')\n  return slot === mine ?"),
-        ("mine.brief = brief\n", "throw new Error('before next')\n"),
-        ("if (!mine) return next(e)", "throw new Error('in the wrapper')"),
+        ("mine.brief = plan.brief\n", "throw new Error('before next')\n"),
+        ("if (e.agent_id) return next(e)", "throw new Error('in the wrapper')"),
     ],
     ids=["after-next", "before-next", "in-the-wrapper"],
 )
 def test_a_throw_in_the_mod_still_leaves_exactly_one_copy(mod, old, new):
     tamper(mod, old, new)
     assert copies(mod.after_compaction(mod.attached()).text) == [ORDERS.rstrip()]
+
+
+def test_a_failed_compaction_does_not_silence_the_net_for_one_that_passes_the_mod_by(mod):
+    tamper(mod, "if (e.agentId) return next(e)", "if (e.instructions === 'as if precomputed') return next(e)")
+    session = mod.attached()
+    mod.api.always["summary"] = lambda _: Reply(error=400)
+    assert "compact_boundary" not in session.send("/compact")
+    del mod.api.always["summary"]
+    assert copies(mod.after_compaction(session, "/compact as if precomputed").text) == [ORDERS.rstrip()]
 
 
 def test_killing_bridge_and_daemon_during_the_summary_leaves_exactly_one_copy(mod):
