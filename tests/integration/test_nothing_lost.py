@@ -204,12 +204,12 @@ def test_a_read_only_folder_gives_a_clear_error(lab):
     path = lab.write(ORDERS)
     path.parent.chmod(0o555)
     # Root may write anywhere, so it works from inside the folder as someone else.
-    drop_root = (
-        f"import os, logging.handlers; os.chdir({str(lab.root)!r}); sys.argv[2] = '/proc/self/cwd'; os.setuid(65534)"
-    )
-    said = fallback(
-        lab, {"action": "log", "entry": "x"}, prelude=f"import sys; {drop_root}" if os.geteuid() == 0 else ""
-    ).stdout
+    drop_root = f"""
+import encodings.utf_8_sig, logging.handlers, os, sys
+os.chdir({str(lab.root)!r})
+sys.argv[2] = "/proc/self/cwd"
+os.setuid(65534)"""
+    said = fallback(lab, {"action": "log", "entry": "x"}, prelude=drop_root if os.geteuid() == 0 else "").stdout
     path.parent.chmod(0o755)
     assert "Permission denied. The notes are unchanged." in said and path.read_text() == ORDERS
 
