@@ -99,7 +99,7 @@ def main():
     parser.add_argument("output", type=Path)
     parser.add_argument("--theme", choices=THEMES, default="dark")
     parser.add_argument("--columns", type=int, default=160)
-    parser.add_argument("--rows", type=int, default=36)
+    parser.add_argument("--rows", type=int, default=38)
     parser.add_argument("--click", action="append", default=[], help="text to click before the capture")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
