@@ -5,6 +5,7 @@ import { build } from './shapes.js'
 const POLL_MS = 3000
 
 let poll
+let focused // the key of the control that has the keyboard
 
 export async function findPanel($) {
   return (await $.ui.panes()).find(pane => pane.id === 'workface')
@@ -12,7 +13,7 @@ export async function findPanel($) {
 
 export async function drawPanel($, e) {
   const { bodyColumns: columns, placement, scroll } = e.props
-  const room = { columns, placement, rows: scroll.bodyRows, offset: scroll.offset }
+  const room = { columns, placement, rows: scroll.bodyRows, offset: scroll.offset, focused }
   session.isPanelDrawn = true
   const { tree, failure } = await ask($, 'draw', { room })
   pollWhileOpen($, room, tree)
@@ -23,6 +24,7 @@ export async function drawPanel($, e) {
 // Tab can scroll the panel without a redraw, and lines far from view have no controls yet.
 export async function redrawOnFocus($, e, next) {
   const moved = await next(e)
+  focused = e.element ?? undefined
   $.ui.invalidate('ui.render')
   return moved
 }

@@ -1,7 +1,6 @@
 """The panel, in the real Claude Code on a terminal."""
 
 import threading
-import time
 
 import pytest
 
@@ -27,6 +26,21 @@ def prompt(host, terminal, text):
     terminal.wait(lambda: host.api.of("main") and text in host.api.last().latest)
     terminal.wait(lambda: "esc to interrupt" not in terminal.text())
     return host.api.last()
+
+
+def tab_to(terminal, row_text, glyph):
+    def focused():
+        cells, columns = terminal.screen.buffer, range(terminal.screen.columns)
+        rows = ((y, line) for y, line in enumerate(terminal.lines()) if not line.startswith("❯\xa0"))
+        return [(line, cells[y][x].data) for y, line in rows for x in columns if cells[y][x].reverse]
+
+    for _ in range(200):
+        before = focused()
+        if any(row_text in line and sign == glyph for line, sign in before):
+            return
+        terminal.keys(TAB)
+        terminal.wait(lambda before=before: focused() not in (before, []))
+    raise AssertionError(f"Tab never reached {row_text!r}:\n{terminal.text()}")
 
 
 def leave_panel(terminal):
@@ -66,22 +80,8 @@ def test_the_owner_chooses_by_mouse_and_the_next_request_obeys(mod, columns):
 def test_the_panel_works_by_keys_on_the_main_screen(mod):
     terminal = open_panel(mod, columns=80, fullscreen=False)
 
-    def focused():
-        cells = terminal.screen.buffer
-        return [
-            (line, cells[y][x].data)
-            for y, line in enumerate(terminal.lines())
-            for x in range(80)
-            if cells[y][x].reverse
-        ]
-
     terminal.keys(FOCUS_PANEL)
-    for _ in range(30):
-        if any(FACT in line and glyph == "✕" for line, glyph in focused()):
-            break
-        before = focused()
-        terminal.keys(TAB)
-        terminal.wait(lambda before=before: focused() != before)
+    tab_to(terminal, FACT, "✕")
     terminal.keys(ENTER)
     terminal.wait("1 item omitted")
     terminal.keys(ENTER)
@@ -185,13 +185,13 @@ def test_an_open_panel_does_not_undo_an_uninstall(mod):
     assert not mod.lab.local.exists() and not mod.lab.daemons()
 
 
-@pytest.mark.parametrize("key", [END, TAB], ids=["scrolling", "tabbing"])
-def test_lines_get_their_controls_as_they_come_into_view(mod, key):
-    mod.lab.write(sized(45, width=20), session=None)
-    terminal = open_panel(mod, rows=30)
-    assert "line 0044" not in terminal.text()
+def test_lines_get_their_controls_as_they_come_into_view(mod):
+    mod.lab.write(sized(90, width=20), session=None)
+    terminal = open_panel(mod, rows=26)
     terminal.keys(FOCUS_PANEL)
-    terminal.wait(lambda: "✕" in terminal.row("line 0044") or time.sleep(0.05) or terminal.keys(key))
+    tab_to(terminal, "line 0034", "✕")
+    terminal.keys(END)
+    terminal.wait(lambda: "✕" in terminal.row("line 0089"))
 
 
 def test_the_owner_can_look_in_the_middle_of_a_turn_and_the_agent_sees_none_of_it(mod):

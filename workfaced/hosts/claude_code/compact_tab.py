@@ -73,7 +73,8 @@ class CompactTab:
         """Gives the line its rows, and says whether it needs drawing in full."""
         is_open, top = self._opened.get(line.id, False), self._height
         self._height += 1 + is_open * (min(cells(line.text), _LONGEST_OPEN_LINE) // self._text_width(line))
-        return is_open or top in self._in_view
+        # Were the focused control to go, the host would focus another and scroll back to it.
+        return is_open or top in self._in_view or self._look.room.focused.endswith(line.id)
 
     def _text_width(self, line: Row) -> int:
         return max(self._look.width - _GUTTER - _CONTROL * (3 + line.owner), 10)

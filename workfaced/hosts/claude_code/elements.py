@@ -23,12 +23,13 @@ _THEME = {
 
 
 class Room(Struct, frozen=True):
-    """The pane's body, as the host describes it. `offset` is how far it is scrolled."""
+    """The pane's body, as the host describes it. `offset` is how far it is scrolled; `focused` is a key."""
 
     columns: int
     placement: str
     rows: int = 100
     offset: int = 0
+    focused: str = ""
 
 
 class Look:
