@@ -13,7 +13,7 @@ export async function findPanel($) {
 
 export async function drawPanel($, e) {
   const { bodyColumns: columns, placement, scroll } = e.props
-  const room = { columns, placement, rows: scroll.bodyRows, offset: scroll.offset, focused }
+  const room = { columns, placement, rows: scroll.bodyRows, offset: scroll.offset, focused, has_keyboard: e.props.isFocused }
   session.isPanelDrawn = true
   const { tree, failure } = await ask($, 'draw', { room })
   pollWhileOpen($, room, tree)

@@ -1,6 +1,7 @@
 """The panel, in the real Claude Code on a terminal."""
 
 import threading
+import time
 
 import pytest
 
@@ -34,7 +35,14 @@ def tab_to(terminal, row_text, glyph):
         rows = ((y, line) for y, line in enumerate(terminal.lines()) if not line.startswith("❯\xa0"))
         return [(line, cells[y][x].data) for y, line in rows for x in columns if cells[y][x].reverse]
 
+    def is_still():
+        """Half a frame shows the focus in the wrong place, and a Tab cancels the redraw that the last one began."""
+        seen = focused()
+        time.sleep(0.1)
+        return focused() == seen
+
     for _ in range(200):
+        terminal.wait(is_still)
         before = focused()
         if any(row_text in line and sign == glyph for line, sign in before):
             return

@@ -15,6 +15,8 @@ _LONGEST_OPEN_LINE = 8000
 _GUTTER, _CONTROL = 3, 2
 # The host's time goes by the element, so only lines that are in view, or this near it, get colours and controls.
 _MARGIN_ROWS = 6
+# Tab loses its place when controls come and go, so while the panel has the keyboard these all stay.
+_MOST_ROWS_FOR_KEYS = 400
 
 
 class CompactTab:
@@ -74,7 +76,8 @@ class CompactTab:
         is_open, top = self._opened.get(line.id, False), self._height
         self._height += 1 + is_open * (min(cells(line.text), _LONGEST_OPEN_LINE) // self._text_width(line))
         # Were the focused control to go, the host would focus another and scroll back to it.
-        return is_open or top in self._in_view or self._look.room.focused.endswith(line.id)
+        is_in_reach = top in self._in_view or self._look.room.focused.endswith(line.id)
+        return is_open or is_in_reach or (self._look.room.has_keyboard and top < _MOST_ROWS_FOR_KEYS)
 
     def _text_width(self, line: Row) -> int:
         return max(self._look.width - _GUTTER - _CONTROL * (3 + line.owner), 10)

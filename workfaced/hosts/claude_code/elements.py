@@ -30,6 +30,7 @@ class Room(Struct, frozen=True):
     rows: int = 100
     offset: int = 0
     focused: str = ""
+    has_keyboard: bool = False
 
 
 class Look:
