@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from workface_client.places import ATTEMPTS, SUSPECT, Places
+from workface_client.recovery import child_command
 from workfaced import files
 from workfaced.daemon import builds, control, process
 
@@ -35,8 +36,7 @@ def main() -> NoReturn:
     if successor:
         # The same pid, so that a service manager sees no exit.
         flags = ["--service"] * options.service + ["--on-demand"] * options.on_demand
-        places_given = ["--root", places.root, "--local", places.local]
-        os.execv(successor, [successor, "-I", "-X", "utf8", "-m", "workfaced.daemon", *places_given, *flags])
+        os.execv(successor, [successor, *child_command("workfaced.daemon", places)[1:], *flags])
     os._exit(0)  # without waiting for workers: a git that is still running ends with us
 
 

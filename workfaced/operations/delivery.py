@@ -6,7 +6,7 @@ from workfaced.errors import Refusal
 from workfaced.handover import brief as briefs
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import Circumstances, Handover, Occasion, compose, undelivered
-from workfaced.handover.reminders import Reminded, spell
+from workfaced.handover.reminders import spell
 from workfaced.handover.voice import paragraphs
 from workfaced.notes.text import counted, units
 from workfaced.operations import reality, sight
@@ -27,7 +27,7 @@ def prepare(workface: Workface, occasion: Occasion, brief: Brief | None = None) 
     """The notes' part of a hand-over, leaving room for the brief. It changes nothing."""
     context = workface.context
     facts = []
-    if occasion == "compaction" and reminded(workface).flush_found_written_at == workface.reading.written_at:
+    if occasion == "compaction" and workface.reminded.flush_found_written_at == workface.reading.written_at:
         facts.append("- You were reminded to update these notes before the compaction, and they were not written.")
     if lost := _untold_losses(workface):
         lines = counted(len(lost), "log line")
@@ -71,7 +71,7 @@ def hand_over(workface: Workface, occasion: Occasion, brief: Brief | None = None
     context = workface.context
     handover = prepare(workface, occasion, brief)
     context.remember(sight.after_handover(workface.tranche.key, workface.cwd, workface.notes, handover.hidden))
-    if occasion == "compaction" and (sent := reminded(workface)).flush_found_written_at is not None:
+    if occasion == "compaction" and (sent := workface.reminded).flush_found_written_at is not None:
         context.remember(structs.replace(sent, flush_found_written_at=None))
     if context.session:
         context.on_delivery.append(lambda: workface.logged.mark_told(_untold_losses(workface)))
@@ -90,11 +90,6 @@ def keep_receipt(
     )
     database = context.services.database
     context.on_delivery.append(lambda: database.later(lambda: Receipts(database).add(receipt)))
-
-
-def reminded(workface: Workface) -> Reminded:
-    sent = workface.context.services.records.get(Reminded, workface.context.session)
-    return sent if sent.tranche == workface.tranche.key else Reminded(workface.tranche.key)
 
 
 def _untold_losses(workface: Workface) -> list[LoggedLine]:

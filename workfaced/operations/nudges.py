@@ -10,7 +10,6 @@ from workfaced.notes.curated import Curated, Item
 from workfaced.notes.mark import defuse
 from workfaced.notes.text import shorten
 from workfaced.operations.context import Context
-from workfaced.operations.delivery import reminded
 from workfaced.operations.workface import Workface, attached_workface
 
 _MAX_ASK_UNITS = 8000
@@ -19,7 +18,7 @@ _MAX_ASK_UNITS = 8000
 def nudges(context: Context, measure_fill: Callable[[], Fill | None], with_asks: bool) -> str:
     if not (workface := attached_workface(context)):
         return ""
-    path, before = defuse(workface.tranche.path), reminded(workface)
+    path, before = defuse(workface.tranche.path), workface.reminded
     fill = measure_fill() if before.flush_found_written_at is None else None
     sent, flush = reminders.flush(before, fill, path, workface.reading.written_at, context.route)
     sent, trim = reminders.trim(sent, workface.notes, path, context.route)

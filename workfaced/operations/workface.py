@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from workfaced.errors import Refusal
+from workfaced.handover.reminders import Reminded
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes
 from workfaced.notes.references import MAX_PATH_LENGTH, PathReference, path_references
@@ -46,6 +47,11 @@ class Workface:
     def sight(self) -> Sight:
         sight = self.context.services.records.get(Sight, self.context.session)
         return sight if sight.tranche == self.tranche.key else Sight(self.tranche.key)
+
+    @cached_property
+    def reminded(self) -> Reminded:
+        sent = self.context.services.records.get(Reminded, self.context.session)
+        return sent if sent.tranche == self.tranche.key else Reminded(self.tranche.key)
 
     @cached_property
     def lost(self) -> list[LoggedLine]:
