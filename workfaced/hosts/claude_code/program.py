@@ -12,6 +12,7 @@ from typing import Any
 from workface_client.places import home
 from workfaced import files
 from workfaced.errors import Refusal
+from workfaced.hosts import their_files
 from workfaced.hosts.claude_code.config import config_dir, version_in
 
 
@@ -61,12 +62,7 @@ class SettingsFile:
 
     def __init__(self) -> None:
         self.path = Path(config_dir(os.environ, home()), "settings.json")
-        try:
-            self.values: dict[str, Any] = json.loads(files.read_or_empty(self.path).strip() or b"{}")
-        except (ValueError, OSError) as error:
-            raise Refusal(f"{self.path} cannot be parsed ({error}), so nothing was changed. Mend it first.") from None
-        if not isinstance(self.values, dict):
-            raise Refusal(f"{self.path} is not a JSON object, so nothing was changed. Mend it first.")
+        self.values = their_files.read_json(self.path)
 
     def table(self, *keys: str) -> dict[str, Any]:
         """The object at that path, or an empty one."""
@@ -76,4 +72,4 @@ class SettingsFile:
         return found
 
     def save(self) -> None:
-        files.write_atomically(self.path, json.dumps(self.values, indent=2, ensure_ascii=False).encode() + b"\n")
+        files.write_atomically(self.path, their_files.edited_json(self.path, self.values))

@@ -14,6 +14,7 @@ from typing import Any
 from workface_client.places import Places
 from workfaced import files
 from workfaced.errors import Refusal, Unwell
+from workfaced.hosts import their_files
 from workfaced.hosts.adapter import Profiles, client_command, run_adapter
 from workfaced.hosts.base import Setup
 from workfaced.session.context import Context
@@ -48,49 +49,32 @@ class CodexSetup(Setup):
         return self._scripts.is_dir()
 
     def require_installable(self) -> None:
-        self._hooks()
-        server = self._config().get("mcp_servers", {}).get(_SERVER)
+        server = self._server()
         if server and not str(server.get("command", "")).endswith("/codex/mcp"):
             raise Refusal(f"{self._config_path} has another MCP server named {_SERVER}, so nothing was changed.")
+        self._changes(self._with_our_hooks(), self._wanted_server())
 
     def install(self, hooks_only: bool, status_line: bool) -> Iterator[str]:
         for folder in (self._scripts, self._folder):
             folder.mkdir(parents=True, exist_ok=True)
         self.refresh()
         self._profiles.add(self._folder)
-        hooks, config = self._hooks(), self._config()
-        for event, timeout in _EVENTS.items():
-            groups = hooks.setdefault("hooks", {}).setdefault(event, [])
-            if not any(self._is_ours(hook) for group in groups for hook in group.get("hooks", ())):
-                whole = {"additionalContextLimit": 0} if event not in ("PostCompact", "SessionEnd") else {}
-                groups.append({"hooks": [{"type": "command", "command": self._command, "timeout": timeout, **whole}]})
-        # Deferred, the tool's description would not reach the model.
-        config.setdefault("mcp_servers", {_SERVER: {}}).setdefault(_SERVER, {})
-        server = config["mcp_servers"][_SERVER]
-        wanted = {"command": str(self._scripts / "mcp"), "omit_tools_from": ["deferred"], "env_vars": ["TZ"]}
-        server.update({key: value for key, value in wanted.items() if key == "command" or key not in server})
-        is_changed = self._save(hooks, config)
-        yield f"Added hooks and the tool to Codex in {self._folder}." if is_changed else "Codex is up to date."
-        if is_changed:
-            yield f"Codex runs no hook until you approve it. {_APPROVE} Then type `workface start`."
-            yield "The tool will not prompt: it writes only to the notes, and each of its writes can be undone."
+        if not self._save(self._with_our_hooks(), self._wanted_server()):
+            yield "Codex is up to date."
+            return
+        yield f"Added hooks and the tool to Codex in {self._folder}."
+        yield f"Codex runs no hook until you approve it. {_APPROVE} Then type `workface start`."
+        yield "The tool will not prompt: it writes only to the notes, and each of its writes can be undone."
 
     def uninstall(self) -> Iterator[str]:
-        hooks, config = self._hooks(), self._config()
-        for event, groups in list(hooks.get("hooks", {}).items()):
-            if not any(self._is_ours(hook) for group in groups for hook in group.get("hooks", ())):
-                continue
-            # An emptied group stays ahead of others: Codex knows an approved hook by its position.
-            for group in groups:
-                group["hooks"] = [hook for hook in group.get("hooks", ()) if not self._is_ours(hook)]
-            while groups and not groups[-1]["hooks"]:
-                groups.pop()
-            if not groups:
-                del hooks["hooks"][event]
-        if config.get("mcp_servers", {}).get(_SERVER, {}).get("command") == str(self._scripts / "mcp"):
-            del config["mcp_servers"][_SERVER]
-        if self._save(hooks, config):
+        server = self._server()
+        is_our_server = server is not None and server.get("command") == str(self._scripts / "mcp")
+        hooks = self._without_our_hooks()
+        have_moved = self._their_positions(hooks) != self._their_positions(self._hooks())
+        if self._save(hooks, None if is_our_server else server):
             yield f"Removed our hooks and tool from Codex in {self._folder}."
+        if have_moved:
+            yield "Some of your hooks followed ours in one group and have moved up, so Codex will ask about them again."
         if not self._profiles.remove(self._folder):
             shutil.rmtree(self._scripts, ignore_errors=True)
 
@@ -121,7 +105,7 @@ class CodexSetup(Setup):
         return f"all {len(ours)} are approved"
 
     def _check_tool(self) -> str:
-        server = self._config().get("mcp_servers", {}).get(_SERVER, {})
+        server = self._server() or {}
         if server.get("command") != str(self._scripts / "mcp") or server.get("enabled") is False:
             raise Unwell(
                 f"{self._config_path} does not start our MCP server", f"Remove `enabled = false`, if any. {_REINSTALL}"
@@ -144,35 +128,78 @@ class CodexSetup(Setup):
         return hook.get("command") == self._command
 
     def _hooks(self) -> dict[str, Any]:
+        hooks = their_files.read_json(self._hooks_path)
         try:
-            hooks: dict[str, Any] = json.loads(files.read_or_empty(self._hooks_path).strip() or b"{}")
-            for groups in hooks.get("hooks", {}).values():
-                list(map(self._is_ours, (hook for group in groups for hook in group.get("hooks", ()))))
-        except (ValueError, AttributeError, TypeError) as error:
-            raise Refusal(
-                f"{self._hooks_path} cannot be parsed ({error}), so nothing was changed. Mend it first."
-            ) from None
+            self._their_positions(hooks)
+        except (AttributeError, TypeError) as error:
+            raise their_files.unparsable(self._hooks_path, error) from None
         return hooks
 
-    def _config(self) -> Any:
-        import tomlkit  # not at the top, since the daemon loads this file too
+    def _their_positions(self, hooks: dict[str, Any]) -> list[tuple[str, int, int]]:
+        """Return where other people's hooks stand. Codex knows an approved hook by its event, group and index."""
+        return [
+            (event, group_index, index)
+            for event, groups in hooks.get("hooks", {}).items()
+            for group_index, group in enumerate(groups)
+            for index, hook in enumerate(group.get("hooks", ()))
+            if not self._is_ours(hook)
+        ]
 
-        try:
-            return tomlkit.parse(files.read_or_empty(self._config_path).decode("utf-8-sig"))
-        except (tomlkit.exceptions.TOMLKitError, UnicodeDecodeError) as error:
-            raise Refusal(
-                f"{self._config_path} cannot be parsed ({error}), so nothing was changed. Mend it first."
-            ) from None
+    def _has_ours(self, group: dict[str, Any]) -> bool:
+        return any(self._is_ours(hook) for hook in group.get("hooks", ()))
 
-    def _save(self, hooks: dict[str, Any], config: Any) -> bool:
-        """False if both were up to date."""
-        changes: dict[Path, str] = {}
+    def _with_our_hooks(self) -> dict[str, Any]:
+        hooks = self._hooks()
+        for event, timeout in _EVENTS.items():
+            groups = hooks.setdefault("hooks", {}).setdefault(event, [])
+            if any(map(self._has_ours, groups)):
+                continue
+            hook = {"type": "command", "command": self._command, "timeout": timeout}
+            if event not in ("PostCompact", "SessionEnd"):
+                hook["additionalContextLimit"] = 0
+            groups.append({"hooks": [hook]})
+        return hooks
+
+    def _without_our_hooks(self) -> dict[str, Any]:
+        hooks = self._hooks()
+        for event, groups in list(hooks.get("hooks", {}).items()):
+            ours = list(filter(self._has_ours, groups))
+            for group in ours:
+                group["hooks"] = [hook for hook in group["hooks"] if not self._is_ours(hook)]
+            # An emptied group stays if others follow it, so that they keep their positions.
+            while groups and groups[-1] in ours and not groups[-1]["hooks"]:
+                groups.pop()
+            if ours and not groups:
+                del hooks["hooks"][event]
+        return hooks
+
+    def _server(self) -> dict[str, Any] | None:
+        """Return the MCP server that has our name, whether or not it is ours."""
+        servers = their_files.read_toml(self._config_path).get("mcp_servers", {})
+        if not isinstance(servers, dict) or not isinstance(servers.get(_SERVER, {}), dict):
+            raise their_files.unparsable(self._config_path, "`mcp_servers` is not a table of tables")
+        return servers.get(_SERVER)
+
+    def _wanted_server(self) -> dict[str, Any]:
+        command = {"command": str(self._scripts / "mcp")}
+        # Deferred, the tool's description would not reach the model.
+        defaults = {**command, "omit_tools_from": ["deferred"], "env_vars": ["TZ"]}
+        return defaults | (self._server() or {}) | command
+
+    def _changes(self, hooks: dict[str, Any], server: dict[str, Any] | None) -> dict[Path, bytes]:
+        """Return the new contents of each file that differs. Raises Refusal if one cannot be edited safely."""
+        changes = {}
         if hooks != self._hooks():
-            changes[self._hooks_path] = json.dumps(hooks, indent=2, ensure_ascii=False) + "\n"
-        if config.unwrap() != self._config().unwrap():
-            changes[self._config_path] = config.as_string()
-        for path, text in changes.items():
-            files.write_atomically(path, text.encode())
+            changes[self._hooks_path] = their_files.edited_json(self._hooks_path, hooks)
+        if server != self._server():
+            changes[self._config_path] = their_files.edited_toml(self._config_path, "mcp_servers", _SERVER, server)
+        return changes
+
+    def _save(self, hooks: dict[str, Any], server: dict[str, Any] | None) -> bool:
+        """Write both files, and return whether either changed."""
+        changes = self._changes(hooks, server)
+        for path, data in changes.items():
+            files.write_atomically(path, data)
         return bool(changes)
 
 
