@@ -198,6 +198,16 @@ def test_stamps_are_in_the_callers_time_zone(served):
         assert abs(stamp - timedelta(hours=hours) - datetime.now(UTC)) < timedelta(minutes=5)
 
 
+def test_entries_from_several_time_zones_keep_the_order_in_which_they_were_logged(served):
+    path = served.write("# orders\n")
+    for number, zone in enumerate(("EAST-13", "UTC", "WEST+11", "WEST+11"), 1):
+        served.run("log", f"event {number}", "--tranche", "orders", env={"TZ": zone})
+    assert [line[-1] for line in path.read_text().splitlines()[3:]] == list("1234")
+    assert [hit["text"][-1] for hit in served.verb("search", query="event")["data"]["hits"]] == list("4321")
+    served.verb("archive", summary="s", keep=2)
+    assert [line[-1] for line in path.read_text().splitlines()[4:]] == list("34")
+
+
 def test_search_goes_by_the_text_as_it_reads(served):
     served.write("- the **retry** budget is in [Cafe\u0301](x) `max_tries` Straße\n")
     for query in ("retry budget", "BUDGET retry", "café", "max_tries", "strasse"):

@@ -92,6 +92,28 @@ def test_a_log_that_runs_newest_first():
     assert "day 14" in (cut := fit(Curated(notes, (), ()), 200).text) and "day 01" not in cut
 
 
+def log_of(*stamps):
+    return Notes(("## Log\n" + "".join(f"- 2026-{stamp} — {n}\n" for n, stamp in enumerate(stamps, 1))).encode())
+
+
+@pytest.mark.parametrize(
+    ("stamps", "order"),
+    [
+        (["10-03 16:00", "10-03 14:00"], [1, 2]),
+        (["10-03 23:30", "10-03 14:31", "10-03 07:32", "10-02 21:33"], [1, 2, 3, 4]),
+        (["10-04 00:30", "10-04 01:00", "10-03 16:10", "10-03 16:20"], [1, 2, 3, 4]),
+        (["10-03 12:00", "10-05 12:00", "10-04 10:00", "10-09"], [1, 2, 3, 4]),
+        (["10-03 12:00", "10-05 12:00", "10-04 09:59", "10-09"], [1, 3, 2, 4]),
+        (["10-01", "10-08", "10-09", "09-02", "10-20", "13-45"], [4, 1, 2, 3, 5, 6]),
+        (["10-09 14:00", "10-09 16:00", "10-05", "10-01"], [4, 3, 2, 1]),
+        (["10-03 18:00", "10-03 16:00", "10-03 14:00", "10-03 12:00", "10-03 10:00"], [5, 4, 3, 2, 1]),
+    ],
+)
+def test_entries_within_26_hours_of_each_other_go_by_their_place(stamps, order):
+    notes = log_of(*stamps)
+    assert [int(notes.text_of(entry)[-1]) for entry in notes.oldest_first] == order
+
+
 def test_decorated_headings_and_dates():
     notes = Notes(data := sample("decorated"))
     assert len(notes.sections) == 3 and [len(entry) for entry in notes.entries] == [1, 2, 1]

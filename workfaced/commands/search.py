@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import Struct, structs
 
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.files import read_or_empty
+from workfaced.notes import chronology
 from workfaced.notes.curated import Curated, Item
 from workfaced.notes.document import DATE, LOG, Notes, split_lines, stamp_of
 from workfaced.notes.secrets import masked
@@ -61,22 +62,33 @@ def search(context: Context, command: Command) -> Result:
     else:
         workface = Workface.chosen(context, command.tranche)
         places = [*_files(workface.tranche), *_past(workface)]
-    finder, found, unread = _Finder(context, words), list[Hit](), 0
+    finder, found, unread = _Finder(context, words), list[tuple[str, Hit]](), 0
     for number, place in enumerate(places):
         # Of all the tranches there may be a million hits, and only the newest are shown.
-        if command.all and len(found) > MAX_HITS and found[MAX_HITS - 1].date >= place.date:
+        if command.all and len(found) > MAX_HITS and found[MAX_HITS - 1][0] >= place.date:
             unread = len(places) - number
             break
         if hits := finder.hits(place):
-            found = sorted(found + hits, key=attrgetter("date"), reverse=True)
+            found = sorted(found + _with_sort_dates(hits), key=itemgetter(0), reverse=True)
     hits = [
         structs.replace(hit, text=_around(masked(hit.text) if context.is_agent else hit.text, words[0]))
-        for hit in found[:MAX_HITS]
+        for _, hit in found[:MAX_HITS]
     ]
     lines = [f"{hit.date:<16}  {f'{hit.tranche} · ' * command.all}{hit.source}: {hit.text}" for hit in hits]
     if more := len(found) - len(hits):
         lines.append(f"… and {'at least ' * bool(unread)}{more} older. Narrow the search to see them.")
     return Result("\n".join(lines) or "No line matches.", {"hits": hits, "more": more})
+
+
+def _with_sort_dates(hits: list[Hit]) -> list[tuple[str, Hit]]:
+    """Order one file's hits, newest first, each with a date that sorts it so whatever zone its stamp is in."""
+    as_written = hits[::-1]
+    dated = []
+    latest = ""
+    for index in chronology.oldest_first([hit.date for hit in as_written]):
+        latest = max(latest, as_written[index].date)
+        dated.append((latest, as_written[index]))
+    return dated[::-1]
 
 
 class _Finder:
@@ -116,7 +128,7 @@ class _Finder:
             if place.name.startswith("log") and now.is_omitted(Item(LOG)):
                 return
             omitted = Curated(notes, now.omissions, ()).omitted
-        for index in reversed(matches):
+        for index in matches if notes.runs_newest_first else reversed(matches):
             if (line := fold(notes.lines[index])) not in known:
                 known.add(line)
                 if index not in omitted and not (now and now.echoed_in(line)):

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from workfaced.notes import chronology
 from workfaced.notes.blocks import Blocks, blocks_of
 from workfaced.notes.text import as_read, fold
 
@@ -148,18 +149,16 @@ class Notes:
 
     @cached_property
     def runs_newest_first(self) -> bool:
-        stamps = [self.entry_stamp(entry) for entry in self.entries]
-        # Within a day, an entry with no time says nothing of the order.
-        falls = sum(1 if a > b else -1 for a, b in pairwise(stamps) if not (a.startswith(b) or b.startswith(a)))
+        by_stamps = chronology.runs_newest_first([self.entry_stamp(entry) for entry in self.entries])
+        if by_stamps is not None:
+            return by_stamps
         log = self.find(LOG)
-        return (
-            falls > 0 if falls else bool(log and re.search(r"(newest|latest|recent) (first|on top)", log.title, re.I))
-        )
+        return bool(log and re.search(r"(newest|latest|recent) (first|on top)", log.title, re.IGNORECASE))
 
     @cached_property
     def oldest_first(self) -> list[range]:
         entries = self.entries[::-1] if self.runs_newest_first else self.entries
-        return sorted(entries, key=lambda entry: self.entry_stamp(entry)[:10])
+        return [entries[index] for index in chronology.oldest_first([self.entry_stamp(entry) for entry in entries])]
 
     @cached_property
     def substance(self) -> str:
