@@ -13,7 +13,8 @@ from workfaced.handover.compose import MAX_UNITS, compose
 from workfaced.handover.gate import OMITTED, admit
 from workfaced.handover.voice import quote
 from workfaced.hosts.claude_code import parts
-from workfaced.notes.curated import Curated, Item
+from workfaced.notes.choices import Choices, Item
+from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
 from workfaced.notes.mark import DEFUSED, LABEL, OWNER_MARK, SUMMARIZER_LABEL, defuse
 from workfaced.notes.text import age, units
@@ -23,7 +24,7 @@ NOTE = "- owner 2026-10-03 14:22: keep the old column until Friday"
 
 
 def curated(text, omissions=(), records=()):
-    return Curated(Notes(text if isinstance(text, bytes) else text.encode()), tuple(omissions), tuple(records))
+    return Curated(Notes(text if isinstance(text, bytes) else text.encode()), Choices(tuple(omissions), tuple(records)))
 
 
 def handed(*args, reserved=0, **options):

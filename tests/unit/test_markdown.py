@@ -8,7 +8,8 @@ from support.notes import sample
 from workfaced.errors import Refusal
 from workfaced.handover.fit import fit
 from workfaced.notes import damage, edits
-from workfaced.notes.curated import Curated, Item
+from workfaced.notes.choices import Choices, Item
+from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
 from workfaced.notes.references import head_mentions
 from workfaced.notes.text import fold
@@ -51,7 +52,7 @@ def set_(data, name, text):
 
 
 def delivered(notes, *omissions):
-    return fit(Curated(notes, omissions, ()), 100_000).text
+    return fit(Curated(notes, Choices(omissions)), 100_000).text
 
 
 @settings(max_examples=400)
@@ -89,7 +90,7 @@ def test_a_log_that_runs_newest_first():
     notes = Notes(sample("newest-first"))
     assert f"## Log\n{LINE}\n- 2026-10-14".encode() in edits.append_to_log(notes, [LINE]).data
     assert [notes.text_of(entry)[-2:] for entry in notes.oldest_first[:4]] == ["01", "02", "03", "04"]
-    assert "day 14" in (cut := fit(Curated(notes, (), ()), 200).text) and "day 01" not in cut
+    assert "day 14" in (cut := fit(Curated(notes), 200).text) and "day 01" not in cut
 
 
 def log_of(*stamps):
@@ -151,7 +152,7 @@ def test_text_that_would_end_its_section_is_refused(text):
 )
 def test_omitting_a_heading_of_any_level_omits_what_is_under_it(omitted, left):
     notes = parse("# Title\nt\n## A\na\n### One\nb\n#### Two\nc\n### Three\nd\n# Appendix\ne\n")
-    item = Curated(notes, (), ()).items[notes.lines.index(omitted)]
+    item = Curated(notes).items[notes.lines.index(omitted)]
     assert [line for line in delivered(notes, item).split("\n") if line[0] != "#"] == left.split()
 
 

@@ -2,19 +2,19 @@
 
 from workface_client.places import Places
 from workfaced.daemon.process import patient_services
-from workfaced.notes.curated import Item
+from workfaced.notes.choices import Item
 from workfaced.store import root
-from workfaced.store.choices import Choices
+from workfaced.store.choices import ChoiceStore
 
 
 def test_two_spellings_of_one_folder_are_one_tranche_with_all_its_omissions(lab, monkeypatch):
     lab.write("- a\n")
     services = patient_services(Places(str(lab.root), str(lab.local)))
     services.database.refresh()
-    Choices(services.database, "Orders").omit(Item("", "- a"))
+    ChoiceStore(services.database, "Orders").omit(Item("", "- a"))
     for spelling in ("Orders", "oRDERS"):
         if not (lab.root / spelling).exists():
             (lab.root / spelling).symlink_to("orders")
     monkeypatch.setattr(root, "_listing", lambda _: ["orders"])
     assert (found := services.root.tranche("Orders")) == services.root.tranche("orders")
-    assert Choices(services.database, found.id).omissions() == (Item("", "- a"),)
+    assert ChoiceStore(services.database, found.id).omissions() == (Item("", "- a"),)

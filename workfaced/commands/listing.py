@@ -13,7 +13,7 @@ from workfaced.notes.text import age, as_read, counted
 from workfaced.protocol import Command, Result
 from workfaced.session import visits
 from workfaced.session.context import WHAT_A_TRANCHE_IS, Context, RunningSession
-from workfaced.store.choices import Choices, tranches_with_omissions
+from workfaced.store.choices import ChoiceStore, tranches_with_omissions
 from workfaced.store.glances import Glance
 from workfaced.store.homes import Home, Homes
 from workfaced.store.tranche import Tranche
@@ -92,6 +92,6 @@ def _running(context: Context) -> dict[str, list[RunningSession]]:
 def _is_goal_omitted(context: Context, tranche: Tranche, glance: Glance) -> bool:
     with suppress(Refusal):
         notes = tranche.read(context.services.patience).notes
-        omitted = Choices(context.services.database, tranche.id).applied_to(notes).omitted
+        omitted = ChoiceStore(context.services.database, tranche.id).applied_to(notes).omitted
         return any(index in omitted for index in glance.goal_lines)
     return True

@@ -42,7 +42,7 @@ def archive(context: Context, command: Command) -> Result:
         # In the archive they are no longer under the heading by which they were omitted.
         for entry in entries:
             if (cause := before.curated.omitted.get(entry.start)) and cause.line:
-                before.choices.omit(before.curated.items[entry.start])
+                before.choices.omit(before.curated.omission_for(entry.start))
         moved = [notes.text_of(entry) for entry in entries]
         try:
             if new := store.without_known(notes, entries):

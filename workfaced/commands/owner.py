@@ -3,34 +3,47 @@
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.notes import edits
-from workfaced.notes.curated import Item
+from workfaced.notes.choices import Item
 from workfaced.notes.document import Notes
 from workfaced.notes.text import counted, shorten, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface, rewrite
-from workfaced.store.choices import ANY_SESSION, Choices
+from workfaced.store.choices import ANY_SESSION, ChoiceStore
 
 
 @verb("omit N", "Choose what survives", "owner", "writes")
 def omit(context: Context, command: Command) -> Result:
     """Leave a line or a section out of every hand-over. N is a number that `show` prints."""
     workface, index = _line(context, command)
-    workface.choices.omit(item := workface.curated.items[index])
-    return Result(f"Omitted from every hand-over: {_name(workface, index)}", {"id": item.id})
+    omission = workface.curated.omission_for(index)
+    workface.choices.omit(omission)
+    lines = workface.curated.lines_of(omission)
+    more = f" (and {counted(len(lines) - 1, 'more line')})" if lines[1:] else ""
+    return Result(f"Omitted from every hand-over: {_name(workface, index)}{more}", {"id": omission.id})
 
 
 @verb("restore [N] [--all]", "Choose what survives", "owner", "writes")
 def restore(context: Context, command: Command) -> Result:
     """Take an omission back."""
     if command.all:
-        restored = Choices(context.services.database, context.choose(command.tranche).id).restore_all()
+        restored = ChoiceStore(context.services.database, context.choose(command.tranche).id).restore_all()
         return Result(f"Restored {counted(restored, 'item')}.")
     workface, index = _line(context, command)
     if index not in workface.curated.omitted:
         raise Refusal(f"Line {index + 1} is not omitted.")
-    workface.choices.restore(item := workface.curated.omitted[index])
-    return Result(f"Restored: {_name(workface, workface.curated.lines_of(item)[0])}")
+    omission = workface.curated.omitted[index]
+    restore_item(workface, omission)
+    return Result(f"Restored: {_name(workface, workface.curated.lines_of(omission)[0])}")
+
+
+def restore_item(workface: Workface, item: Item) -> None:
+    """Take an omission back, with any other that was made of the same lines in another spelling."""
+    curated = workface.curated
+    lines = curated.lines_of(item)
+    for omission in curated.omissions:
+        if omission == item or (lines and curated.lines_of(omission) == lines):
+            workface.choices.restore(omission)
 
 
 @verb("ask N", "Choose what survives", "owner", "writes")
@@ -50,7 +63,7 @@ def note(context: Context, command: Command) -> Result:
     """Add a note that is handed over as your own words."""
     tranche = context.choose(command.tranche)
     line = edits.owner_line(command.text or "", stamp(context.now))
-    choices = Choices(context.services.database, tranche.id)
+    choices = ChoiceStore(context.services.database, tranche.id)
 
     def edit(workface: Workface) -> Notes:
         is_there = line in workface.curated.recorded.values()

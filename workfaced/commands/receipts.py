@@ -8,7 +8,7 @@ from workfaced.handover.gate import Admitted
 from workfaced.notes.text import stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
-from workfaced.store.choices import Choices
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.receipts import Receipt, Receipts
 from workfaced.store.tranche import Tranche
 
@@ -22,7 +22,7 @@ def receipts(context: Context, command: Command) -> Result:
     if command.number is not None:
         if not (receipt := store.find(command.number)):
             raise Refusal(f"There is no receipt {command.number}. {context.spell('receipts')} lists them.")
-        if context.is_agent and Choices(context.services.database, _subject(context, receipt).id).omissions():
+        if context.is_agent and ChoiceStore(context.services.database, _subject(context, receipt).id).omissions():
             raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
         receipt = structs.replace(receipt, text=Admitted(receipt.text))  # as it was when it was sent
         return Result(receipt.text, receipt, is_exact=True)

@@ -15,7 +15,7 @@ from workfaced.notes.document import Notes, NotText
 from workfaced.notes.text import counted
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context, listed
-from workfaced.store.choices import Choices
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.history import History
 from workfaced.store.redaction import REDACTED, Redaction, files_beside
 from workfaced.store.tranche import Tranche
@@ -75,20 +75,22 @@ def _redact_files(context: Context, redaction: Redaction, tranche: Tranche) -> N
         if (clean := redaction.data(data := read_or_empty(tranche.path))) == data:
             return
         if b"\0" not in data:
-            _carry_omissions(Choices(context.services.database, tranche.id), data, clean)
+            _carry_omissions(ChoiceStore(context.services.database, tranche.id), data, clean)
         if not writer.replace(tranche, data, clean):
             raise Refusal(f"{tranche.path} has just changed, and still holds the text. Try again.")
         redaction.counts["notes"] += 1
 
 
-def _carry_omissions(choices: Choices, data: bytes, clean: bytes) -> None:
+def _carry_omissions(choices: ChoiceStore, data: bytes, clean: bytes) -> None:
     """Before the file changes, so that at no moment is an omitted line delivered."""
     with suppress(NotText):
-        before, after = choices.applied_to(Notes(data)), Curated(Notes(clean), (), ())
-        for item in before.omissions:
-            for index in before.lines_of(item):
-                if before.items.get(index) == item or (item.line and before.notes.folded[index] == item.line):
-                    choices.omit(after.items[index])
+        before, after = choices.applied_to(Notes(data)), Curated(Notes(clean))
+        for index, omission in before.omitted.items():
+            # Not a line that is only hidden by one above it.
+            if index in after.items and before.is_omitted(before.items[index]) and omission.line:
+                choices.omit(after.omission_for(index))
+            elif index in after.items and not before.items[index].line and not omission.line:
+                choices.omit(after.items[index])
 
 
 def _changes(redaction: Redaction) -> str:

@@ -13,7 +13,8 @@ from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.files import read_or_empty
 from workfaced.notes import chronology
-from workfaced.notes.curated import Curated, Item
+from workfaced.notes.choices import Choices, Item
+from workfaced.notes.curated import Curated
 from workfaced.notes.document import DATE, LOG, Notes, split_lines, stamp_of
 from workfaced.notes.secrets import masked
 from workfaced.notes.text import MARKUP, as_read, fold, stamp
@@ -127,7 +128,7 @@ class _Finder:
             known |= now.omitted_text
             if place.name.startswith("log") and now.is_omitted(Item(LOG)):
                 return
-            omitted = Curated(notes, now.omissions, ()).omitted
+            omitted = Curated(notes, Choices(now.omissions)).omitted
         for index in matches if notes.runs_newest_first else reversed(matches):
             if (line := fold(notes.lines[index])) not in known:
                 known.add(line)

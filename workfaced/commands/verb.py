@@ -15,7 +15,7 @@ from workfaced.handover.gate import Admitted, admit
 from workfaced.notes.document import Notes
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
-from workfaced.store.choices import Choices
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.gate import storable
 from workfaced.store.tranche import is_slow_to_parse, require_within_limits
 from workfaced.store.writer import AlreadyApplied
@@ -178,7 +178,7 @@ def _admitted(context: Context, reply: Any) -> Any:
     """`reply` with each string in it through the gate. They go as one text, which is quicker for a long list."""
     choices = []
     for tranche in context.subjects:
-        if (chosen := Choices(context.services.database, tranche.id)).omissions():
+        if (chosen := ChoiceStore(context.services.database, tranche.id)).omissions():
             notes = Notes(b"")
             with suppress(Refusal):
                 notes = tranche.read().notes

@@ -8,7 +8,7 @@ from workfaced.notes.curated import Curated
 from workfaced.notes.document import OWNER, Section
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.memo import derived
-from workfaced.notes.text import counted, first_units, shorten, units
+from workfaced.notes.text import counted, first_units, fold, shorten, units
 
 CUT_SIGN = " …[cut]"
 _SHORTEST_USEFUL_PIECE = 200
@@ -28,8 +28,7 @@ def fit(curated: Curated, room: int) -> Fitted:
     notes = curated.notes
     shown = curated.visible(range(notes.line_count))
     lines = dict(zip(shown, blanked(excerpt(curated, shown)).split("\n"), strict=False))
-    for index in curated.recorded.keys() & lines.keys():
-        lines[index] = lines[index].rstrip() + OWNER_MARK
+    _mark_owner_notes(curated, lines)
     # Notes that the agent deleted take the numbers after the file's last line, and a place in the owner's section.
     deleted = [note for note in curated.deleted_notes if not curated.is_note_omitted(note)]
     owner = notes.find(OWNER)
@@ -48,6 +47,20 @@ def fit(curated: Curated, room: int) -> Fitted:
     text = "\n".join(lines[index] for index in order if index in lines).rstrip("\n")
     hidden = frozenset(index for index in range(notes.line_count) if index not in lines) | cut.shortened
     return Fitted(Admitted(text), hidden, cut.describe(), OWNER_MARK in text)
+
+
+def _mark_owner_notes(curated: Curated, lines: dict[int, str]) -> None:
+    """Put the mark on the owner's lines. It goes on their own words, whatever a formatter has made of them."""
+    marked = set()
+    for index, record in curated.recorded.items():
+        if index not in lines:
+            continue
+        if record in marked:
+            del lines[index]  # the rest of a wrapped note
+            continue
+        marked.add(record)
+        is_as_written = curated.notes.folded[index] == fold(record)
+        lines[index] = (lines[index].rstrip() if is_as_written else admit(record)) + OWNER_MARK
 
 
 def _worth(section: Section) -> int:

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from workfaced.notes.curated import Curated
+from workfaced.notes.curated import EMPHASIS, Curated
 from workfaced.notes.mark import defuse
 from workfaced.notes.secrets import masked
 
@@ -45,7 +45,7 @@ def _without(words: str, text: str) -> str:
     # Folding the text, as the comparison does, may turn one character into several.
     text = unicodedata.normalize("NFC", text)
     folded = [(index, letter) for index, character in enumerate(text) for letter in character.casefold()]
-    pattern = "[`*]*".join(r"\s[\s`*]*" if letter == " " else re.escape(letter) for letter in words)
+    pattern = f"{EMPHASIS}*".join(rf"\s(?:\s|{EMPHASIS})*" if letter == " " else re.escape(letter) for letter in words)
     for found in reversed(list(re.finditer(pattern, "".join(letter for _, letter in folded)))):
         start, end = folded[found.start()][0], folded[found.end() - 1][0] + 1
         text = text[:start] + OMITTED + "\n" * text.count("\n", start, end) + text[end:]

@@ -5,38 +5,30 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
-from msgspec import Struct
-
-from workfaced.notes.document import DATE, OWNER, Notes, digest_of, section_key
+from workfaced.notes.choices import NO_CHOICES, Choices, Item
+from workfaced.notes.document import DATE, OWNER, Notes, section_key
 from workfaced.notes.memo import derived
+from workfaced.notes.paragraphs import key_of, match_key, paragraphs, paragraphs_by_key
 from workfaced.notes.text import fold
 
-_DECORATION = re.compile(rf"^(?:[-*+]|\d+\.|#+)? ?(?:owner )?(?:{DATE}(?: \d\d:\d\d)?(?::| [—–-])? )?")
+# What may stand between an omitted line's letters when it is repeated elsewhere.
+EMPHASIS = r"[`*_\\]"
+_DECORATION = re.compile(rf"^(?:[-*+>]|\d+[.)]|#+)? ?(?:owner )?(?:{DATE}(?: \d\d:\d\d)?(?::| [—–-])? )?")
 _SHORTEST_TELLING_TEXT = 8
 _SHORTEST_DISTINCT_LINE = 16
 
 
-class Item(Struct, frozen=True, order=True):
-    """A line with its continuation lines or, with no `line`, a whole section. It is named by text, never position."""
-
-    section: str
-    line: str = ""
-
-    @property
-    def id(self) -> str:
-        return digest_of(f"{self.section}\n{self.line}".encode())[:12]
-
-
 class Curated:
-    def __init__(self, notes: Notes, omissions: tuple[Item, ...], owner_notes: tuple[str, ...]) -> None:
+    def __init__(self, notes: Notes, choices: Choices = NO_CHOICES) -> None:
         self.notes = notes
-        self.omissions = omissions
-        self.owner_notes = owner_notes
+        self.choices = choices
+        self.omissions = choices.omissions
+        self.owner_notes = choices.owner_notes
         self.memo: dict[object, dict[Hashable, Any]] = {}
 
     @cached_property
     def items(self) -> dict[int, Item]:
-        """What each line that is not blank stands for."""
+        """Map each line that is not blank to the item that names it."""
         return {
             index: Item(section.key, self.notes.folded[index] if index != section.start or not section.level else "")
             for section in self.notes.parts
@@ -44,9 +36,16 @@ class Curated:
             if self.notes.folded[index]
         }
 
+    def omission_for(self, index: int) -> Item:
+        """Return what to store in order to omit a line: its whole paragraph, so that it is known again if rewrapped."""
+        item = self.items[index]
+        if not item.line:
+            return item
+        return Item(item.section, "\n".join(self.notes.folded[line] for line in paragraphs(self.notes)[index]))
+
     @cached_property
     def omitted(self) -> dict[int, Item]:
-        """Each line that is left out, with the omission that causes it."""
+        """Map each line that is left out to the omission that causes it. A section's wins over a line's."""
         omitted: dict[int, Item] = {}
         for omission in sorted(self.omissions, key=lambda item: not item.line):
             omitted.update(dict.fromkeys(self.lines_of(omission), omission))
@@ -58,73 +57,98 @@ class Curated:
 
     @cached_property
     def recorded(self) -> dict[int, str]:
-        """The lines that are the owner's own, with their records. A copy, or one moved elsewhere, is not."""
-        unmatched = {fold(record): record for record in self.owner_notes}
-        body = section.body if (section := self.notes.find(OWNER)) else range(0)
-        return {
-            index: unmatched.pop(self.notes.folded[index])
-            for index in body
-            if self.notes.folded[index] in unmatched and index not in self.notes.blocks.code
-        }
+        """Map the lines that are the owner's own to their records. A copy, or one moved elsewhere, is not."""
+        return self._lines_of_notes(self.owner_notes)
 
     @cached_property
     def deleted_notes(self) -> list[str]:
-        """Owner notes that are on record but no longer in the file."""
+        """Return the owner notes that are on record but no longer in the file."""
         return [record for record in self.owner_notes if record not in self.recorded.values()]
 
     def is_omitted(self, item: Item) -> bool:
-        return any(section_key(o.section) == item.section and o.line in ("", item.line) for o in self.omissions)
+        """Return whether an omission names that item or its section, in the file or not."""
+        in_its_section = [it for it in self.omissions if _is_same_section(it.section, item.section)]
+        key = match_key([item.line]) if item.line else ""
+        return any(not omission.line or key in _keys_of(omission) for omission in in_its_section)
 
     def is_note_omitted(self, note: str) -> bool:
-        """In the file or not."""
-        is_under_omitted = any(self.recorded.get(index) == note for index in self.omitted)
+        """Return whether an owner note is left out, in the file or not."""
+        is_under_omitted = any(index in self.omitted for index, its in self.recorded.items() if its == note)
         return is_under_omitted or self.is_omitted(Item(OWNER, fold(note)))
 
     def lines_of(self, item: Item) -> list[int]:
-        """Where an item stands now. Every copy of a line counts, except of one as short as "- none"."""
+        """Return where an item stands now. Every copy of a line counts, except of one as short as "- none"."""
+        notes = self.notes
         if not item.line:
-            sections = (*self.notes.parts[1:], *self.notes.swallowed_sections)
-            keys = item.section, section_key(item.section)  # `**log**` was once a key
-            return [index for section in sections if section.key in keys for index in section.lines]
-        starts = self._places.get(item.line, [])
-        if len(item.line) < _SHORTEST_DISTINCT_LINE:
-            starts = [index for index in starts if self.notes.part_at(index).key == item.section] or starts
-        return [index for start in starts for index in self.notes.item(start)]
+            sections = (*notes.parts[1:], *notes.swallowed_sections)
+            return [index for it in sections if _is_same_section(item.section, it.key) for index in it.lines]
+        found = {paragraph for key in _keys_of(item) for paragraph in paragraphs_by_key(notes).get(key, ())}
+        if len(item.line.partition("\n")[0]) < _SHORTEST_DISTINCT_LINE:
+            found = {it for it in found if _is_same_section(item.section, notes.part_at(it.start).key)} or found
+        return sorted({index for paragraph in found for index in (*paragraph, *notes.item(paragraph.start))})
 
     @cached_property
     def omitted_text(self) -> frozenset[str]:
-        """The omitted lines, folded, by which to know them in other versions."""
+        """Return the omitted lines, folded, by which to know them in other versions."""
         return frozenset(filter(None, (self.notes.folded[index] for index in self.omitted)))
 
     def visible(self, lines: Iterable[int]) -> list[int]:
         return [index for index in lines if index not in self.omitted]
 
     def echoed_in(self, text: str) -> dict[str, int | None]:
-        """The omitted lines whose words stand in `text`: the words, and the line's index if it is in the file."""
+        """Find the omitted lines whose words stand in `text`: the words, and the line's index if it is in the file."""
         haystack = _words(text) if self._omitted_words else ""
         return {words: index for words, index in self._omitted_words.items() if words in haystack}
 
     @cached_property
     def _omitted_words(self) -> dict[str, int | None]:
-        lines: dict[str, int | None] = dict.fromkeys(item.line for item in self.omissions)
+        lines: dict[str, int | None] = {line: None for item in self.omissions for line in item.line.split("\n")}
         lines |= {fold(note): None for note in self.deleted_notes if self.is_note_omitted(note)}
         lines |= {self.items[index].line: index for index in self.omitted if index in self.items}
         words = {_words(_DECORATION.sub("", line)).rstrip("."): index for line, index in lines.items()}
         return {text: index for text, index in words.items() if len(text) >= _SHORTEST_TELLING_TEXT}
 
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for index, line in enumerate(self.notes.folded):
-            places.setdefault(line, []).append(index)
-        return places
+    def _lines_of_notes(self, records: Iterable[str]) -> dict[int, str]:
+        """Map lines in the owner's section to the records that they spell, each record at most once."""
+        notes = self.notes
+        unmatched: dict[str, list[str]] = {}
+        for record in records:
+            unmatched.setdefault(match_key([fold(record)]), []).append(record)
+        section = notes.find(OWNER)
+        if not (section and unmatched):
+            return {}
+        found = {}
+        for index in section.body:
+            paragraph = paragraphs(notes).get(index)
+            if not paragraph or index in found or index in notes.blocks.code:
+                continue
+            # A formatter may have wrapped it, and anyone may have added a line right below it.
+            for lines in (range(index, index + 1), range(index, paragraph.stop)):
+                if waiting := unmatched.get(key_of(notes, lines)):
+                    found.update(dict.fromkeys(lines, waiting.pop(0)))
+                    break
+        return found
+
+
+def _keys_of(item: Item) -> set[str]:
+    """Return the keys that find an item: its whole text, its first line, and each other line that is distinctive."""
+    first, *rest = item.line.split("\n")
+    distinct = [line for line in rest if len(line) >= _SHORTEST_DISTINCT_LINE]
+    return {match_key([first, *rest]), *(match_key([line]) for line in (first, *distinct))}
+
+
+def _is_same_section(stored: str, key: str) -> bool:
+    if stored == key or not (stored and key):
+        return stored == key
+    # The `#` keeps a heading's own numbering from being read as a list marker.
+    return match_key([f"#{section_key(stored)}"]) == match_key([f"#{key}"])
 
 
 def _words(text: str) -> str:
-    return fold(re.sub(r"[`*]", "", text)).casefold()
+    return fold(re.sub(EMPHASIS, "", text)).casefold()
 
 
 @derived
-def curate(notes: Notes, omissions: tuple[Item, ...], owner_notes: tuple[str, ...]) -> Curated:
-    """The same object for the same parse and choices, so that what is derived from it can be cached too."""
-    return Curated(notes, omissions, owner_notes)
+def curate(notes: Notes, choices: Choices) -> Curated:
+    """Return the same object for the same parse and choices, so that what is derived from it can be cached too."""
+    return Curated(notes, choices)

@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 from workfaced.errors import Refusal
 from workfaced.handover.gate import Admitted, admit, excerpt
 from workfaced.handover.voice import paragraphs, quote, say
-from workfaced.notes.curated import Curated, Item
+from workfaced.notes.choices import Item
+from workfaced.notes.curated import Curated
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.text import shorten, units

@@ -8,6 +8,7 @@ from operator import itemgetter
 from workfaced.handover.gate import Admitted, admit
 from workfaced.handover.voice import paragraphs, quote, say
 from workfaced.notes import edits
+from workfaced.notes.choices import Choices
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import LOG, OWNER, digest_of
 from workfaced.notes.mark import OWNER_MARK
@@ -100,6 +101,7 @@ def _of_file(workface: Workface, told: Told) -> list[str]:
         return [too_much]
     versions = [version for _, version in steps]
     owners = {*map(fold, told.owner_notes + workface.curated.owner_notes)}
+    owners |= {workface.notes.folded[index] for index in workface.curated.recorded}
     omitted = {line for version in versions for line in version.omitted_text}
     states = [(author, _lines(version, owners, omitted)) for author, version in steps]
     changes = _changes_by_others(states, session)
@@ -155,7 +157,7 @@ def _steps(workface: Workface, digest: str) -> list[tuple[_Author, Curated]]:
         return []
     authors, omissions = history.authors(), workface.curated.omissions
     return [
-        (authors.get(version.number), curate(parse(history.data(version.number) or b"", patience), omissions, ()))
+        (authors.get(version.number), curate(parse(history.data(version.number) or b"", patience), Choices(omissions)))
         for version in reversed(versions[: digests.index(digest) + 1])
     ]
 

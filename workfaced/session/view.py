@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from workfaced.errors import Refusal
-from workfaced.notes.curated import Item
+from workfaced.notes.choices import Item
 from workfaced.notes.document import LINE_BUDGET, OWNER
 from workfaced.notes.highlight import Span
 from workfaced.notes.mark import defuse

@@ -15,7 +15,7 @@ from workfaced.repos.survey import MAX_REPOS, Survey
 from workfaced.session import anchor
 from workfaced.session.context import Context
 from workfaced.session.sight import Sight
-from workfaced.store.choices import Choices
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.history import BY_OWNER, BY_SCRIPT, Anchor, History
 from workfaced.store.homes import Home, Homes
 from workfaced.store.logged import Logged, LoggedLine
@@ -37,7 +37,7 @@ class Workface:
         self.context = context
         self.tranche = tranche
         self.history = History(database, tranche.id)
-        self.choices = Choices(database, tranche.id)
+        self.choices = ChoiceStore(database, tranche.id)
         self.logged = Logged(database, tranche)
         self.reading = reading or tranche.read(context.services.patience)
         self.notes = self.reading.notes

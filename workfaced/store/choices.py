@@ -1,6 +1,7 @@
 """What the owner has chosen for a tranche: omissions, recorded notes and pending asks."""
 
-from workfaced.notes.curated import Curated, Item, curate
+from workfaced.notes.choices import Choices, Item
+from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes
 from workfaced.store.database import Database
 
@@ -11,13 +12,13 @@ def tranches_with_omissions(database: Database) -> set[str]:
     return {tranche for (tranche,) in database.rows("SELECT DISTINCT tranche FROM omissions")}
 
 
-class Choices:
+class ChoiceStore:
     def __init__(self, database: Database, tranche: str) -> None:
         self._database = database
         self._tranche = tranche
 
     def applied_to(self, notes: Notes) -> Curated:
-        return curate(notes, self.omissions(), self.owner_notes())
+        return curate(notes, Choices(self.omissions(), self.owner_notes()))
 
     def omissions(self) -> tuple[Item, ...]:
         return tuple(self._database.select(Item, "section, line", "omissions", "tranche = ?", self._tranche))

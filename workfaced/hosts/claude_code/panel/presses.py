@@ -8,7 +8,7 @@ from workfaced.commands import owner
 from workfaced.commands import verb as verbs
 from workfaced.errors import Refusal
 from workfaced.hosts.claude_code.panel.frame import PanelState
-from workfaced.notes.curated import Item
+from workfaced.notes.choices import Item
 from workfaced.notes.document import OWNER
 from workfaced.notes.text import fold, printable
 from workfaced.protocol import Command, Result
@@ -69,9 +69,10 @@ def _choose(workface: Workface, action: str, item_id: str) -> Result:
     item, session, choices = owner.find_item(workface, item_id), workface.context.session or "", workface.choices
     match action:
         case "omit":
-            choices.omit(item)
+            index = next((index for index, its in workface.curated.items.items() if its == item), None)
+            choices.omit(item if index is None else workface.curated.omission_for(index))
         case "restore":
-            choices.restore(item)
+            owner.restore_item(workface, item)
         case "ask":
             choices.ask(session, item)
         case "unask":

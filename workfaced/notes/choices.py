@@ -1,0 +1,27 @@
+"""What the owner has chosen for a tranche, as plain data."""
+
+from msgspec import Struct
+
+from workfaced.notes.document import digest_of
+
+
+class Item(Struct, frozen=True, order=True):
+    """A line or a paragraph, with what is under it; or, with no `line`, a whole section.
+
+    It is named by its text, never by its position. A wrapped paragraph keeps its line breaks.
+    """
+
+    section: str
+    line: str = ""
+
+    @property
+    def id(self) -> str:
+        return digest_of(f"{self.section}\n{self.line}".encode())[:12]
+
+
+class Choices(Struct, frozen=True):
+    omissions: tuple[Item, ...] = ()
+    owner_notes: tuple[str, ...] = ()
+
+
+NO_CHOICES = Choices()
