@@ -184,3 +184,44 @@ def test_the_past_does_not_show_the_agent_what_is_omitted_now(served):
     served.verb("omit", number=2)
     assert "secret" not in served.verb("history", actor="agent", number=1)["text"]
     assert "theirs to read" in served.refusal("receipts", actor="agent", number=1)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "- 2026-01-01 first\n\n### Private\n- 2026-01-05 marmalade\n#### More\n- 2026-01-09 marmalade\n",
+        "### Private\n- 2026-01-09 marmalade\n### Earlier\n- 2026-01-05 second\n- 2026-01-01 first\n",
+    ],
+    ids=["oldest first", "newest first"],
+)
+def test_a_log_line_never_lands_under_an_omitted_heading(served, log):
+    path = served.write(notes := f"## Log\n{log}")
+    served.verb("omit", number=notes.split("\n").index("### Private") + 1)
+    for actor in ("owner", "agent"):
+        assert served.verb("log", actor=actor, entry=f"by the {actor}")["warnings"] == []
+    path.write_text(notes)
+    served.verb("recover")
+    sent = served.handover()
+    assert "by the owner" in sent and "by the agent" in sent and "marmalade" not in sent
+
+
+def test_an_owner_note_never_lands_under_an_omitted_heading(served):
+    served.write("## Owner notes\n### Private\n- marmalade\n")
+    served.verb("omit", number=2)
+    served.verb("note", text="keep the column")
+    assert f"keep the column{OWNER_MARK}" in served.handover()
+
+
+def test_a_write_that_will_not_be_delivered_says_so(served):
+    served.write(ORDERS)
+    served.verb("omit", number=12)
+    said = served.mod("tool", arguments={"action": "log", "entry": "unseen"})["answer"]["result"]
+    assert "1 new line will not be handed over" in said
+
+
+def test_set_keeps_new_text_out_of_an_omitted_paragraph(served):
+    served.write("## Plan\n- first\n\nthe hint is marmalade\n")
+    served.verb("omit", number=4)
+    for text in ("plain words", "- an item"):
+        served.verb("set", session=None, tranche="orders", section="Plan", text=text)
+        assert text in (sent := served.handover()) and "marmalade" not in sent

@@ -18,7 +18,7 @@ def log(context: Context, command: Command) -> Result:
     tranche = context.choose(command.tranche)
     line = edits.log_line(command.entry or "", stamp(context.now))
     with context.writer.locked(tranche):
-        after = rewrite(context, tranche, lambda workface: edits.append_to_log(workface.notes, [line]))
+        after = rewrite(context, tranche, lambda now: edits.append_to_log(now.notes, [line], now.curated.omitted))
         after.logged.add(line)
     return Result(f"Logged in {tranche.name} ({after.size}).", {"line": line})
 
@@ -72,7 +72,8 @@ def recover(context: Context, command: Command) -> Result:
         if command.discard:
             workface.logged.release(lost)
             return Result(f"Gave up {counted(len(lost), 'dropped log line')}.")
-        rewrite(context, tranche, lambda now: edits.append_to_log(now.notes, [entry.line for entry in lost]))
+        lines = [entry.line for entry in lost]
+        rewrite(context, tranche, lambda now: edits.append_to_log(now.notes, lines, now.curated.omitted))
     return Result(f"Put {counted(len(lost), 'line')} back in the log of {tranche.name}.")
 
 

@@ -67,7 +67,7 @@ def note(context: Context, command: Command) -> Result:
 
     def edit(workface: Workface) -> Notes:
         is_there = line in workface.curated.recorded.values()
-        return workface.notes if is_there else edits.append_owner_note(workface.notes, line)
+        return workface.notes if is_there else edits.append_owner_note(workface.notes, line, workface.curated.omitted)
 
     with context.writer.locked(tranche):
         # The record comes first: it is handed over even if a crash keeps the line from the file.

@@ -26,6 +26,7 @@ _STAMP = re.compile(
     rf"(?:[-*+] )?(\[)?(?P<stamp>{DATE}(?:[ T]{_TIME}Z?)?|{_TIME})(?(1)\])(?P<dash> ?[—–]| -(?!\S)|:)?(?: |$)"
 )
 _TAILS = (" and ", " & ", " (", ":")
+_BLOCK_START = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\||```|~~~)")
 _POINTER = re.compile(r"Archive: .* \(\d+ chunks? of older log entries")
 
 
@@ -57,17 +58,32 @@ def owner_line(text: str, now: str) -> str:
     return f"- owner {now}: " + one_line(text, "owner note")
 
 
-def append_to_log(notes: Notes, lines: Sequence[str]) -> Notes:
-    """`lines` are given oldest first."""
-    if not (notes.runs_newest_first and notes.entries):
-        return _append(notes, notes.find(LOG), "Log", lines, before=None)
-    first = notes.lines[at := notes.entries[0].start]
+def append_to_log(notes: Notes, lines: Sequence[str], omitted: Collection[int] = ()) -> Notes:
+    """Add entries, given oldest first, at the log's newest end but never under an omitted heading."""
+    log = notes.find(LOG)
+    if not (log and notes.runs_newest_first and notes.entries):
+        return _append(notes, log, "Log", lines, before=None, omitted=omitted)
+    first = notes.lines[notes.entries[0].start]
     indent = first[: len(first) - len(first.lstrip())]
+    at = _outside_omitted_headings(notes, log, notes.entries[0].start, omitted)
     return _replace(notes, at, at, [indent + line for line in reversed(lines)])
 
 
-def append_owner_note(notes: Notes, line: str) -> Notes:
-    return _append(notes, notes.find(OWNER), "Owner notes", [line], before=notes.find(LOG))
+def append_owner_note(notes: Notes, line: str, omitted: Collection[int] = ()) -> Notes:
+    return _append(notes, notes.find(OWNER), "Owner notes", [line], before=notes.find(LOG), omitted=omitted)
+
+
+def _outside_omitted_headings(notes: Notes, section: Section, at: int, omitted: Collection[int]) -> int:
+    """Return `at` or, if a line added there would be under an omitted heading, the nearest place above that is not."""
+    if section.start in omitted:
+        return at
+    for heading in reversed(range(section.body_start, at)):
+        if heading not in notes.blocks.headings:
+            continue
+        if heading not in omitted:
+            break
+        at = notes.end_of_text(range(section.start, heading))
+    return at
 
 
 def archive_entries(notes: Notes, moved: Sequence[str], pointer: str) -> Notes:
@@ -151,8 +167,24 @@ def _merged(notes: Notes, section: Section, lines: list[str], kept: Collection[i
         if any(notes.folded[index] not in repeated for index in run if notes.folded[index]):
             body = [line for line in body if line not in run]
             at = _old_place(notes, run, [notes.lines[line] if isinstance(line, int) else line for line in body])
-            body[at:at] = run
+            body[at:at] = _set_apart(notes, run, body[:at], body[at:])
     return body
+
+
+def _set_apart(notes: Notes, run: list[int], above: list[str | int], below: list[str | int]) -> list[str | int]:
+    """Return omitted lines with the blank lines that keep their new neighbours out of their paragraph."""
+
+    def is_text(line: str | int) -> bool:
+        return bool((notes.lines[line] if isinstance(line, int) else line).strip())
+
+    def starts_block(line: str | int) -> bool:
+        return bool(_BLOCK_START.match(notes.lines[line] if isinstance(line, int) else line))
+
+    if run[0] in notes.blocks.code or run[0] in notes.blocks.html:
+        return [*run]
+    joins_above = above and is_text(above[-1]) and not starts_block(run[0])
+    joins_below = below and is_text(below[0]) and not starts_block(below[0])
+    return [*([""] if joins_above else []), *run, *([""] if joins_below else [])]
 
 
 def _old_place(notes: Notes, run: list[int], body: list[str]) -> int:
@@ -189,10 +221,18 @@ def _replace_body(notes: Notes, section: Section, body: list[str | int], now: st
     return _replace(notes, section.start, notes.end_of_text(section.lines), [first, *underline, *body])
 
 
-def _append(notes: Notes, section: Section | None, title: str, lines: Sequence[str], before: Section | None) -> Notes:
+def _append(
+    notes: Notes,
+    section: Section | None,
+    title: str,
+    lines: Sequence[str],
+    before: Section | None,
+    omitted: Collection[int] = (),
+) -> Notes:
     if section:
-        end = notes.end_of_text(section.lines)
-        return _replace(notes, end, end, [*[""] * (end - 1 in notes.blocks.html), *lines])
+        end = _outside_omitted_headings(notes, section, notes.end_of_text(section.lines), omitted)
+        gap = [""] if end - 1 in notes.blocks.html else []
+        return _replace(notes, end, end, [*gap, *lines])
     at = before.start if before else notes.line_count
     gap = [""] if at and notes.lines[at - 1].strip() else []
     return _replace(notes, at, at, [*gap, f"## {title}", *lines, *([""] if before else [])])

@@ -8,6 +8,7 @@ from typing import TypeVar
 from workfaced.errors import Refusal
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes, digest_of
+from workfaced.notes.edits import pointers
 from workfaced.notes.references import PathReference, path_references
 from workfaced.notes.text import age, counted
 from workfaced.repos.checkout import Checkout
@@ -226,5 +227,20 @@ def rewrite(context: Context, tranche: Tranche, edit: Callable[[Workface], Notes
             after = Workface(context, tranche, tranche.written(edited))
             if edited.data != before.notes.data:
                 after.take_as_written()
+                context.remarks += _undelivered(before, after)
             return after
     raise Refusal(f"Nothing was written: something else keeps changing {tranche.path}. Try again.")
+
+
+def _undelivered(before: Workface, after: Workface) -> list[str]:
+    """Return a warning if a write has put new lines where the owner's omissions hide them."""
+    if not after.curated.omissions:
+        return []
+    known = set(before.notes.folded)
+    known.update(after.notes.folded[index] for index in pointers(after.notes))
+    hidden = after.curated.omitted_text - known
+    if not hidden:
+        return []
+    return [
+        f"{counted(len(hidden), 'new line')} will not be handed over: the owner has omitted that part of the notes."
+    ]
