@@ -231,7 +231,7 @@ def test_one_in_the_file_is_reported_by_line_and_masked_in_briefs_and_receipts(s
     served.mod("summarized", brief=served.mod("forked", fork={"text": f"use {TOKEN}"})["brief"])
     panel = json.dumps(served.mod("draw", room={"columns": 90, "placement": "dock"}))
     assert all("seems to hold a GitHub token" in said for said in (for_agent, panel)) and "File line 10" in for_owner
-    assert for_agent.count(TOKEN) == 1 and "line 10" in served.verb("check")["text"]
+    assert TOKEN not in for_agent and "line 10" in served.verb("check")["text"]
     for said in (for_owner, served.verb("check"), served.verb("brief"), served.verb("receipts", number=1)):
         assert TOKEN not in str(said)
 

@@ -9,6 +9,7 @@ from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LOG, OWNER, Notes, digest_of
 from workfaced.notes.text import counted, fold, shorten, stamp
 from workfaced.protocol import Command, Result
@@ -137,7 +138,7 @@ def _diff(context: Context, tranche: Tranche, before: bytes, after: bytes, numbe
     sides = (Curated(Notes(data), Choices(omissions)) for data in (before, after))
     old, new = (
         [
-            side.notes.lines[i]
+            (masked_lines(side.notes) if context.is_agent else side.notes.lines)[i]
             for i in side.visible(range(side.notes.line_count))
             if side.notes.folded[i] not in omitted_now
         ]

@@ -5,6 +5,7 @@ from msgspec import structs
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.handover.gate import Admitted
+from workfaced.notes.secrets import masked
 from workfaced.notes.text import stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
@@ -24,7 +25,8 @@ def receipts(context: Context, command: Command) -> Result:
             raise Refusal(f"There is no receipt {command.number}. {context.spell('receipts')} lists them.")
         if context.is_agent and ChoiceStore(context.services.database, _subject(context, receipt).id).omissions():
             raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
-        receipt = structs.replace(receipt, text=Admitted(receipt.text))  # as it was when it was sent
+        # It passed the gate when it was sent, but an older release knew fewer credentials.
+        receipt = structs.replace(receipt, text=Admitted(masked(receipt.text)))
         return Result(receipt.text, receipt, is_exact=True)
     found, rows = store.newest(), []
     for r in found[:_MOST_ROWS]:

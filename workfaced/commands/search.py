@@ -15,8 +15,8 @@ from workfaced.files import read_or_empty
 from workfaced.notes import chronology
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import DATE, LOG, Notes, split_lines, stamp_of
-from workfaced.notes.secrets import masked
 from workfaced.notes.text import MARKUP, as_read, fold, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
@@ -71,10 +71,7 @@ def search(context: Context, command: Command) -> Result:
             break
         if hits := finder.hits(place):
             found = sorted(found + _with_sort_dates(hits), key=itemgetter(0), reverse=True)
-    hits = [
-        structs.replace(hit, text=_around(masked(hit.text) if context.is_agent else hit.text, words[0]))
-        for _, hit in found[:MAX_HITS]
-    ]
+    hits = [structs.replace(hit, text=_around(hit.text, words[0])) for _, hit in found[:MAX_HITS]]
     lines = [f"{hit.date:<16}  {f'{hit.tranche} · ' * command.all}{hit.source}: {hit.text}" for hit in hits]
     if more := len(found) - len(hits):
         lines.append(f"… and {'at least ' * bool(unread)}{more} older. Narrow the search to see them.")
@@ -129,8 +126,11 @@ class _Finder:
             if place.name.startswith("log") and now.is_omitted(Item(LOG)):
                 return
             omitted = Curated(notes, Choices(now.omissions)).omitted
+        lines = masked_lines(notes) if self._context.is_agent else notes.lines
+        # It must still match, or a search could confirm a guess at a credential.
+        matches = [index for index in matches if all(word in as_read(lines[index]) for word in self._words)]
         for index in matches if notes.runs_newest_first else reversed(matches):
-            if (line := fold(notes.lines[index])) not in known:
+            if (line := fold(lines[index])) not in known:
                 known.add(line)
                 if index not in omitted and not (now and now.echoed_in(line)):
                     date = stamp_of(line.replace("owner ", "", 1)) or place.date.removesuffix(" 24:00")

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from workfaced.notes.curated import EMPHASIS, Curated
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.mark import defuse
 from workfaced.notes.secrets import masked
 
@@ -37,8 +38,9 @@ def _cleaned(text: str) -> Admitted:
 
 
 def excerpt(curated: Curated, lines: Iterable[int]) -> Admitted:
-    """Lines of the notes themselves. Omissions go by place and nothing is masked, so that the rest stays verbatim."""
-    return Admitted(defuse(curated.notes.text_of(curated.visible(lines))))
+    """Return lines of the notes themselves. Omissions go by place and not by words, so that the rest stays verbatim."""
+    texts = masked_lines(curated.notes)
+    return Admitted(defuse("\n".join(texts[index] for index in curated.visible(lines))))
 
 
 def _without(words: str, text: str) -> str:

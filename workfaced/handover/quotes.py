@@ -33,7 +33,7 @@ def quoted(newest_first: Iterable[Utterance], curated: Curated, room: int) -> st
     for message in (message for message in newest_first if message.text.strip()):
         head = f"[{message.speaker}] "
         # Credentials are masked before any cut, which could make one unrecognisable. The rest of the gate is slower.
-        rough = _shortened(masked(message.text.strip()), longest + _MARGIN)
+        rough = _shortened(masked(message.text.strip(), on_suspicion=True), longest + _MARGIN)
         text = _shortened(admit(rough, [curated]), min(longest, room - len(head)))
         if text:
             lines.append(head + _SPEAKER.sub("> ", text))

@@ -1,8 +1,10 @@
 """What the host's summarizer is told before it writes."""
 
 from workfaced.handover.brief import Brief, BriefComing, BriefKept
+from workfaced.handover.gate import admit
 from workfaced.handover.voice import paragraphs, quote, say
 from workfaced.notes.curated import Curated
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.text import shorten
 
 _MAX_OMITTED_UNITS = 6000
@@ -24,13 +26,15 @@ def whole(handover: str) -> str:
 def outline(curated: Curated | None) -> str:
     """For where the hand-over cannot fit. With no notes given, it quotes nothing from them."""
     titles = [s.title for s in curated.notes.sections if s.start not in curated.omitted] if curated else []
-    listed = shorten("; ".join(shorten(title, 60) for title in titles), 1500)
+    listed = shorten("; ".join(shorten(admit(title), 60) for title in titles), 1500)
     return say("summarizer_outline", sections=f" Their sections are:\n{quote('sections', listed)}\n" if titles else "")
 
 
 def leave_out(curated: Curated) -> str:
     """Names the omitted lines on purpose, to a request that has them in its conversation already."""
-    if not (lines := [curated.notes.lines[index] for index in sorted(curated.omitted) if curated.notes.folded[index]]):
+    texts = masked_lines(curated.notes)
+    lines = [texts[index] for index in sorted(curated.omitted) if texts[index].strip()]
+    if not lines:
         return ""
     # The start of each line is enough to know it by, and leaves room for all of them.
     share = max(_MAX_OMITTED_UNITS // len(lines) - 1, 40)

@@ -1,8 +1,10 @@
 """What is wrong with the text itself."""
 
+from itertools import islice
+
 from workfaced.notes.document import Notes
 from workfaced.notes.memo import derived
-from workfaced.notes.secrets import credentials
+from workfaced.notes.secrets import kinds_by_line, masked
 
 _MOST = 50
 
@@ -21,7 +23,11 @@ def conflicts(notes: Notes) -> list[int]:
 
 @derived
 def credential_lines(notes: Notes) -> dict[int, str]:
-    """The kind on each line that holds one."""
-    text = "\n".join(notes.lines)
-    found = zip(range(_MOST), credentials(text), strict=False)
-    return dict(sorted((text.count("\n", 0, start), kind) for _, (kind, start, _) in found))
+    """Map each line that holds a credential to its kind."""
+    return dict(islice(kinds_by_line("\n".join(notes.lines)).items(), _MOST))
+
+
+@derived
+def masked_lines(notes: Notes) -> list[str]:
+    """Return the lines as a model may see them. They are masked as one text, since a private key has many lines."""
+    return masked("\n".join(notes.lines)).split("\n") if credential_lines(notes) else notes.lines

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from itertools import dropwhile, groupby
 
 from workfaced.errors import Refusal
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import (
     AS_OF,
     DATE,
@@ -17,6 +18,7 @@ from workfaced.notes.document import (
     indent_of,
     section_key,
 )
+from workfaced.notes.secrets import MASK
 from workfaced.notes.text import fold
 
 MAX_ENTRY_CHARACTERS = 4000
@@ -159,7 +161,8 @@ def set_section(notes: Notes, name: str, text: str, kept: Collection[int], now: 
 def _merged(notes: Notes, section: Section, lines: list[str], kept: Collection[int]) -> list[str | int]:
     # Lines that stay are written by number, so they keep their bytes.
     unchanged = {notes.lines[index].rstrip(): index for index in section.body}
-    body: list[str | int] = [unchanged.get(line.rstrip(), line) for line in lines]
+    unmasked = _unmasked(notes, section, lines, kept)
+    body = [unchanged.get(line.rstrip(), line) if isinstance(line, str) else line for line in unmasked]
     repeated = set(map(fold, lines))
     runs = [list(run) for is_kept, run in groupby(section.body, kept.__contains__) if is_kept]
     # An omitted heading goes last, or it would hide what came after it.
@@ -169,6 +172,44 @@ def _merged(notes: Notes, section: Section, lines: list[str], kept: Collection[i
             at = _old_place(notes, run, [notes.lines[line] if isinstance(line, int) else line for line in body])
             body[at:at] = _set_apart(notes, run, body[:at], body[at:])
     return body
+
+
+def _unmasked(notes: Notes, section: Section, lines: list[str], kept: Collection[int]) -> list[str | int]:
+    """Return `lines` with the file's own lines, by number, in place of those that the caller was shown masked.
+
+    Raises Refusal if the caller changed such a line, since the mask would then replace the credential.
+    """
+    shown = masked_lines(notes)
+    hidden: list[list[int]] = []
+    for index in section.body:
+        if shown[index] == notes.lines[index] or index in kept:
+            continue
+        if MASK in shown[index] or not hidden:
+            hidden.append([])
+        hidden[-1].append(index)  # a private key goes on over lines that have no mask of their own
+
+    result: list[str | int] = []
+    unused = list(hidden)
+    # The rest of a key that has been put back, as the caller saw it.
+    expected: list[str] = []
+    for line in lines:
+        if expected and fold(line) == expected[0]:
+            del expected[0]
+        elif run := next((run for run in unused if fold(shown[run[0]]) == fold(line)), None):
+            unused.remove(run)
+            result += range(run[0], run[-1] + 1)
+            expected = [fold(shown[index]) for index in range(run[0] + 1, run[-1] + 1)]
+        else:
+            result.append(line)
+            expected = []
+
+    literal = {notes.folded[index] for index in section.body}
+    if unused and any(isinstance(line, str) and MASK in line and fold(line) not in literal for line in result):
+        raise Refusal(
+            f"Nothing was written: {MASK} would replace the credential on file line {unused[0][0] + 1}. "
+            "Give that line exactly as you were shown it, and it is kept; or leave it out, and it is removed."
+        )
+    return result
 
 
 def _set_apart(notes: Notes, run: list[int], above: list[str | int], below: list[str | int]) -> list[str | int]:

@@ -10,8 +10,10 @@ from workfaced.handover.voice import paragraphs, quote, say
 from workfaced.notes import edits
 from workfaced.notes.choices import Choices
 from workfaced.notes.curated import Curated, curate
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LOG, OWNER, digest_of
 from workfaced.notes.mark import OWNER_MARK
+from workfaced.notes.secrets import masked
 from workfaced.notes.text import counted, fold, units
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
@@ -100,7 +102,7 @@ def _of_file(workface: Workface, told: Told) -> list[str]:
     if not (steps := _steps(workface, told.digest)):
         return [too_much]
     versions = [version for _, version in steps]
-    owners = {*map(fold, told.owner_notes + workface.curated.owner_notes)}
+    owners = {fold(masked(note)) for note in told.owner_notes + workface.curated.owner_notes}
     owners |= {workface.notes.folded[index] for index in workface.curated.recorded}
     omitted = {line for version in versions for line in version.omitted_text}
     states = [(author, _lines(version, owners, omitted)) for author, version in steps]
@@ -164,10 +166,11 @@ def _steps(workface: Workface, digest: str) -> list[tuple[_Author, Curated]]:
 
 def _texts(curated: Curated) -> Iterator[tuple[str, str]]:
     notes = curated.notes
+    texts = masked_lines(notes)
     skipped = {*curated.omitted, *edits.pointers(notes)}
     for part in notes.parts:
         lines = part.body if part.level else part.lines
-        yield from ((part.key, notes.lines[i]) for i in lines if notes.folded[i] and i not in skipped)
+        yield from ((part.key, texts[i]) for i in lines if texts[i].strip() and i not in skipped)
 
 
 def _lines(curated: Curated, owners: Collection[str], omitted: Collection[str]) -> Counter[_Line]:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from workfaced.errors import Refusal
 from workfaced.notes.choices import Item
+from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LINE_BUDGET, OWNER
 from workfaced.notes.highlight import Span
 from workfaced.notes.mark import defuse
@@ -100,7 +101,7 @@ def view(workface: Workface) -> View:
     context, notes, curated = workface.context, workface.notes, workface.curated
     findings = reality.examine(workface)
     flags = {finding.line: printable(finding.text) for finding in findings}
-    texts = defuse("\n".join(notes.lines)).split("\n")
+    texts = defuse("\n".join(masked_lines(notes) if context.is_agent else notes.lines)).split("\n")
     hidden = curated.omitted if context.is_agent else {}
     asked = set(workface.choices.asks(context.session or ANY_SESSION))
     heard = workface.record(Told).owner_notes if context.session else curated.owner_notes

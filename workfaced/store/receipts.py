@@ -36,7 +36,11 @@ class Receipts:
 
     def add(self, receipt: Receipt) -> None:
         """Its number is assigned here."""
-        values = [for_the_record(v) if isinstance(v, str) else v for v in msgspec.structs.astuple(receipt)[1:]]
+        # A subclass of str has been masked already, by the gate to a model.
+        values = [
+            for_the_record(v) if type(v) is str else str(v) if isinstance(v, str) else v
+            for v in msgspec.structs.astuple(receipt)[1:]
+        ]
         self._database.change("INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
         self._database.change("DELETE FROM receipts WHERE number <= last_insert_rowid() - ?", MAX_RECEIPTS)
         self.expire(receipt.time)
