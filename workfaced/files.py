@@ -35,14 +35,20 @@ def staged_path(target: Path, label: str) -> Path:
     return target.with_name(f".{label}{STAGED_SUFFIX}")
 
 
-def stage(target: Path, data: bytes, label: str, mode: int = 0o666) -> Path:
-    """Writes `data` to disk beside `target`, with its mode and owner, ready to be renamed over it."""
-    staged, mode = staged_path(target, label), 0o600 if target.exists() else mode
-    with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb", buffering=0) as file:
+def stage(target: Path, data: bytes, label: str, mode: int | None = None) -> Path:
+    """Write `data` to disk beside `target`, ready to be renamed over it, and return where.
+
+    It gets the target's mode and owner. With no target yet it gets `mode`, and with no `mode` the umask decides.
+    """
+    staged = staged_path(target, label)
+    with suppress(FileNotFoundError):
+        mode = stat.S_IMODE(target.stat().st_mode)
+    descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666 if mode is None else 0o600)
+    with open(descriptor, "wb", buffering=0) as file:
         try:
-            with suppress(FileNotFoundError):
-                os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
-            _give_to_owner_of(target if target.exists() else target.parent, file.fileno())
+            if mode is not None:
+                _set_mode(descriptor, mode)
+            _give_to_owner_of(target if target.exists() else target.parent, descriptor)
             unwritten = memoryview(data)
             while unwritten:
                 unwritten = unwritten[file.write(unwritten) :]
@@ -62,7 +68,7 @@ def commit(staged: Path, target: Path) -> None:
         os.close(folder)
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
     """A symlink stays one, and an existing file keeps its mode."""
     target = path.resolve()
     commit(stage(target, data, os.urandom(8).hex(), mode), target)
@@ -71,9 +77,12 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
 @contextmanager
 def open_lock(path: Path) -> Iterator[int]:
     """A descriptor to pass to `acquire`. Leaving the block releases the lock."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    is_new = not path.exists()
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        _give_to_owner_of(path.parent, descriptor)
+        if is_new:
+            _set_mode(descriptor, mode_for_file_in(path.parent))
+            _give_to_owner_of(path.parent, descriptor)
         yield descriptor
     finally:
         os.close(descriptor)
@@ -90,6 +99,31 @@ def acquire(descriptor: int, seconds: float) -> bool:
             time.sleep(0.002)
         else:
             return True
+
+
+def mode_for_file_in(folder: Path) -> int:
+    """Return the mode that opens a new file to exactly those who may use its folder, whatever our umask is."""
+    return folder.stat().st_mode & 0o666
+
+
+def make_folder(path: Path, mode: int | None = None) -> None:
+    """Make a folder if it is missing, with `mode` or else with its parent's."""
+    try:
+        path.mkdir(0o700)
+    except FileExistsError:
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        parent_mode = stat.S_IMODE(path.parent.stat().st_mode)
+        _give_to_owner_of(path.parent, descriptor)
+        _set_mode(descriptor, (parent_mode & 0o777 if mode is None else mode) | parent_mode & stat.S_ISGID)
+    finally:
+        os.close(descriptor)
+
+
+def _set_mode(descriptor: int, mode: int) -> None:
+    with suppress(PermissionError):  # some shared folders have no modes
+        os.fchmod(descriptor, mode)
 
 
 def _give_to_owner_of(model: Path, descriptor: int) -> None:

@@ -30,6 +30,13 @@ def child_environment() -> dict[str, str]:
     return {name: os.environ[name] for name in INHERITED if name in os.environ}
 
 
+def make_local_folder(places: Places) -> None:
+    # Made on the way to a folder inside it, the root would be open to all.
+    if places.local.startswith(f"{places.root}/"):
+        os.makedirs(places.root, 0o700, exist_ok=True)
+    os.makedirs(places.local, 0o700, exist_ok=True)
+
+
 def suspect_daemon(places: Places) -> None:
     with suppress(OSError):
         Path(places.local, SUSPECT).touch(0o600)
@@ -38,7 +45,7 @@ def suspect_daemon(places: Places) -> None:
 def start_daemon(places: Places) -> None:
     """Starts a daemon without waiting for it, unless one was tried lately. The pause doubles with each failure."""
     with suppress(OSError):  # the fallback serves regardless, and `workface doctor` says that no daemon runs
-        os.makedirs(places.local, 0o700, exist_ok=True)
+        make_local_folder(places)
         with open(Path(places.local, ATTEMPTS), "ab", buffering=0) as attempts:
             fcntl.flock(attempts, fcntl.LOCK_EX | fcntl.LOCK_NB)
             last = os.fstat(attempts.fileno())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
+from workfaced.files import write_atomically
 from workfaced.notes import edits
 from workfaced.notes.text import counted
 from workfaced.protocol import Command, Result
@@ -25,7 +26,7 @@ _DELETED = ".deleted-"
 def done(context: Context, command: Command) -> Result:
     """Mark the work as finished, so that it leaves the list. Attaching to it by name opens it again."""
     with context.writer.locked(tranche := context.choose(command.tranche)):
-        Path(tranche.done_mark).touch(tranche.mode())
+        write_atomically(Path(tranche.done_mark), b"", tranche.mode())
     return Result(f"Finished {tranche.name}. Its notes stay, and {context.how_to_attach(tranche.name)} opens it again.")
 
 

@@ -56,7 +56,7 @@ def undo(context: Context, command: Command) -> Result:
     context.services.database.require()
     tranche, store = _history(context, command)
     if store.latest():
-        tranche.folder.mkdir(parents=True, exist_ok=True)
+        context.services.root.make_folder(tranche.folder)
     with context.writer.locked(tranche):
         before = None
         with suppress(NotesGone):  # any other notes that we cannot read are in no history, so they stay

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
+from workfaced.files import mode_for_file_in
 from workfaced.handover.voice import paragraphs, say
 from workfaced.notes.text import counted, stamp
 from workfaced.protocol import Command, Result
@@ -28,10 +29,11 @@ def start(context: Context, command: Command) -> Result:
     if not tranche.exists() and root.by_id(tranche.id):  # a rename was cut short
         root.assign(tranche.name)
         tranche = root.tranche(tranche.name)
-    tranche.folder.mkdir(parents=True, exist_ok=True)
+    root.make_folder(tranche.folder)
     with suppress(AlreadyApplied), context.writer.locked(tranche):
         skeleton = say("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
-        if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode()):
+        mode = mode_for_file_in(tranche.folder)
+        if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode(), mode):
             raise Refusal(f"The tranche '{tranche.name}' exists. {context.how_to_attach(tranche.name)} joins it.")
         # An earlier tranche of this name leaves its history and the owner's choices: the agent must not be able to
         # shed those by starting again. Only its log lines are not missed.

@@ -87,7 +87,7 @@ def stop(places: Places) -> bool:
 
 def start(places: Places) -> DaemonInfo:
     """Returns once a daemon answers that is no older than we are, or is the installation's."""
-    os.makedirs(places.local, 0o700, exist_ok=True)
+    recovery.make_local_folder(places)
     deadline, has_spawned = time.monotonic() + _START_SECONDS, False
     while not (info := ping(places)) or (is_outdated(info.build) and not other_python(places)):
         if not has_spawned:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from workface_client import recovery
 from workface_client.places import Places
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def argument_parser(program: str, description: str) -> argparse.ArgumentParser:
 
 
 def make_local_folder(places: Places) -> None:
-    os.makedirs(places.local, 0o700, exist_ok=True)
+    recovery.make_local_folder(places)
     os.chmod(places.local, 0o700)
 
 

@@ -48,7 +48,7 @@ class Watcher(events.FileSystemEventHandler):
         self._observer = Observer()
         self._observer.start()
         with suppress(OSError):
-            root.path.mkdir(parents=True, exist_ok=True)
+            root.make()
         self._schedule(self._local, recursive=False, wanted=_REMOVALS)
         self.rearm_if_lost()
         self._is_news = False

@@ -74,8 +74,10 @@ class _Doctor:
             if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077:
                 raise Unwell(f"{path} is open to other users", f"Run `chmod go= {path}`.")
         for folder in (local, root):
-            if os.path.exists(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-                raise Unwell(f"{folder} cannot be written", "Make it yours and writable.")
+            for access, verb in ((os.R_OK | os.X_OK, "read"), (os.W_OK, "written")):
+                if os.path.exists(folder) and not os.access(folder, access, effective_ids=True):
+                    fix = "Make it yours or, from a container, see docs/files.md on letting another user id in."
+                    raise Unwell(f"{folder} cannot be {verb} by user {os.geteuid()}", fix)
         return f"{local} is private, and {root} is writable"
 
     def daemon(self) -> str:

@@ -119,7 +119,7 @@ class Launchd(Manager):
             Path(places.local, NAME),
         )
         if files.read_or_empty(path) != script:
-            files.write_atomically(path, script, 0o777)
+            files.write_atomically(path, script, 0o755)
             self.path.unlink(missing_ok=True)
         return super().install(places)
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workfaced.errors import Refusal
-from workfaced.files import read_or_empty, write_atomically
+from workfaced.files import make_folder, read_or_empty, write_atomically
 from workfaced.notes import edits
 from workfaced.notes.document import DATE, Notes, NotText, split_lines, stamp_of
 from workfaced.notes.text import counted, fold
@@ -113,7 +113,7 @@ class Archive:
         )
 
     def _make_folder(self) -> None:
-        self._folder.mkdir(self._mode | (self._mode & 0o444) >> 2, exist_ok=True)
+        make_folder(self._folder, self._mode | (self._mode & 0o444) >> 2)
 
     def _names(self, stem: str) -> Iterator[Path]:
         yield self._folder / f"{stem}.md"

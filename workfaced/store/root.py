@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workfaced.errors import Refusal
-from workfaced.files import read_or_empty, write_atomically
+from workfaced.files import make_folder, mode_for_file_in, read_or_empty, write_atomically
 from workfaced.store.database import Database
 from workfaced.store.tranche import NOTES_NAME, Tranche
 
@@ -37,6 +37,16 @@ class Root:
         self.path = path
         self._database = database
         self.config = path / CONFIG
+
+    def make(self) -> None:
+        """Make the root, for its owner alone, if it is missing."""
+        os.makedirs(self.path, 0o700, exist_ok=True)
+
+    def make_folder(self, folder: Path) -> None:
+        """Make a folder if it is missing. It is as open as the root is, so that whoever was let in there can use it."""
+        self.make()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
 
     def names(self) -> list[str]:
         return tranche_names(self.path)
@@ -141,8 +151,8 @@ class Root:
         return found
 
     def attach(self, session: str, tranche: Tranche) -> None:
-        (self.path / MARKERS).mkdir(parents=True, exist_ok=True)
-        write_atomically(Path(self.marker(session)), os.fsencode(tranche.path) + b"\n")
+        self.make_folder(markers := self.path / MARKERS)
+        write_atomically(Path(self.marker(session)), os.fsencode(tranche.path) + b"\n", mode_for_file_in(markers))
 
     def detach(self, session: str) -> bool:
         """False if there was no marker."""

@@ -50,7 +50,7 @@ class Writer(Struct, frozen=True):
             said = f"Could not write in {tranche.folder}: {error.strerror}. The notes are unchanged. {advice}"
             raise Refusal(said.rstrip()) from None
 
-    def replace(self, tranche: Tranche, expected: bytes, data: bytes, mode: int = 0o666) -> bool:
+    def replace(self, tranche: Tranche, expected: bytes, data: bytes, mode: int | None = None) -> bool:
         """False, with nothing written, if an editor has changed the file from `expected`. Call it under the lock."""
         require_within_limits(data, tranche.path)
         target = Path(tranche.path).resolve()

@@ -92,7 +92,7 @@ class Plugin:
         for path, data in (changes := self.changes(installed)).items():
             if data:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                files.write_atomically(path, data, 0o777 if data.startswith(b"#!") else 0o666)
+                files.write_atomically(path, data, 0o755 if data.startswith(b"#!") else None)
             else:
                 path.unlink()
         return bool(changes)

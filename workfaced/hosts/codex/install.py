@@ -81,7 +81,7 @@ class CodexSetup(Setup):
     def refresh(self) -> None:
         for name, script in self._script_texts().items() if self.is_installed() else ():
             if files.read_or_empty(self._scripts / name) != script:
-                files.write_atomically(self._scripts / name, script, 0o777)
+                files.write_atomically(self._scripts / name, script, 0o755)
 
     def compact(self, session: str) -> str:
         payload = {"session_id": session, "hook_event_name": "SessionStart", "source": "compact"}
