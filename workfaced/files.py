@@ -61,7 +61,11 @@ def stage(target: Path, data: bytes, label: str, mode: int | None = None) -> Pat
 
 def commit(staged: Path, target: Path) -> None:
     os.replace(staged, target)
-    folder = os.open(target.parent, os.O_RDONLY)
+    sync_folder(target.parent)
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

@@ -193,6 +193,35 @@ os.fsync = edit_first"""
     assert re.search(r"- typed meanwhile\n- .* — ours\n$", path.read_text())
 
 
+SAVES = {
+    "in place": "open(path, 'w').write(text)",
+    "by a rename": "open(path + '~', 'w').write(text); os.rename(path + '~', path)",
+    "slowly": "file = open(path, 'w'); threading.Timer(0.02, lambda: (file.write(text), file.close())).start()",
+}
+
+
+@pytest.mark.parametrize(
+    ("save", "can_exchange"), [*((save, True) for save in SAVES), ("in place", False), ("slowly", False)]
+)
+def test_a_save_in_the_instant_before_our_rename_is_kept(lab, save, can_exchange):
+    if save == "slowly" and sys.platform != "linux":
+        pytest.skip("only Linux tells that a file is open for writing")
+    path = lab.write(ORDERS)
+    editor = f"""
+import os, threading
+from workfaced.store import swap
+path, text = {str(path)!r}, {ORDERS + "- typed meanwhile"!r}
+exchange = swap.exchange if {can_exchange} else lambda *_: False
+def save_first(*paths):
+    swap.exchange = exchange
+    {SAVES[save]}
+    return exchange(*paths)
+swap.exchange = save_first"""
+    assert fallback(lab, {"action": "log", "entry": "ours"}, prelude=editor).stdout.startswith("ok")
+    assert re.fullmatch(re.escape(ORDERS) + r"- typed meanwhile\n- .* — ours\n", path.read_text())
+    assert not list(path.parent.glob(".*tmp"))
+
+
 def test_a_lock_that_someone_else_holds_fails_a_write_clearly_but_never_a_hand_over(served):
     path = served.write(ORDERS)
     with open(path.with_name(".workface.lock"), "w") as lock:

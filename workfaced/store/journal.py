@@ -21,16 +21,18 @@ class Journal:
         entry = self._folder / request_id
         if not os.path.exists(entry):
             return False
-        staged = read_or_empty(entry)
-        return not (staged and os.path.exists(staged))
+        inode, _, staged = read_or_empty(entry).partition(b" ")
+        with suppress(OSError):
+            return b"%d" % os.stat(staged).st_ino != inode
+        return True
 
     def record(self, request_id: str, staged: Path | None = None) -> None:
-        """With `staged`, the request counts as landed from the instant that file is renamed away, crash or not."""
+        """With `staged`, the request counts as landed from the instant that file leaves its place, crash or not."""
         # Where this fails no daemon can run either, so the request cannot arrive twice.
         with suppress(OSError):
             self._folder.mkdir(0o700, exist_ok=True)
             draft = self._folder / f".{request_id}"
-            draft.write_bytes(os.fsencode(staged or ""))
+            draft.write_bytes(b"%d %s" % (staged.stat().st_ino, bytes(staged)) if staged else b"")
             draft.replace(self._folder / request_id)
 
     def retract(self, request_id: str) -> None:
@@ -47,5 +49,5 @@ class Journal:
 def remove_older(folder: Path, pattern: str, seconds: float) -> None:
     for path in folder.glob(pattern):
         with suppress(OSError):
-            if time.time() - path.stat().st_mtime > seconds:
+            if time.time() - path.stat().st_ctime > seconds:
                 path.unlink()

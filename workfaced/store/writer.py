@@ -13,6 +13,7 @@ from workfaced.errors import Refusal, Retry
 from workfaced.patience import Patience
 from workfaced.store.database import Database
 from workfaced.store.journal import KEEP_SECONDS, Journal, remove_older
+from workfaced.store.swap import replace_if_unchanged
 from workfaced.store.tranche import Tranche, require_within_limits
 
 LOCK_NAME = ".workface.lock"
@@ -55,15 +56,13 @@ class Writer(Struct, frozen=True):
         require_within_limits(data, tranche.path)
         target = Path(tranche.path).resolve()
         staged = files.stage(target, data, self.request_id, mode)
+        has_landed = False
         try:
             self.journal.record(self.request_id, staged)
-            # Editors take no lock. Looking again at the last moment saves nearly all of their edits.
-            if files.read_or_empty(target) != expected:
-                return False
-            files.commit(staged, target)
+            has_landed = replace_if_unchanged(staged, target, expected)
         finally:
-            if staged.exists():
+            if not has_landed:
                 self.journal.retract(self.request_id)
-                staged.unlink()
+            staged.unlink(missing_ok=True)
         remove_older(target.parent, f".*{files.STAGED_SUFFIX}", 2 * KEEP_SECONDS)
-        return True
+        return has_landed
