@@ -12,7 +12,6 @@ from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, PROTOCOL, RE
 from workfaced import settings
 from workfaced.commands import verb as verbs
 from workfaced.errors import Refusal, Retry
-from workfaced.files import read_or_empty
 from workfaced.handover.quotes import Utterance
 from workfaced.hosts import HOSTS
 from workfaced.protocol import Envelope, ShellCommand, encode
@@ -48,6 +47,7 @@ def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
         _use_time_zone(envelope.env.get("TZ", ""))
         services.database.refresh()
         context = new_context(services, envelope)
+        services.config.remember()
         return Reply(OK, _dispatch(context, body), context)
     except Refusal as refusal:
         return Reply(ERROR, str(refusal).encode(errors="replace"), context)
@@ -62,12 +62,11 @@ def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
 
 
 def new_context(services: Services, envelope: Envelope) -> Context:
-    context, path = Context(services=services, envelope=envelope, hosts=_AllHosts()), services.root.config
     theme_keys = frozenset().union(*(host.theme_keys for host in HOSTS))
-    try:
-        context.settings, context.problems = settings.from_toml(read_or_empty(path), str(path), theme_keys)
-    except OSError as error:
-        context.problems = (f"{path} is ignored: {error.strerror}.",)
+    config = services.config.read(theme_keys)
+    context = Context(
+        services=services, envelope=envelope, hosts=_AllHosts(), settings=config.settings, problems=config.problems
+    )
     for host in [host for host in HOSTS if envelope.op in host.ops] or HOSTS:
         source, options = host.events().options(context)
         context.settings, problems = settings.overlay(context.settings, options, source, theme_keys)

@@ -1,10 +1,7 @@
 """The settings: the one source for config.toml, the plugin's /config rows and the table in the docs."""
 
-import io
 import re
-import tomllib
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Annotated, Literal, get_args, get_type_hints
 
 import msgspec
@@ -117,17 +114,6 @@ def overlay(
         except ValueError as error:
             problems.append(f"{source}: `{key}` is ignored. {error}.")
     return base, tuple(problems)
-
-
-@lru_cache(maxsize=4)
-def from_toml(data: bytes, source: str, theme_keys: frozenset[str]) -> tuple[Settings, tuple[str, ...]]:
-    try:
-        values = tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
-    except UnicodeDecodeError:
-        return Settings(), (f"{source} is ignored: it is not UTF-8. Save it as UTF-8.",)
-    except tomllib.TOMLDecodeError as error:
-        return Settings(), (f"{source} is ignored: {error}.",)
-    return overlay(Settings(), values, source, theme_keys)
 
 
 def _checked(key: str, value: object, theme_keys: frozenset[str]) -> object:

@@ -209,6 +209,34 @@ def test_a_bad_setting_is_named_and_the_notes_still_arrive(served, config, named
     assert FACT in for_agent and named in for_owner
 
 
+@pytest.mark.parametrize("has_daemon", [True, False], ids=["daemon", "fallback"])
+@pytest.mark.parametrize(
+    ("good", "typo"),
+    [('"never"', "never"), ("false", '"flase"'), ("receipts", "reciepts"), ("\nbrief", "\udcff\nbrief")],
+    ids=["syntax", "value", "name", "encoding"],
+)
+def test_a_typo_keeps_the_last_settings_and_each_new_session_is_told(served, has_daemon, good, typo):
+    def start(session, folder):
+        return served.hook(payload("SessionStart-startup", session_id=session, cwd=str(folder)))
+
+    if not has_daemon:
+        served.forbid_daemon()
+    served.write(ORDERS, session=None)
+    served.configure(config := f'receipts = false\nauto_attach = "{served.project}=orders"\nbrief = "never"\n')
+    assert "config.toml" not in start("first", served.project)
+    (served.root / "config.toml").write_bytes(config.replace(good, typo).encode(errors="surrogateescape"))
+    assert FACT in (attached := start("second", served.project)) and attached.count("config.toml") == 1
+    assert "config.toml" in start("elsewhere", served.home) and served.json("receipts") == []
+    (served.root / "config.toml").unlink()
+    assert FACT not in start("third", served.project)
+
+
+def test_a_first_config_with_a_typo_still_has_its_good_lines(served):
+    served.write(ORDERS)
+    served.configure("receipts = false\nbrief = never\n")
+    assert "Only its good lines" in served.compact()[1] and served.json("receipts") == []
+
+
 def test_config_wins_over_the_file_and_edits_need_no_restart(served):
     served.write(ORDERS)
     served.configure("\ufeffstatus_line = true\r\nbrief_timeout_seconds = 20\rbrief = 'Always'")

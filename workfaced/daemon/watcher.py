@@ -99,7 +99,7 @@ class Watcher(events.FileSystemEventHandler):
         return names, is_news
 
     def _note(self, subject: str) -> None:
-        names = self._all_names() if subject == _EVERYTHING else [subject] * is_tranche_name(subject)
+        names = [*self._all_names(), CONFIG] if subject == _EVERYTHING else [subject] * (subject != MARKERS)
         for name in names:
             self._due.pop(name, None)  # the newest goes last, and is taken first
             self._due[name] = None

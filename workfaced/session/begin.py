@@ -27,7 +27,9 @@ def begin(context: Context, occasion: Beginning, previous: str | None, held: str
             "" if context.services.root.has_marker(context.session or "") else f"This session is not attached. {error}"
         )
     delivery = deliver(context, occasion, held=held)
-    return structs.replace(delivery, for_owner=(*delivery.for_owner, *filter(None, [line])))
+    # A mistake in the settings may be the very reason why the session is not attached.
+    for_owner = dict.fromkeys(filter(None, (*delivery.for_owner, line, *context.problems)))
+    return structs.replace(delivery, for_owner=tuple(for_owner))
 
 
 def _find_work(context: Context, occasion: Beginning, previous: str | None) -> str:

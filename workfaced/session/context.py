@@ -19,6 +19,7 @@ from workfaced.protocol import Actor, Envelope
 from workfaced.repos.checkout import Checkout, Finder
 from workfaced.repos.survey import Surveyor
 from workfaced.settings import Settings
+from workfaced.store.config import ConfigFile
 from workfaced.store.database import Database
 from workfaced.store.glances import Glances
 from workfaced.store.history import History
@@ -46,6 +47,7 @@ class Services:
         self.ailment = ""
         self.database = Database(self.local, patience, before_migrating)
         self.root = Root(Path(places.root), self.database)
+        self.config = ConfigFile(self.root.config, self.local)
         self.records = Records(self.database)
         self.journal = Journal(self.local)
         self.surveyor = Surveyor(patience)

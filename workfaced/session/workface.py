@@ -204,8 +204,8 @@ class Workface:
 
 def take_note_of(context: Context, name: str, is_in_use: bool) -> None:
     """Records a change that nobody has asked about yet and, if the tranche is in use, counts its commits ahead."""
-    tranche = context.services.root.tranche(name)
     with suppress(Refusal):  # a request will say what is wrong with them
+        tranche = context.services.root.tranche(name)
         context.services.glances.at(tranche)
         latest = History(context.services.database, tranche.id).latest()
         if is_in_use or not latest or latest.digest != digest_of(tranche.read_bytes()[0]):
