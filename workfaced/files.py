@@ -31,6 +31,15 @@ def read_or_empty(path: Path | str) -> bytes:
         os.close(descriptor)
 
 
+def read_at_most(path: str, limit: int) -> bytes:
+    """Read the start of a file that anyone may have replaced, even by a device that never ends."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.read(descriptor, min(os.fstat(descriptor).st_size, limit))
+    finally:
+        os.close(descriptor)
+
+
 def staged_path(target: Path, label: str) -> Path:
     return target.with_name(f".{label}{STAGED_SUFFIX}")
 

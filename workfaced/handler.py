@@ -17,6 +17,7 @@ from workfaced.hosts import HOSTS
 from workfaced.protocol import Envelope, ShellCommand, encode
 from workfaced.session.context import Context, RunningSession, Services
 from workfaced.session.workface import take_note_of
+from workfaced.store import migrations
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
             raise Refusal(TOO_LARGE)
         _use_time_zone(envelope.env.get("TZ", ""))
         services.database.refresh()
+        migrations.run_pending(services.database, services.root)
         context = new_context(services, envelope)
         services.config.remember()
         return Reply(OK, _dispatch(context, body), context)

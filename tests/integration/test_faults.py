@@ -196,7 +196,7 @@ def test_a_corrupt_database_is_set_aside_and_the_owner_is_told_once(served):
     served.run("daemon", "stop")
     (served.local / "state.db").write_bytes(garbage := b"garbage" * 999)
     for_agent, for_owner = served.compact()
-    assert "marmalade" in for_agent and "omissions and owner marks no longer apply" in for_owner
+    assert "marmalade" not in for_agent and "state.db was corrupt" in for_owner
     assert [path.read_bytes() for path in served.local.glob("state.db.corrupt-*[0-9a-f]") if path.name[-4] != "-"] == [
         garbage
     ]

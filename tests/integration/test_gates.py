@@ -223,6 +223,4 @@ def test_if_omissions_cannot_be_read_the_notes_still_go_and_both_sides_are_told(
     lab.write(ORDERS)
     os.makedirs(lab.local / "state.db")
     for_agent, for_owner = lab.compact()
-    assert (
-        FACT in for_agent and "they were not applied" in for_agent and "omissions and owner marks do not" in for_owner
-    )
+    assert FACT in for_agent and "they were not applied" in for_agent and "went without them" in for_owner

@@ -3,7 +3,7 @@
 from workface_client.places import Places
 from workfaced.daemon.process import patient_services
 from workfaced.notes.choices import Item
-from workfaced.store import root
+from workfaced.store import migrations, root
 from workfaced.store.choices import ChoiceStore
 
 
@@ -11,10 +11,12 @@ def test_two_spellings_of_one_folder_are_one_tranche_with_all_its_omissions(lab,
     lab.write("- a\n")
     services = patient_services(Places(str(lab.root), str(lab.local)))
     services.database.refresh()
-    ChoiceStore(services.database, "Orders").omit(Item("", "- a"))
+    # The first release kept choices under the spelling that was typed.
+    services.database.change("INSERT INTO omissions VALUES ('Orders', '', '- a')")
     for spelling in ("Orders", "oRDERS"):
         if not (lab.root / spelling).exists():
             (lab.root / spelling).symlink_to("orders")
     monkeypatch.setattr(root, "_listing", lambda _: ["orders"])
+    migrations.run_pending(services.database, services.root)
     assert (found := services.root.tranche("Orders")) == services.root.tranche("orders")
-    assert ChoiceStore(services.database, found.id).omissions() == (Item("", "- a"),)
+    assert ChoiceStore(services.database, found).read().choices.omissions == (Item("", "- a"),)

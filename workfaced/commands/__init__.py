@@ -13,4 +13,5 @@ from workfaced.commands import (  # noqa: F401
     sections,
     show,
     tranches,
+    trust,
 )

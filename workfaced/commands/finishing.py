@@ -15,6 +15,7 @@ from workfaced.session.context import Context
 from workfaced.session.notices import Unattached
 from workfaced.session.workface import rewrite
 from workfaced.store.archive import Archive, chunk_paths
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.history import History
 from workfaced.store.receipts import Receipts
 from workfaced.store.tranche import Tranche
@@ -36,18 +37,20 @@ def rename(context: Context, command: Command) -> Result:
     root, database = context.services.root, context.services.database
     database.require()
     old, new = context.choose(command.tranche), root.tranche(command.name or "")
+    _refuse_link(command.tranche or old.name, old)
     with context.writer.locked(old):
         if os.path.lexists(new.folder) or (new.id != old.id and History(database, new.id).latest()):
             raise Refusal(f"The name '{new.name}' is taken, by a tranche or by the history of one.")
         # While both names have its id, a marker with either leads to the notes.
-        root.assign(old.name, old.id)
-        root.assign(new.name, old.id)
+        root.identities.assign(old.name, old.id)
+        root.identities.assign(new.name, old.id)
         os.rename(old.folder, new.folder)
-        new = root.tranche(new.name)
-        for session in root.sessions_on(new, context.home):
-            root.attach(session, new)
-        root.assign(old.name)
-        with suppress(Refusal):  # notes that cannot be read keep their old pointer
+        try:
+            new = root.follow_move(old.id, old.name, new.name, context.home)
+            ChoiceStore(database, new).mend_quietly()
+        except (Refusal, OSError) as error:
+            context.remarks.append(f"Some sessions' markers still have the old name, and lead here even so: {error}")
+        with suppress(Refusal, OSError):  # notes that cannot be read or written keep their old pointer
             if edits.pointers(new.read().notes):
                 rewrite(context, new, lambda now: edits.archive_entries(now.notes, [], Archive(new).pointer()))
     return Result(f"Renamed {old.name} to {new.name}.")
@@ -60,6 +63,10 @@ def delete(context: Context, command: Command) -> Result:
     database.require()
     database.flush(context.services.patience.state_seconds)
     tranche = context.choose(command.tranche, may_be_gone=True)
+    link = root.path / (command.tranche or tranche.name)
+    if link.name.lower() != tranche.name.lower() and link.is_symlink():
+        return _delete_second_name(context, link, tranche, command.yes)
+    _refuse_link(link.name, tranche)
     if not tranche.exists() and (renamed := root.by_id(tranche.id)):
         raise Refusal(f"'{tranche.name}' has been renamed to '{renamed.name}'.")
     sessions, remains = root.sessions_on(tranche, context.home), root.path / f"{_DELETED}{tranche.name}"
@@ -81,10 +88,28 @@ def delete(context: Context, command: Command) -> Result:
     for session in sessions:
         root.detach(session)
     database.erase(tranche.id)
-    root.assign(tranche.name)  # so that what another process has yet to write about it is never found
+    root.identities.assign(tranche.name)  # so that what another process has yet to write about it is never found
     shutil.rmtree(context.services.scratch, ignore_errors=True)
     _remove(remains)
     database.scrub()
+    return Result(f"Removed {what}.")
+
+
+def _refuse_link(name: str, tranche: Tranche) -> None:
+    if name.lower() != tranche.name.lower():
+        raise Refusal(
+            f"'{name}' is only a link to the tranche '{tranche.name}'. Name that, or change the link by hand."
+        )
+
+
+def _delete_second_name(context: Context, link: Path, tranche: Tranche, is_confirmed: bool) -> Result:
+    what = f"the link {link} ({tranche.name}, which it leads to, stays)"
+    if not is_confirmed:
+        return Result(f"This would remove {what}.", {"ok": False, "confirm": f"delete {link.name} --yes"})
+    root = context.services.root
+    for session in root.sessions_on(tranche, context.home):
+        root.attach(session, tranche)
+    link.unlink()
     return Result(f"Removed {what}.")
 
 

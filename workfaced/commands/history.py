@@ -17,6 +17,7 @@ from workfaced.session.context import Context
 from workfaced.session.updates import Told
 from workfaced.session.workface import Workface
 from workfaced.store.archive import chunks
+from workfaced.store.asks import Asks
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.history import History, Version, author_named
 from workfaced.store.logged import Logged
@@ -132,8 +133,8 @@ def _version(context: Context, store: History, number: int) -> bytes:
 
 
 def _diff(context: Context, tranche: Tranche, before: bytes, after: bytes, number: int) -> str:
-    choices = ChoiceStore(context.services.database, tranche.id)
-    omissions = choices.omissions() if context.is_agent else ()
+    choices = ChoiceStore(context.services.database, tranche).read().choices
+    omissions = choices.omissions + choices.unverified_omissions if context.is_agent else ()
     omitted_now = Workface(context, tranche).curated.omitted_text if omissions else frozenset()
     sides = (Curated(Notes(data), Choices(omissions)) for data in (before, after))
     old, new = (
@@ -154,12 +155,12 @@ def _diff(context: Context, tranche: Tranche, before: bytes, after: bytes, numbe
 
 def _drop_stale_choices(context: Context, tranche: Tranche) -> None:
     """An omission or an ask holds its line's text, so one whose line has gone from everywhere may hold the secret."""
-    choices = ChoiceStore(context.services.database, tranche.id)
+    choices = ChoiceStore(context.services.database, tranche)
     with suppress(Refusal):  # of notes that cannot be read, we do not know what has gone
         curated = choices.applied_to(tranche.read().notes)
         elsewhere = {*map(fold, curated.owner_notes), *(fold(line) for _, lines in chunks(tranche) for line in lines)}
         for item in curated.omissions if curated.notes.line_count else ():
             is_elsewhere = not elsewhere.isdisjoint(item.line.split("\n"))
             if not (curated.lines_of(item) or is_elsewhere or item in (Item(LOG), Item(OWNER))):
-                choices.restore(item)
-    choices.drop_asks()
+                choices.change(taken_back=[item])
+    Asks(context.services.database, tranche.id).drop_all()

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
+from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.text import age, as_read, counted
 from workfaced.protocol import Command, Result
 from workfaced.session import visits
 from workfaced.session.context import WHAT_A_TRANCHE_IS, Context, RunningSession
-from workfaced.store.choices import ChoiceStore, tranches_with_omissions
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.glances import Glance
 from workfaced.store.homes import Home, Homes
 from workfaced.store.tranche import Tranche
@@ -62,15 +63,14 @@ def overviews(context: Context, query: str, with_done: bool) -> list[Overview]:
     """This repo's first, and then the most recently written."""
     services, words = context.services, as_read(query).split()
     tranches = services.root.tranches()
-    if len(tranches) - len(services.glances) > _MOST_READ_ON_THE_LOOP:
+    if len(tranches) - (0 if context.is_agent else len(services.glances)) > _MOST_READ_ON_THE_LOOP:
         services.patience.leave_loop()
     homes, running, found = Homes(services.database).all(), _running(context), []
-    curated = tranches_with_omissions(services.database) if context.is_agent else set()
     for tranche in tranches:
         if (is_done := tranche.is_done()) and not with_done:
             continue
         glance, home = services.glances.at(tranche), homes.get(tranche.id, _NOWHERE)
-        goal = "" if tranche.id in curated and _is_goal_omitted(context, tranche, glance) else glance.goal
+        goal = "" if context.is_agent and glance.goal and _is_goal_omitted(context, tranche, glance) else glance.goal
         text = as_read(f"{tranche.name} {goal} {os.path.basename(home.repo)} {home.branch}") if words else ""
         if all(word in text for word in words):
             seconds = None if glance.problem else max(int(context.now - glance.written_at), 0)
@@ -91,7 +91,9 @@ def _running(context: Context) -> dict[str, list[RunningSession]]:
 
 def _is_goal_omitted(context: Context, tranche: Tranche, glance: Glance) -> bool:
     with suppress(Refusal):
-        notes = tranche.read(context.services.patience).notes
-        omitted = ChoiceStore(context.services.database, tranche.id).applied_to(notes).omitted
+        choices = ChoiceStore(context.services.database, context.services.root.at(tranche.name)).read().choices
+        if not (choices.omissions or choices.unverified_omissions):
+            return False
+        omitted = curate(tranche.read(context.services.patience).notes, choices).omitted
         return any(index in omitted for index in glance.goal_lines)
     return True

@@ -1,5 +1,7 @@
 """The owner's controls. Commands name a line by its number and the panel by its text; both end up here."""
 
+from collections.abc import Sequence
+
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.notes import edits
@@ -7,9 +9,14 @@ from workfaced.notes.choices import Item
 from workfaced.notes.document import Notes
 from workfaced.notes.text import counted, shorten, stamp
 from workfaced.protocol import Command, Result
+from workfaced.session import owner_notices
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface, rewrite
-from workfaced.store.choices import ANY_SESSION, ChoiceStore
+from workfaced.store.asks import ANY_SESSION
+from workfaced.store.choices import ChoiceStore
+from workfaced.store.folder_copy import Choice
+from workfaced.store.owner_notices import OwnerNotices
+from workfaced.store.tranche import Tranche
 
 
 @verb("omit N", "Choose what survives", "owner", "writes")
@@ -17,7 +24,7 @@ def omit(context: Context, command: Command) -> Result:
     """Leave a line or a section out of every hand-over. N is a number that `show` prints."""
     workface, index = _line(context, command)
     omission = workface.curated.omission_for(index)
-    workface.choices.omit(omission)
+    change_choices(context, workface.tranche, made=[omission])
     lines = workface.curated.lines_of(omission)
     more = f" (and {counted(len(lines) - 1, 'more line')})" if lines[1:] else ""
     return Result(f"Omitted from every hand-over: {_name(workface, index)}{more}", {"id": omission.id})
@@ -27,8 +34,11 @@ def omit(context: Context, command: Command) -> Result:
 def restore(context: Context, command: Command) -> Result:
     """Take an omission back."""
     if command.all:
-        restored = ChoiceStore(context.services.database, context.choose(command.tranche).id).restore_all()
-        return Result(f"Restored {counted(restored, 'item')}.")
+        tranche = context.choose(command.tranche)
+        choices = ChoiceStore(context.services.database, tranche).read().choices
+        omissions = choices.omissions + choices.unverified_omissions
+        change_choices(context, tranche, taken_back=omissions)
+        return Result(f"Restored {counted(len(omissions), 'item')}.")
     workface, index = _line(context, command)
     if index not in workface.curated.omitted:
         raise Refusal(f"Line {index + 1} is not omitted.")
@@ -41,9 +51,18 @@ def restore_item(workface: Workface, item: Item) -> None:
     """Take an omission back, with any other that was made of the same lines in another spelling."""
     curated = workface.curated
     lines = curated.lines_of(item)
-    for omission in curated.omissions:
-        if omission == item or (lines and curated.lines_of(omission) == lines):
-            workface.choices.restore(omission)
+    same = [it for it in curated.omissions if it == item or (lines and curated.lines_of(it) == lines)]
+    change_choices(workface.context, workface.tranche, taken_back=same)
+
+
+def change_choices(
+    context: Context, tranche: Tranche, made: Sequence[Choice] = (), taken_back: Sequence[Choice] = ()
+) -> None:
+    database = context.services.database
+    if warning := ChoiceStore(database, tranche).change(made, taken_back):
+        context.remarks.append(warning)
+    for choice in made:  # if it comes to no longer match, that is news again
+        OwnerNotices(database, tranche.id).forget(owner_notices.key_for(choice))
 
 
 @verb("ask N", "Choose what survives", "owner", "writes")
@@ -52,8 +71,8 @@ def ask(context: Context, command: Command) -> Result:
     workface, index = _line(context, command)
     item, session = workface.curated.items[index], context.session or ANY_SESSION
     with context.writer.locked(workface.tranche):
-        is_asked = item not in workface.choices.asks(session)
-        (workface.choices.ask if is_asked else workface.choices.drop_ask)(session, item)
+        is_asked = item not in workface.asks.of(session)
+        (workface.asks.add if is_asked else workface.asks.drop)(session, item)
         context.services.journal.record(context.envelope.id)  # applied twice, it would take itself back
     return Result(f"{'Goes with your next prompt' if is_asked else 'Taken back'}: {_name(workface, index)}")
 
@@ -63,7 +82,7 @@ def note(context: Context, command: Command) -> Result:
     """Add a note that is handed over as your own words."""
     tranche = context.choose(command.tranche)
     line = edits.owner_line(command.text or "", stamp(context.now))
-    choices = ChoiceStore(context.services.database, tranche.id)
+    choices = ChoiceStore(context.services.database, tranche)
 
     def edit(workface: Workface) -> Notes:
         is_there = line in workface.curated.recorded.values()
@@ -71,12 +90,13 @@ def note(context: Context, command: Command) -> Result:
 
     with context.writer.locked(tranche):
         # The record comes first: it is handed over even if a crash keeps the line from the file.
-        is_new = choices.record_note(line)
+        is_new = line not in choices.read().choices.owner_notes
+        change_choices(context, tranche, made=[line])
         try:
             rewrite(context, tranche, edit)
         except Exception:
             if is_new:
-                choices.withdraw_note(line)
+                choices.change(taken_back=[line])
             raise
     return Result(f"Noted in {tranche.name}, as your own words.")
 
@@ -85,10 +105,7 @@ def note(context: Context, command: Command) -> Result:
 def withdraw(context: Context, command: Command) -> Result:
     """Take one of your notes back."""
     workface = Workface.chosen(context, command.tranche)
-    records = {
-        **workface.curated.recorded,
-        **dict(enumerate(workface.curated.deleted_notes, workface.notes.line_count)),
-    }
+    records = workface.curated.note_lines | workface.curated.absent_notes
     if (record := records.get((command.number or 0) - 1)) is None:
         raise Refusal(f"Line {command.number} is not one of your notes. {context.spell('show')} marks them with ◆.")
     return withdraw_record(workface, record)
@@ -96,12 +113,12 @@ def withdraw(context: Context, command: Command) -> Result:
 
 def withdraw_record(workface: Workface, record: str) -> Result:
     def edit(now: Workface) -> Notes:
-        return now.notes.without(index for index, recorded in now.curated.recorded.items() if recorded == record)
+        return now.notes.without(index for index, recorded in now.curated.note_lines.items() if recorded == record)
 
     with workface.context.writer.locked(workface.tranche):
-        if record in workface.curated.recorded.values():
+        if record in workface.curated.note_lines.values():
             rewrite(workface.context, workface.tranche, edit)
-        workface.choices.withdraw_note(record)
+        change_choices(workface.context, workface.tranche, taken_back=[record])
     return Result(f"Withdrawn: {shorten(record, 80)}")
 
 

@@ -23,7 +23,8 @@ def receipts(context: Context, command: Command) -> Result:
     if command.number is not None:
         if not (receipt := store.find(command.number)):
             raise Refusal(f"There is no receipt {command.number}. {context.spell('receipts')} lists them.")
-        if context.is_agent and ChoiceStore(context.services.database, _subject(context, receipt).id).omissions():
+        choices = ChoiceStore(context.services.database, _subject(context, receipt)).read().choices
+        if context.is_agent and (choices.omissions or choices.unverified_omissions):
             raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
         # It passed the gate when it was sent, but an older release knew fewer credentials.
         receipt = structs.replace(receipt, text=Admitted(masked(receipt.text)))

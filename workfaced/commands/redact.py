@@ -75,7 +75,7 @@ def _redact_files(context: Context, redaction: Redaction, tranche: Tranche) -> N
         if (clean := redaction.data(data := read_or_empty(tranche.path))) == data:
             return
         if b"\0" not in data:
-            _carry_omissions(ChoiceStore(context.services.database, tranche.id), data, clean)
+            _carry_omissions(ChoiceStore(context.services.database, tranche), data, clean)
         if not writer.replace(tranche, data, clean):
             raise Refusal(f"{tranche.path} has just changed, and still holds the text. Try again.")
         redaction.counts["notes"] += 1
@@ -88,9 +88,9 @@ def _carry_omissions(choices: ChoiceStore, data: bytes, clean: bytes) -> None:
         for index, omission in before.omitted.items():
             # Not a line that is only hidden by one above it.
             if index in after.items and before.is_omitted(before.items[index]) and omission.line:
-                choices.omit(after.omission_for(index))
+                choices.change(made=[after.omission_for(index)])
             elif index in after.items and not before.items[index].line and not omission.line:
-                choices.omit(after.items[index])
+                choices.change(made=[after.items[index]])
 
 
 def _changes(redaction: Redaction) -> str:

@@ -14,7 +14,7 @@ from workfaced.errors import Refusal
 from workfaced.files import read_or_empty
 from workfaced.notes import chronology
 from workfaced.notes.choices import Choices, Item
-from workfaced.notes.curated import Curated
+from workfaced.notes.curated import Curated, curate
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import DATE, LOG, Notes, split_lines, stamp_of
 from workfaced.notes.text import MARKUP, as_read, fold, stamp
@@ -22,7 +22,7 @@ from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
 from workfaced.store import archive
-from workfaced.store.choices import tranches_with_omissions
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.receipts import Receipts
 from workfaced.store.tranche import NOTES_NAME, Tranche
 
@@ -95,7 +95,6 @@ class _Finder:
     def __init__(self, context: Context, words: list[str]) -> None:
         self._context, self._words = context, words
         self._runs = [run.encode() for run in _ASCII_RUN.findall(" ".join(words))]
-        self._guarded = tranches_with_omissions(context.services.database) if context.is_agent else set()
         self._known: defaultdict[str, set[str]] = defaultdict(set)
 
     def hits(self, place: _Place) -> list[Hit]:
@@ -105,6 +104,13 @@ class _Finder:
         except (Refusal, OSError) as error:
             self._context.remarks.append(f"{place.name} of {place.tranche.name} was not searched: {error}")
             return []
+
+    def _curated(self, listed: Tranche) -> Curated:
+        services = self._context.services
+        tranche = listed if listed in self._context.subjects else services.root.at(listed.name)
+        choices = ChoiceStore(services.database, tranche).read().choices
+        has_omissions = choices.omissions or choices.unverified_omissions
+        return curate(tranche.read().notes if has_omissions else Notes(b""), choices)
 
     def _may_hold(self, data: bytes) -> bool:
         """A quick look at the bytes, since most places do not."""
@@ -120,8 +126,8 @@ class _Finder:
         if not (matches := [index for index, line in enumerate(read) if all(word in line for word in self._words)]):
             return
         notes, now, omitted = Notes(text.encode()), None, {}
-        if place.tranche.id in self._guarded:
-            now = Workface(self._context, place.tranche).curated
+        if self._context.is_agent:
+            now = self._curated(place.tranche)
             known |= now.omitted_text
             if place.name.startswith("log") and now.is_omitted(Item(LOG)):
                 return

@@ -6,7 +6,7 @@ from workfaced.commands.verb import verb
 from workfaced.notes.highlight import Span, highlight
 from workfaced.notes.text import counted
 from workfaced.protocol import Command, Result
-from workfaced.session import compaction, reality, view
+from workfaced.session import compaction, owner_notices, reality, view
 from workfaced.session.context import Context
 from workfaced.session.delivery import preview as preview_of
 from workfaced.session.view import Row, View
@@ -24,7 +24,10 @@ def status(context: Context, command: Command) -> Result:
 @verb("show [--watch] [--json]", "Look", "anyone", "reads")
 def show(context: Context, command: Command) -> Result:
     """The notes with line numbers, and with omissions and your own notes marked."""
-    shown = view.view(Workface.chosen(context, command.tranche))
+    workface = Workface.chosen(context, command.tranche)
+    shown = view.view(workface)
+    if not context.is_agent:
+        context.remarks += (notice.text for notice in owner_notices.pending(workface) if notice.text)
     lines = _listing(shown, context.spell("withdraw N"))
     data = {
         **structs.asdict(shown.status),
@@ -73,4 +76,5 @@ def _line(row: Row, role: str = "") -> list[Span]:
         state,
         ("◇ " if row.waiting else "◆ " if row.owner else "  ", "accent"),
         *text,
+        *([(" (unverified: see `workface trust`)", "warn")] if row.unverified else []),
     ]

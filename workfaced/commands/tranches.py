@@ -1,8 +1,10 @@
 """Tranches: beginning, joining and leaving them."""
 
+import os
 import re
 import unicodedata
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from workfaced.commands.verb import verb
@@ -11,7 +13,7 @@ from workfaced.files import mode_for_file_in
 from workfaced.handover.voice import paragraphs, say
 from workfaced.notes.text import counted, stamp
 from workfaced.protocol import Command, Result
-from workfaced.session import visits
+from workfaced.session import owner_notices, visits
 from workfaced.session.context import WHAT_A_TRANCHE_IS, Context
 from workfaced.session.delivery import hand_over, prepare
 from workfaced.session.notices import Unattached
@@ -26,20 +28,21 @@ def start(context: Context, command: Command) -> Result:
     """Begin a tranche (one long piece of work, with its notes) and attach. With no name it takes the branch's."""
     root, database = context.services.root, context.services.database
     tranche = root.tranche(_branch_name(context) if command.tranche is None else command.tranche)
-    if not tranche.exists() and root.by_id(tranche.id):  # a rename was cut short
-        root.assign(tranche.name)
-        tranche = root.tranche(tranche.name)
+    if not tranche.exists():
+        tranche = _free_the_name(context, tranche)
     root.make_folder(tranche.folder)
     with suppress(AlreadyApplied), context.writer.locked(tranche):
         skeleton = say("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
         mode = mode_for_file_in(tranche.folder)
         if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode(), mode):
             raise Refusal(f"The tranche '{tranche.name}' exists. {context.how_to_attach(tranche.name)} joins it.")
-        # An earlier tranche of this name leaves its history and the owner's choices: the agent must not be able to
-        # shed those by starting again. Only its log lines are not missed.
+        # If the folder had only lost its notes, it is the same tranche: an agent must not shed the owner's choices by
+        # deleting a file. Only its log lines are not missed.
         database.later(Logged(database, tranche).erase)
         Path(tranche.done_mark).unlink(missing_ok=True)
-        Workface(context, tranche).take_as_written()
+        workface = Workface(context, tranche)
+        workface.take_as_written()
+        database.later(workface.choices.mend_quietly)
     database.flush()
     if not context.session:
         return Result(f"Started {tranche.name} at {tranche.path}. In a session: {context.how_to_attach(tranche.name)}")
@@ -76,6 +79,30 @@ def detach(context: Context, _: Command) -> Result:
     return Result("This session was not attached.")
 
 
+def _free_the_name(context: Context, earlier: Tranche) -> Tranche:
+    """Part a name from the tranche that had it before, if its folder has gone, and return the tranche to be."""
+    root = context.services.root
+    moved = root.by_id(earlier.id)
+    if not moved and (os.path.lexists(earlier.folder) or not root.identities.is_in_use(earlier.id)):
+        return earlier
+    context.services.patience.leave_loop()
+    context.services.database.require()
+    if moved:
+        root.follow_move(earlier.id, earlier.name, moved.name, context.home)
+        return root.tranche(earlier.name)
+
+    # Its history may be all that is left of those notes, so it stays within reach under another name.
+    names = (root.tranche(f"{earlier.name[:56]}-{number}") for number in count(1))
+    spare = next(it for it in names if not os.path.lexists(it.folder) and not root.identities.is_in_use(it.id))
+    with context.services.database.transaction():
+        root.identities.assign(spare.name, earlier.id)
+        root.identities.assign(earlier.name)
+    context.remarks.append(
+        f"The folder of an earlier {earlier.name} is gone. `workface undo --tranche {spare.name}` brings it back."
+    )
+    return root.tranche(earlier.name)
+
+
 def _branch_name(context: Context) -> str:
     branch = unicodedata.normalize("NFKD", checkout.branch() if (checkout := context.checkout_at(context.cwd)) else "")
     if not (name := re.sub(r"[^A-Za-z0-9._]+", "-", re.sub("[\u0300-\u036f]", "", branch)).strip("-._")[:64]):
@@ -89,6 +116,8 @@ def _join(context: Context, tranche: Tranche, done: str) -> Result:
     workface = Workface.or_last_good(context, tranche)
     context.remarks += filter(None, [workface.trouble])
     text = hand_over(workface, "attach")  # first, since it may put the request aside to be run again
+    if not context.is_agent:
+        context.remarks += owner_notices.take(workface)
     context.services.root.attach(_session(context), tranche)
     if was_done := tranche.is_done():
         Path(tranche.done_mark).unlink()

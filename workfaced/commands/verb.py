@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 
 from workfaced.errors import Refusal
 from workfaced.handover.gate import Admitted, admit
+from workfaced.notes.curated import curate
 from workfaced.notes.document import Notes
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
@@ -178,11 +179,12 @@ def _admitted(context: Context, reply: Any) -> Any:
     """`reply` with each string in it through the gate. They go as one text, which is quicker for a long list."""
     choices = []
     for tranche in context.subjects:
-        if (chosen := ChoiceStore(context.services.database, tranche.id)).omissions():
+        chosen = ChoiceStore(context.services.database, tranche).read().choices
+        if chosen.omissions or chosen.unverified_omissions:
             notes = Notes(b"")
             with suppress(Refusal):
                 notes = tranche.read().notes
-            choices.append(chosen.applied_to(notes))
+            choices.append(curate(notes, chosen))
     texts: list[str] = []
     _map_texts(reply, texts.append)
     lines: Iterator[str] = iter(admit("\n".join(texts), choices).split("\n"))

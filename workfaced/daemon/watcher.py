@@ -12,6 +12,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from workface_client.places import SOCKET
+from workfaced.store import folder_copy
 from workfaced.store.root import CONFIG, MARKERS, Root, is_tranche_name
 from workfaced.store.tranche import NOTES_NAME
 
@@ -123,7 +124,7 @@ class Watcher(events.FileSystemEventHandler):
         name, _, below = path[len(self._watched_path) + 1 :].partition("/")
         if name in (MARKERS, CONFIG):
             return None if below.startswith(".") else name
-        return name if is_tranche_name(name) and below in ("", NOTES_NAME) else None
+        return name if is_tranche_name(name) and below in ("", NOTES_NAME, folder_copy.FILE_NAME) else None
 
     def _schedule(self, path: str, recursive: bool, wanted: list[type[events.FileSystemEvent]]) -> ObservedWatch | None:
         try:

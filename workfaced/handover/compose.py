@@ -41,6 +41,7 @@ def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0)
         fitted = fit(curated, room)
         remarks = [
             _MARKS_EXPLAINED if fitted.has_marks else "",
+            _unverified_notes(curated),
             f"The owner left out {counted(curated.omitted_count, 'item')}." if curated.omitted_count else "",
             f"Cut to fit, and still in the file: {fitted.cut}." if fitted.cut else "",
         ]
@@ -51,3 +52,11 @@ def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0)
     omitted = f"{counted(curated.omitted_count, 'item')} omitted by the owner" if curated.omitted_count else ""
     left_out = "; ".join(filter(None, (omitted, fitted.cut and f"cut: {fitted.cut}")))
     return Handover(text, fitted.hidden, left_out, quoted[1 : quoted.index(">")], checked, -excess)
+
+
+def _unverified_notes(curated: Curated) -> str:
+    count = sum(not curated.is_note_omitted(note) for note in curated.choices.unverified_notes)
+    if not count:
+        return ""
+    verb, pronoun = ("is", "it") if count == 1 else ("are", "them")
+    return f"{counted(count, 'owner note')} with no mark {verb} unverified here: anyone could have written {pronoun}."

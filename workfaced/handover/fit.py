@@ -30,9 +30,12 @@ def fit(curated: Curated, room: int) -> Fitted:
     lines = dict(zip(shown, blanked(excerpt(curated, shown)).split("\n"), strict=False))
     _mark_owner_notes(curated, lines)
     # Notes that the agent deleted take the numbers after the file's last line, and a place in the owner's section.
-    deleted = [note for note in curated.deleted_notes if not curated.is_note_omitted(note)]
+    absent = [note for note in curated.absent_notes.values() if not curated.is_note_omitted(note)]
     owner = notes.find(OWNER)
-    added = [*([] if owner or not deleted else ["", "## Owner notes"]), *(admit(n) + OWNER_MARK for n in deleted)]
+    added = ["", "## Owner notes"] if absent and not owner else []
+    added += (admit(note) + OWNER_MARK for note in absent if note in curated.owner_notes)
+    verified = range(len(notes.lines), len(notes.lines) + len(added))
+    added += (admit(note) for note in absent if note not in curated.owner_notes)
     extra = range(len(notes.lines), len(notes.lines) + len(added))
     lines.update(zip(extra, added, strict=True))
     at = notes.end_of_text(owner.lines) if owner else notes.line_count
@@ -40,9 +43,10 @@ def fit(curated: Curated, room: int) -> Fitted:
 
     cut = _Cutter(curated, lines, room)
     cut.oldest_log_entries()
+    cut.from_the_end(range(verified.stop, extra.stop), "unverified notes that are no longer in the file")
     for section in sorted(notes.parts, key=lambda section: (_worth(section), -section.start)):
         cut.from_the_end(section.lines, shorten(section.name, 40))
-    cut.from_the_end(extra, "owner notes that are no longer in the file")
+    cut.from_the_end(verified, "owner notes that are no longer in the file")
 
     text = "\n".join(lines[index] for index in order if index in lines).rstrip("\n")
     hidden = frozenset(index for index in range(notes.line_count) if index not in lines) | cut.shortened

@@ -20,8 +20,12 @@ class Item(Struct, frozen=True, order=True):
 
 
 class Choices(Struct, frozen=True):
+    # Those that the owner has made or accepted on this machine.
     omissions: tuple[Item, ...] = ()
     owner_notes: tuple[str, ...] = ()
+    # Those that only the tranche's folder has.
+    unverified_omissions: tuple[Item, ...] = ()
+    unverified_notes: tuple[str, ...] = ()
 
 
 NO_CHOICES = Choices()

@@ -22,7 +22,7 @@ class Curated:
     def __init__(self, notes: Notes, choices: Choices = NO_CHOICES) -> None:
         self.notes = notes
         self.choices = choices
-        self.omissions = choices.omissions
+        self.omissions = choices.omissions + choices.unverified_omissions
         self.owner_notes = choices.owner_notes
         self.memo: dict[object, dict[Hashable, Any]] = {}
 
@@ -48,8 +48,17 @@ class Curated:
         """Map each line that is left out to the omission that causes it. A section's wins over a line's."""
         omitted: dict[int, Item] = {}
         for omission in sorted(self.omissions, key=lambda item: not item.line):
-            omitted.update(dict.fromkeys(self.lines_of(omission), omission))
+            lines = self.lines_of(omission)
+            if omission not in self.choices.omissions:
+                lines = [index for index in lines if index not in self._protected_lines]
+            omitted.update(dict.fromkeys(lines, omission))
         return omitted
+
+    @cached_property
+    def _protected_lines(self) -> set[int]:
+        """Return the verified notes' lines and their heading, which an unverified omission cannot hide."""
+        section = self.notes.find(OWNER)
+        return {*self.recorded, *range(section.start, section.body_start)} if section and self.owner_notes else set()
 
     @cached_property
     def omitted_count(self) -> int:
@@ -58,7 +67,19 @@ class Curated:
     @cached_property
     def recorded(self) -> dict[int, str]:
         """Map the lines that are the owner's own to their records. A copy, or one moved elsewhere, is not."""
-        return self._lines_of_notes(self.owner_notes)
+        return {index: note for index, note in self.note_lines.items() if note in self.owner_notes}
+
+    @cached_property
+    def note_lines(self) -> dict[int, str]:
+        """Map lines to the notes that they spell, verified or not."""
+        return self._lines_of_notes(self.owner_notes + self.choices.unverified_notes)
+
+    @cached_property
+    def absent_notes(self) -> dict[int, str]:
+        """Return the notes that are not in the file, the verified ones first, by indexes that follow its last line."""
+        in_file = set(self.note_lines.values())
+        absent = (note for note in self.owner_notes + self.choices.unverified_notes if note not in in_file)
+        return dict(enumerate(absent, self.notes.line_count))
 
     @cached_property
     def deleted_notes(self) -> list[str]:
@@ -67,14 +88,15 @@ class Curated:
 
     def is_omitted(self, item: Item) -> bool:
         """Return whether an omission names that item or its section, in the file or not."""
-        in_its_section = [it for it in self.omissions if _is_same_section(it.section, item.section)]
-        key = match_key([item.line]) if item.line else ""
-        return any(not omission.line or key in _keys_of(omission) for omission in in_its_section)
+        return _is_named(item, self.omissions)
 
     def is_note_omitted(self, note: str) -> bool:
         """Return whether an owner note is left out, in the file or not."""
-        is_under_omitted = any(index in self.omitted for index, its in self.recorded.items() if its == note)
-        return is_under_omitted or self.is_omitted(Item(OWNER, fold(note)))
+        if any(index in self.omitted for index, its in self.note_lines.items() if its == note):
+            return True
+        return _is_named(
+            Item(OWNER, fold(note)), self.choices.omissions if note in self.owner_notes else self.omissions
+        )
 
     def lines_of(self, item: Item) -> list[int]:
         """Return where an item stands now. Every copy of a line counts, except of one as short as "- none"."""
@@ -103,10 +125,17 @@ class Curated:
     @cached_property
     def _omitted_words(self) -> dict[str, int | None]:
         lines: dict[str, int | None] = {line: None for item in self.omissions for line in item.line.split("\n")}
-        lines |= {fold(note): None for note in self.deleted_notes if self.is_note_omitted(note)}
+        lines |= {fold(note): None for note in self.absent_notes.values() if self.is_note_omitted(note)}
         lines |= {self.items[index].line: index for index in self.omitted if index in self.items}
         words = {_words(_DECORATION.sub("", line)).rstrip("."): index for line, index in lines.items()}
-        return {text: index for text, index in words.items() if len(text) >= _SHORTEST_TELLING_TEXT}
+        # Or an unverified omission could blank the words of a verified note.
+        delivered = [_words(note) for note in self.owner_notes if not self.is_note_omitted(note)]
+        protected = "\n".join(delivered) if self.choices.unverified_omissions else ""
+        return {
+            text: index
+            for text, index in words.items()
+            if len(text) >= _SHORTEST_TELLING_TEXT and text not in protected
+        }
 
     def _lines_of_notes(self, records: Iterable[str]) -> dict[int, str]:
         """Map lines in the owner's section to the records that they spell, each record at most once."""
@@ -128,6 +157,12 @@ class Curated:
                     found.update(dict.fromkeys(lines, waiting.pop(0)))
                     break
         return found
+
+
+def _is_named(item: Item, omissions: Iterable[Item]) -> bool:
+    key = match_key([item.line]) if item.line else ""
+    in_its_section = (omission for omission in omissions if _is_same_section(omission.section, item.section))
+    return any(not omission.line or key in _keys_of(omission) for omission in in_its_section)
 
 
 def _keys_of(item: Item) -> set[str]:

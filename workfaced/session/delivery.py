@@ -12,9 +12,10 @@ from workfaced.handover.quotes import PLACEHOLDER
 from workfaced.handover.voice import paragraphs, say
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.text import ago, counted, stamp, units
-from workfaced.session import conversation, notices, reality, sight, updates, visits
+from workfaced.session import conversation, notices, owner_notices, reality, sight, updates, visits
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
+from workfaced.store.folder_copy import FILE_NAME
 from workfaced.store.receipts import Receipt, Receipts
 from workfaced.store.records import TrancheRecord
 
@@ -51,6 +52,12 @@ def deliver(context: Context, occasion: Occasion, brief: Brief | None = None, he
             text = hand_over(workface, occasion, brief, held)
             for_owner = [f"{workface.trouble} Its last good version was handed over."] * bool(workface.trouble)
             for_owner += [finding.text for finding in reality.damages(workface)]
+            for_owner += owner_notices.take(workface)
+            if workface.are_omissions_unreadable:
+                for_owner.append(
+                    f"Neither state.db nor {tranche.name}/{FILE_NAME} gave your omissions, so the notes went without "
+                    f"them. Mend that file, or run `workface trust {tranche.name}` and omit the lines again."
+                )
         else:
             for_owner = [*filter(None, [notices.take(context)])]
             text = _with_receipt(
@@ -126,7 +133,7 @@ def preview(workface: Workface) -> str:
 
 
 def _facts(workface: Workface, occasion: Occasion) -> Iterator[str]:
-    if workface.context.services.database.are_choices_missing():
+    if workface.are_omissions_unreadable:
         yield "- The owner's omissions could not be read, so they were not applied. Tell the owner."
     if occasion == "compaction" and workface.record(Reminded).flush_found_written_at == workface.reading.written_at:
         yield "- You were reminded to update these notes before the compaction, and they were not written."

@@ -14,7 +14,7 @@ from workfaced.notes.curated import Curated
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.text import shorten, units
-from workfaced.session import notices
+from workfaced.session import notices, owner_notices
 from workfaced.session.context import Context
 from workfaced.session.delivery import Delivery, Reminded
 from workfaced.session.updates import Told, update
@@ -53,7 +53,9 @@ def at_turn(context: Context, fill: Callable[[], Fill | None], with_asks: bool, 
     is_own_edit = workface.age_seconds < _OWN_EDIT_SECONDS and any(
         real(os.path.join(context.cwd or "/", path)) == real(tranche.path) for path in edited if "\0" not in path
     )
-    return Delivery(paragraphs(update(workface, is_own_edit), _remind(workface, fill, with_asks)))
+    # What cannot be marked as told would come again with every tool call.
+    for_owner = [] if context.services.database.problem else owner_notices.take(workface)
+    return Delivery(paragraphs(update(workface, is_own_edit), _remind(workface, fill, with_asks)), tuple(for_owner))
 
 
 def for_subagent(context: Context) -> str:
@@ -64,6 +66,10 @@ def for_subagent(context: Context) -> str:
     while units(marked := "\n".join(admit(note) + OWNER_MARK for note in shown)) > _MAX_ASK_UNITS:
         del shown[0]
     notes = Admitted(f"\nThe owner's own notes on it:\n{quote('owner', Admitted(marked))}" if marked else "")
+    unverified = [note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note)]
+    if unverified:
+        quoted = quote("unverified", shorten(admit("\n".join(unverified)), _MAX_ASK_UNITS))
+        notes = Admitted(f"{notes}\n{say('unverified', notes=quoted)}")
     spell = context.host.spell  # in a shell, `resume` would count as the main session's
     return say(
         "subagent",
@@ -93,10 +99,10 @@ def _remind(workface: Workface, fill: Callable[[], Fill | None], with_asks: bool
 
 def _asks(workface: Workface) -> str:
     context = workface.context
-    if not (context.session and (items := workface.choices.asks(context.session))):
+    if not (context.session and (items := workface.asks.of(context.session))):
         return ""
     for item in items:
-        drop = partial(workface.choices.drop_ask, context.session, item)
+        drop = partial(workface.asks.drop, context.session, item)
         context.on_delivery.append(partial(context.services.database.later, drop))
     context.has_changed_state = True
     share = _MAX_ASK_UNITS // len(items)

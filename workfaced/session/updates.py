@@ -38,6 +38,7 @@ class Told(TrancheRecord, frozen=True):
     owner_notes: tuple[str, ...] = ()
     # Why the notes cannot be read, once the session has heard it.
     trouble: str = ""
+    unverified_notes: tuple[str, ...] = ()
 
 
 def token_for(context: Context) -> str:
@@ -51,7 +52,8 @@ def as_of_now(workface: Workface, token: str, heard: Collection[str] = ()) -> To
     """A note that is omitted has not been told, unless that was before."""
     curated = workface.curated
     notes = tuple(note for note in curated.owner_notes if note in heard or not curated.is_note_omitted(note))
-    return Told(workface.tranche.id, token, workface.notes.digest, notes)
+    unverified = tuple(note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note))
+    return Told(workface.tranche.id, token, workface.notes.digest, notes, unverified_notes=unverified)
 
 
 def update(workface: Workface, is_own_edit: bool) -> str:
@@ -83,7 +85,10 @@ def _of_owner_notes(workface: Workface, told: Told) -> Iterator[str]:
         return [note for note in notes if note not in others and not curated.is_note_omitted(note)]
 
     added, withdrawn = shown(curated.owner_notes, told.owner_notes), shown(told.owner_notes, curated.owner_notes)
-    if units("".join(added + withdrawn)) > _MAX_NOTES_UNITS:
+    unverified = shown(curated.choices.unverified_notes, told.owner_notes + told.unverified_notes)
+    withdrawn = [note for note in withdrawn if note not in curated.choices.unverified_notes]
+    dropped = shown(told.unverified_notes, curated.owner_notes + curated.choices.unverified_notes)
+    if units("".join(added + withdrawn + unverified + dropped)) > _MAX_NOTES_UNITS:
         yield f"The owner has changed their notes at length. Read them with {workface.context.host.spell('resume')}."
         return
     if added:
@@ -92,6 +97,11 @@ def _of_owner_notes(workface: Workface, told: Told) -> Iterator[str]:
     if withdrawn:
         yield "The owner withdrew this, so it no longer holds:"
         yield quote("withdrawn", "\n".join(withdrawn))
+    if unverified:
+        yield say("unverified", notes=quote("unverified", "\n".join(unverified)))
+    if dropped:
+        yield "This unverified note has been taken back:"
+        yield quote("withdrawn", "\n".join(dropped))
 
 
 def _of_file(workface: Workface, told: Told) -> list[str]:
@@ -102,8 +112,10 @@ def _of_file(workface: Workface, told: Told) -> list[str]:
     if not (steps := _steps(workface, told.digest)):
         return [too_much]
     versions = [version for _, version in steps]
-    owners = {fold(masked(note)) for note in told.owner_notes + workface.curated.owner_notes}
-    owners |= {workface.notes.folded[index] for index in workface.curated.recorded}
+    choices = workface.curated.choices
+    records = (*told.owner_notes, *told.unverified_notes, *choices.owner_notes, *choices.unverified_notes)
+    owners = {fold(masked(note)) for note in records}
+    owners |= {workface.notes.folded[index] for index in workface.curated.note_lines}
     omitted = {line for version in versions for line in version.omitted_text}
     states = [(author, _lines(version, owners, omitted)) for author, version in steps]
     changes = _changes_by_others(states, session)

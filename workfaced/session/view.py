@@ -13,7 +13,7 @@ from workfaced.session import reality
 from workfaced.session.context import Context
 from workfaced.session.updates import Told
 from workfaced.session.workface import Workface
-from workfaced.store.choices import ANY_SESSION
+from workfaced.store.asks import ANY_SESSION
 from workfaced.store.receipts import Receipts
 
 _NEARLY_FULL_LINES = 100
@@ -40,6 +40,8 @@ class Row(Struct, frozen=True, omit_defaults=True):
     owner: bool = False
     # An owner note that has yet to reach the session's agent.
     waiting: bool = False
+    # An owner note that only the tranche's folder vouches for.
+    unverified: bool = False
     asked: bool = False
     flag: str = ""
 
@@ -103,7 +105,7 @@ def view(workface: Workface) -> View:
     flags = {finding.line: printable(finding.text) for finding in findings}
     texts = defuse("\n".join(masked_lines(notes) if context.is_agent else notes.lines)).split("\n")
     hidden = curated.omitted if context.is_agent else {}
-    asked = set(workface.choices.asks(context.session or ANY_SESSION))
+    asked = set(workface.asks.of(context.session or ANY_SESSION))
     heard = workface.record(Told).owner_notes if context.session else curated.owner_notes
 
     def row(index: int) -> Row:
@@ -116,6 +118,7 @@ def view(workface: Workface) -> View:
             new=bool(item.line) and workface.sight.is_new(item.line),
             owner=index in curated.recorded,
             waiting=index in curated.recorded and curated.recorded[index] not in heard and index not in curated.omitted,
+            unverified=index in curated.note_lines and index not in curated.recorded,
             asked=item in asked,
             flag=flags.get(index + 1, ""),
         )
@@ -125,10 +128,10 @@ def view(workface: Workface) -> View:
 
     shown = (s for s in notes.parts[1:] if s.start not in hidden)
     deleted = [
-        Row(number, printable(defuse(note)), item.id, owner=True)
-        for number, note in enumerate(curated.deleted_notes, notes.line_count + 1)
-        for item in [Item(OWNER, fold(note))]
-        if not (context.is_agent and curated.is_omitted(item))
+        Row(index + 1, printable(defuse(note)), Item(OWNER, fold(note)).id, owner=is_ours, unverified=not is_ours)
+        for index, note in curated.absent_notes.items()
+        for is_ours in [note in curated.owner_notes]
+        if not (context.is_agent and curated.is_note_omitted(note))
     ]
     receipts = Receipts(context.services.database, workface.tranche.id, context.session).newest(limit=1)
     return View(

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from workfaced.errors import Refusal
-from workfaced.notes.curated import Curated
+from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes, digest_of
 from workfaced.notes.edits import pointers
 from workfaced.notes.references import PathReference, path_references
@@ -16,6 +16,8 @@ from workfaced.repos.survey import MAX_REPOS, Survey
 from workfaced.session import anchor
 from workfaced.session.context import Context
 from workfaced.session.sight import Sight
+from workfaced.store.asks import Asks
+from workfaced.store.choice_copies import Copies
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.history import BY_OWNER, BY_SCRIPT, Anchor, History
 from workfaced.store.homes import Home, Homes
@@ -38,7 +40,8 @@ class Workface:
         self.context = context
         self.tranche = tranche
         self.history = History(database, tranche.id)
-        self.choices = ChoiceStore(database, tranche.id)
+        self.choices = ChoiceStore(database, tranche)
+        self.asks = Asks(database, tranche.id)
         self.logged = Logged(database, tranche)
         self.reading = reading or tranche.read(context.services.patience)
         self.notes = self.reading.notes
@@ -46,6 +49,9 @@ class Workface:
         # Why this is the last good version and not the file, if it is.
         self.trouble = trouble
         self.is_witnessed = False
+        if tranche.moved and not database.problem:
+            context.services.patience.leave_loop()  # every marker is read
+            database.later(partial(context.services.root.follow_move, tranche.id, *tranche.moved, context.home))
 
     @classmethod
     def chosen(cls, context: Context, name: str | None) -> "Workface":
@@ -78,7 +84,23 @@ class Workface:
 
     @cached_property
     def curated(self) -> Curated:
-        return self.choices.applied_to(self.notes)
+        return curate(self.notes, self.copies.choices)
+
+    @cached_property
+    def copies(self) -> Copies:
+        copies = self.choices.read()
+        # Outside the root the folder may be a repo's, so it gets a file of ours only for the owner's choices.
+        is_in_root = self.tranche.folder.parent == self.context.services.root.path
+        if (is_in_root or copies.local) and self.choices.needs_mending(copies):
+            self.context.services.database.later(self.choices.mend_quietly)
+        return copies
+
+    @property
+    def are_omissions_unreadable(self) -> bool:
+        """Return whether neither copy of the omissions can be read."""
+        is_folders_readable = self.copies.folder.state not in ("missing", "damaged")
+        is_ours_lost = self.context.services.database.are_choices_missing()
+        return self.copies.is_beyond_mending or (is_ours_lost and not is_folders_readable)
 
     @cached_property
     def sight(self) -> Sight:
@@ -208,7 +230,7 @@ def take_note_of(context: Context, name: str, is_in_use: bool) -> None:
         tranche = context.services.root.tranche(name)
         context.services.glances.at(tranche)
         latest = History(context.services.database, tranche.id).latest()
-        if is_in_use or not latest or latest.digest != digest_of(tranche.read_bytes()[0]):
+        if is_in_use or tranche.moved or not latest or latest.digest != digest_of(tranche.read_bytes()[0]):
             workface = Workface(context, tranche)
             if is_in_use:
                 workface.is_witnessed = workface.age_seconds < _WITNESS_SECONDS

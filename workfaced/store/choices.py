@@ -1,64 +1,121 @@
-"""What the owner has chosen for a tranche: omissions, recorded notes and pending asks."""
+"""Reads and changes the owner's omissions and notes for a tranche. state.db and the tranche's folder each hold them."""
 
-from workfaced.notes.choices import Choices, Item
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes
+from workfaced.store import folder_copy
+from workfaced.store.choice_copies import Copies
 from workfaced.store.database import Database
-
-ANY_SESSION = ""
-
-
-def tranches_with_omissions(database: Database) -> set[str]:
-    return {tranche for (tranche,) in database.rows("SELECT DISTINCT tranche FROM omissions")}
+from workfaced.store.folder_copy import Choice, Entries, Entry, key_of
+from workfaced.store.folders import Folders, KnownFolder
+from workfaced.store.owner_notices import OwnerNotices
+from workfaced.store.tranche import Tranche, real_path
 
 
 class ChoiceStore:
-    def __init__(self, database: Database, tranche: str) -> None:
+    def __init__(self, database: Database, tranche: Tranche) -> None:
         self._database = database
         self._tranche = tranche
+        self._folders = Folders(database)
+
+    def read(self) -> Copies:
+        folder = folder_copy.read(os.path.dirname(self._tranche.path))
+        known = self._folders.of(self._tranche.id)
+        is_new_id = bool(folder.id) and not (known and known.folder_id == folder.id)
+        return Copies(self._local(), folder, known, is_duplicate=is_new_id and self._is_taken(folder.id))
 
     def applied_to(self, notes: Notes) -> Curated:
-        return curate(notes, Choices(self.omissions(), self.owner_notes()))
+        return curate(notes, self.read().choices)
 
-    def omissions(self) -> tuple[Item, ...]:
-        return tuple(self._database.select(Item, "section, line", "omissions", "tranche = ?", self._tranche))
+    def change(self, made: Iterable[Choice] = (), taken_back: Iterable[Choice] = ()) -> str:
+        """Save what the owner has chosen, in both copies. Return a warning if the folder's could not be written."""
+        copies = self.read()
+        wanted: dict[str, Choice | None] = {key_of(choice): None for choice in taken_back}
+        wanted |= {key_of(choice): choice for choice in made}
+        return self.accept({key: Entry(choice, copies.next_revision(key)) for key, choice in wanted.items()})
 
-    def omit(self, item: Item) -> None:
-        self._change("INSERT OR IGNORE INTO omissions VALUES (?, ?, ?)", item.section, item.line)
-
-    def restore(self, item: Item) -> None:
-        self._change("DELETE FROM omissions WHERE tranche = ? AND section = ? AND line = ?", item.section, item.line)
-
-    def restore_all(self) -> int:
-        return self._change("DELETE FROM omissions WHERE tranche = ?")
-
-    def owner_notes(self) -> tuple[str, ...]:
-        where = "tranche = ? ORDER BY rowid"
-        return tuple(self._database.select(str.strip, "line", "owner_notes", where, self._tranche))
-
-    def record_note(self, line: str) -> bool:
-        """False if it was on record already."""
-        return bool(self._change("INSERT OR IGNORE INTO owner_notes VALUES (?, ?)", line))
-
-    def withdraw_note(self, line: str) -> None:
-        self._change("DELETE FROM owner_notes WHERE tranche = ? AND line = ?", line)
-
-    def asks(self, session: str) -> list[Item]:
-        where = "tranche = ? AND session IN (?, ?) ORDER BY rowid"
-        return self._database.select(Item, "section, line", "asks", where, self._tranche, session, ANY_SESSION)
-
-    def ask(self, session: str, item: Item) -> None:
-        self._change("INSERT OR IGNORE INTO asks VALUES (?, ?, ?, ?)", session, item.section, item.line)
-
-    def drop_ask(self, session: str, item: Item) -> None:
-        self._change(
-            "DELETE FROM asks WHERE tranche = ? AND session IN (?, ?) AND section = ? AND line = ?",
-            *(session, ANY_SESSION, item.section, item.line),
-        )
-
-    def drop_asks(self) -> None:
-        self._change("DELETE FROM asks WHERE tranche = ?")
-
-    def _change(self, sql: str, *values: str) -> int:
+    def accept(self, entries: Entries) -> str:
+        """Put entries into this machine's copy, and mend the folder's. Return a warning if that failed."""
         self._database.require()
-        return self._database.change(sql, self._tranche, *values)
+        with self._database.transaction():
+            before = self._local()
+            for key, entry in entries.items():
+                self._save(key, before[key].choice if key in before else None, entry)
+        try:
+            self.mend(despite_damage=True)
+        except OSError as error:
+            return f"That holds on this machine only: {self._tranche.folder} cannot be written ({error.strerror})."
+        return ""
+
+    def add_to_folder(self, omissions: Iterable[Item]) -> None:
+        """Add omissions that follow from unverified ones, and so are no more this machine's than those are."""
+        copies = self.read()
+        added = {key_of(item): Entry(item, copies.next_revision(key_of(item))) for item in omissions}
+        entries = {**copies.folder.entries, **added}
+        folder_copy.write(self._tranche.folder, copies.folder.id, entries, self._tranche.mode())
+
+    def needs_mending(self, copies: Copies) -> bool:
+        known = copies.known
+        if copies.is_beyond_mending or copies.folder.state == "from a newer release":
+            return False
+        if not known:
+            return True
+        is_as_known = (known.folder_id, known.copied) == (copies.folder.id, copies.local_digest)
+        return bool(copies.uncopied) or not is_as_known or known.real_path != real_path(self._tranche.path)
+
+    def mend_quietly(self) -> None:
+        """Mend the folder's copy if it can be written. This machine's copy applies either way."""
+        with suppress(OSError):
+            self.mend()
+
+    def mend(self, despite_damage: bool = False) -> None:
+        """Give the folder an id and all of this machine's choices, and remember it.
+
+        It takes no lock. If two machines write at once, the one that lost mends it at its next request.
+        """
+        copies = self.read()
+        tranche = self._tranche
+        if not (self.needs_mending(copies) or (despite_damage and copies.is_beyond_mending)):
+            return
+        folder_id = copies.folder.id
+        if copies.is_duplicate or not folder_id:
+            folder_id = copies.known.folder_id if copies.known else os.urandom(12).hex()
+        if copies.folder.state == "damaged":
+            folder_copy.set_aside(tranche.folder)
+        if copies.uncopied or folder_id != copies.folder.id:
+            folder_copy.write(tranche.folder, folder_id, {**copies.folder.entries, **copies.uncopied}, tranche.mode())
+        OwnerNotices(self._database, tranche.id).queue(copies.damage_notices(tranche.name))
+        saves = copies.known.saves + 1 if copies.known else 1
+        self._folders.save(KnownFolder(tranche.id, folder_id, real_path(tranche.path), copies.local_digest, saves))
+
+    def _local(self) -> Entries:
+        database, where = self._database, "tranche = ? ORDER BY rowid"
+        made: list[Choice] = [
+            *database.select(Item, "section, line", "omissions", where, self._tranche.id),
+            *database.select(str.strip, "line", "owner_notes", where, self._tranche.id),
+        ]
+        revisions = dict(database.rows("SELECT key, revision FROM revisions WHERE tranche = ?", self._tranche.id))
+        entries = {key_of(choice): Entry(choice, revisions.get(key_of(choice), 1)) for choice in made}
+        return entries | {key: Entry(None, revision) for key, revision in revisions.items() if key not in entries}
+
+    def _save(self, key: str, before: Choice | None, entry: Entry) -> None:
+        change, tranche = self._database.change, self._tranche.id
+        change("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", tranche, key, entry.revision)
+        match entry.choice, before:
+            case Item(section, line), _:
+                change("INSERT OR IGNORE INTO omissions VALUES (?, ?, ?)", tranche, section, line)
+            case str(line), _:
+                change("INSERT OR IGNORE INTO owner_notes VALUES (?, ?)", tranche, line)
+            case None, Item(section, line):
+                change("DELETE FROM omissions WHERE tranche = ? AND section = ? AND line = ?", tranche, section, line)
+            case None, str(line):
+                change("DELETE FROM owner_notes WHERE tranche = ? AND line = ?", tranche, line)
+
+    def _is_taken(self, folder_id: str) -> bool:
+        others = (known for known in self._folders.with_id(folder_id) if known.tranche != self._tranche.id)
+        ours = real_path(self._tranche.path)
+        return any(known.real_path != ours and os.path.exists(known.real_path) for known in others)

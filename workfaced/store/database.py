@@ -5,8 +5,8 @@ import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,8 +24,8 @@ Row = TypeVar("Row")
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 _MAX_DEFERRED = 1000
-_CHOICES_LOST = "Your omissions and owner marks no longer apply."
-_CONSEQUENCE = "omissions and owner marks do not apply, and no history is kept"
+_CHOICES_LOST = "Omissions now come from each tranche's folder, and `workface trust` brings your notes' marks back."
+_CONSEQUENCE = "omissions come from each tranche's folder, your notes get no mark, and no history is kept"
 
 
 class Database:
@@ -94,6 +94,23 @@ class Database:
                 self._recover(error)
             message = f"{self.path} cannot be written ({error}). Try again."
             raise self._patience.exhausted(message) if _code(error) in _LOCKED else Refusal(message) from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the changes in the block all together or not at all."""
+        connection = self._connection
+        if connection.in_transaction:
+            yield
+            return
+        self.change("BEGIN IMMEDIATE")
+        try:
+            self._recall.forget()
+            yield
+            self.change("COMMIT")
+        finally:
+            self._recall.forget()
+            with suppress(sqlite3.Error):
+                connection.rollback()
 
     def require(self, to_write: bool = True) -> None:
         """Refuses what would be wrong or lost without the real file."""

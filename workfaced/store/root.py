@@ -3,13 +3,19 @@
 import difflib
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+
+from msgspec import structs
 
 from workfaced.errors import Refusal
 from workfaced.files import make_folder, mode_for_file_in, read_or_empty, write_atomically
+from workfaced.store import folder_copy
 from workfaced.store.database import Database
-from workfaced.store.tranche import NOTES_NAME, Tranche
+from workfaced.store.identity import Identities
+from workfaced.store.tranche import NOTES_NAME, Tranche, real_path
 
 MARKERS = "sessions"
 CONFIG = "config.toml"
@@ -36,6 +42,7 @@ class Root:
     def __init__(self, path: Path, database: Database) -> None:
         self.path = path
         self._database = database
+        self.identities = Identities(str(path), database)
         self.config = path / CONFIG
 
     def make(self) -> None:
@@ -52,23 +59,36 @@ class Root:
         return tranche_names(self.path)
 
     def tranches(self) -> list[Tranche]:
-        """All at once, with those whose folder has lost its notes."""
+        """List them as state.db has them, with those whose folder has lost its notes.
+
+        For one that may have been moved by hand or may be a link, `at` has the right id.
+        """
         ids = dict(self._database.rows("SELECT place, id FROM tranches"))
-        found = (self._made(name, str(ids.get(name, name))) for name in _listing(self.path) if is_tranche_name(name))
+        names = filter(is_tranche_name, _listing(self.path))
+        found = (self.identities.as_listed(name, str(ids.get(name, name))) for name in names)
         has_history = "SELECT 1 FROM versions WHERE tranche = ? LIMIT 1"
         return [t for t in found if _may_hold_notes(f"{self.path}/{t.name}") or self._database.rows(has_history, t.id)]
 
     def by_id(self, identity: str) -> Tranche | None:
-        """If its notes are there. Halfway through a rename, two places have one id."""
-        places = [str(place) for (place,) in self._database.rows("SELECT place FROM tranches WHERE id = ?", identity)]
-        found = (self.at(place) for place in places or [identity])
+        """Return the tranche with that id if its notes are there, even in a folder that has been renamed by hand."""
+        found = map(self.at, chain(self.identities.places_of(identity), self._names_with_folder_id_of(identity)))
         return next((tranche for tranche in found if tranche.id == identity and tranche.exists()), None)
 
-    def assign(self, name: str, identity: str | None = None) -> None:
-        """With no id given, the name starts clean."""
-        self._database.change(
-            "INSERT OR REPLACE INTO tranches VALUES (?, ?)", name, identity or f"#{os.urandom(8).hex()}"
-        )
+    def _names_with_folder_id_of(self, identity: str) -> Iterator[str]:
+        if folder_id := self.identities.folder_id(identity):
+            names = filter(is_tranche_name, _listing(self.path))
+            yield from (name for name in names if folder_copy.read(f"{self.path}/{name}").id == folder_id)
+
+    def follow_move(self, identity: str, old_place: str, new_place: str, home: str) -> Tranche:
+        """Bring state.db and the markers up to date with a folder that has moved. The old place starts clean."""
+        # While both places have its id, a marker with either leads to the notes.
+        self.identities.assign(old_place, identity)
+        self.identities.assign(new_place, identity)
+        moved = self.identities.as_listed(new_place)
+        for session in self.sessions_on(moved, home):
+            self.attach(session, moved)
+        self.identities.assign(old_place)
+        return moved
 
     def tranche(self, name: str) -> Tranche:
         """It need not exist."""
@@ -77,33 +97,17 @@ class Root:
                 f"{name[:80]!r} cannot name a tranche. Use up to 64 ASCII letters, digits, '.', '_' and '-', "
                 f"starting with a letter or digit; '{MARKERS}' and '{CONFIG}' are taken."
             )
-        return self.at(self._spelling(name))
+        return self.at(self.spelling(name))
 
     def at(self, place: str) -> Tranche:
-        """A place is a name, which is the same under every home, or the path of notes outside the root."""
-        rows = self._database.rows("SELECT id FROM tranches WHERE place = ?", place)
-        # A place's first tranche takes the place itself as its id, so that all processes agree on it without a write.
-        return self._made(place, str(rows[0][0]) if rows else place)
+        return self.identities.at(place)
 
-    def _made(self, place: str, identity: str) -> Tranche:
-        if place.startswith("/"):
-            return Tranche(Path(place).parent.name, identity, place)
-        return Tranche(place, identity, f"{self.path}/{place}/{NOTES_NAME}")
-
-    def _spelling(self, name: str) -> str:
-        """Where the filesystem ignores case, `Orders` is the tranche `orders`, and must have its omissions."""
-        if not (os.path.lexists(f"{self.path}/{name.swapcase()}") and name not in (names := _listing(self.path))):
+    def spelling(self, name: str) -> str:
+        """Return a name as the disk spells it. Where the filesystem ignores case, `Orders` is the tranche `orders`."""
+        if not (os.path.lexists(f"{self.path}/{name.swapcase()}") and os.path.lexists(f"{self.path}/{name}")):
             return name
-        real = next((found for found in names if found.lower() == name.lower()), name)
-        if real == name or not os.path.lexists(f"{self.path}/{name}"):
-            return name
-        with suppress(Refusal):  # release 0.1.0 kept choices under the spelling that was used
-            for table in ("omissions", "owner_notes"):
-                if self._database.rows(f"SELECT 1 FROM {table} WHERE tranche = ?", name):
-                    self._database.change(
-                        f"UPDATE OR REPLACE {table} SET tranche = ? WHERE tranche = ?", self.at(real).id, name
-                    )
-        return real
+        names = _listing(self.path)
+        return name if name in names else next((found for found in names if found.lower() == name.lower()), name)
 
     def nearest_name(self, name: str) -> str | None:
         return next(iter(difflib.get_close_matches(name, self.names(), n=1)), None)
@@ -140,7 +144,8 @@ class Root:
             # A path that does not exist here was written under another home.
             if path == ours.path or not os.path.exists(path) or _is_same(path, ours.path):
                 return ours if ours.exists() else self.by_id(ours.id) or ours
-        return Tranche(name, self.at(os.path.realpath(path)).id, path)
+        found = self.at(real_path(path))
+        return found if found.folder.parent == self.path else structs.replace(found, name=name, path=path)
 
     def sessions_on(self, tranche: Tranche, home: str) -> list[str]:
         found = []

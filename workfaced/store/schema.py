@@ -41,6 +41,15 @@ _STEPS = (
     CREATE TABLE secret AS SELECT randomblob(16) AS value;
     INSERT INTO tranches (place, id) SELECT DISTINCT tranche, tranche FROM versions
     """,
+    """
+    CREATE TABLE revisions (tranche TEXT, key TEXT, revision INTEGER, PRIMARY KEY (tranche, key));
+    CREATE TABLE folders (tranche TEXT PRIMARY KEY, folder_id TEXT, real_path TEXT, copied TEXT, saves INTEGER);
+    CREATE INDEX folders_by_id ON folders (folder_id);
+    CREATE INDEX folders_by_path ON folders (real_path);
+    CREATE TABLE notices (tranche TEXT, key TEXT, text TEXT, PRIMARY KEY (tranche, key));
+    CREATE TABLE pending_migrations (name TEXT);
+    INSERT INTO pending_migrations VALUES ('copy choices to folders')
+    """,
 )
 VERSION = len(_STEPS)
 TABLES_OF_A_TRANCHE = (
@@ -51,6 +60,9 @@ TABLES_OF_A_TRANCHE = (
     "receipts",
     "omissions",
     "owner_notes",
+    "revisions",
+    "folders",
+    "notices",
     "asks",
     "homes",
     "visits",

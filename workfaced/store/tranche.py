@@ -40,6 +40,8 @@ class Tranche(Struct, frozen=True):
     # What state.db knows it by.
     id: str
     path: str
+    # Where its folder has been moved from and to, if state.db has yet to follow.
+    moved: tuple[str, str] | None = None
 
     @property
     def folder(self) -> Path:
@@ -92,6 +94,11 @@ class Tranche(Struct, frozen=True):
             ) from None
         except OSError as error:
             raise Refusal(f"{self.path} cannot be read: {error.strerror}.") from None
+
+
+def real_path(path: str) -> str:
+    """Resolve every link in a path, and return it in a form that state.db can hold."""
+    return os.fsencode(os.path.realpath(path)).decode(errors="replace")
 
 
 def count_lines(data: bytes) -> int:

@@ -62,19 +62,21 @@ def owe_notes(context: Context, is_just_started: bool = False) -> dict[str, Any]
 
 def _choose(workface: Workface, action: str, item_id: str) -> Result:
     if action == "withdraw":
-        for record in workface.curated.owner_notes:
-            if Item(OWNER, fold(record)).id == item_id:
+        for record in (*workface.curated.owner_notes, *workface.curated.choices.unverified_notes):
+            lines = (index for index, its in workface.curated.note_lines.items() if its == record)
+            if item_id in (Item(OWNER, fold(record)).id, *(workface.curated.items[index].id for index in lines)):
                 return owner.withdraw_record(workface, record)
         raise Refusal("That note has been withdrawn already.")
-    item, session, choices = owner.find_item(workface, item_id), workface.context.session or "", workface.choices
+    item, session = owner.find_item(workface, item_id), workface.context.session or ""
     match action:
         case "omit":
             index = next((index for index, its in workface.curated.items.items() if its == item), None)
-            choices.omit(item if index is None else workface.curated.omission_for(index))
+            omission = item if index is None else workface.curated.omission_for(index)
+            owner.change_choices(workface.context, workface.tranche, made=[omission])
         case "restore":
             owner.restore_item(workface, item)
         case "ask":
-            choices.ask(session, item)
+            workface.asks.add(session, item)
         case "unask":
-            choices.drop_ask(session, item)
+            workface.asks.drop(session, item)
     return Result("")

@@ -1,0 +1,91 @@
+"""Compares the two copies of the owner's choices: this machine's, and the one in the tranche's folder.
+
+This machine's copy mends the folder's. The folder's enters this machine's only through `trust`. Until then the safe
+side wins: a line is omitted if either copy says so, and a note is the owner's only if this machine's copy has it.
+"""
+
+from functools import cached_property
+
+from workfaced.notes.choices import Choices, Item
+from workfaced.notes.document import digest_of
+from workfaced.store.folder_copy import FILE_NAME, Entries, Entry, FolderCopy
+from workfaced.store.folders import KnownFolder
+from workfaced.store.owner_notices import Notice
+
+_NEVER_MADE = Entry(None, 0)
+
+
+class Copies:
+    """Plain data, read at one moment. `is_duplicate` says that another tranche's folder has the same id."""
+
+    def __init__(self, local: Entries, folder: FolderCopy, known: KnownFolder | None, is_duplicate: bool) -> None:
+        self.local = local
+        self.folder = folder
+        self.known = known
+        self.is_duplicate = is_duplicate
+
+    @cached_property
+    def choices(self) -> Choices:
+        ours = [entry.choice for entry in self.local.values()]
+        theirs = [entry.choice for entry in self.untrusted.values()]
+        return Choices(
+            omissions=tuple(choice for choice in ours if isinstance(choice, Item)),
+            owner_notes=tuple(choice for choice in ours if isinstance(choice, str)),
+            unverified_omissions=tuple(choice for choice in theirs if isinstance(choice, Item)),
+            unverified_notes=tuple(choice for choice in theirs if isinstance(choice, str)),
+        )
+
+    @cached_property
+    def untrusted(self) -> Entries:
+        """Return the folder's entries that are later than this machine's and say something else."""
+        later = {}
+        for key, theirs in self.folder.entries.items():
+            ours = self.local.get(key, _NEVER_MADE)
+            if theirs.revision > ours.revision and theirs.choice != ours.choice:
+                later[key] = theirs
+        return later
+
+    @cached_property
+    def uncopied(self) -> Entries:
+        """Return this machine's entries that the folder lacks."""
+        return {
+            key: ours
+            for key, ours in self.local.items()
+            if (theirs := self.folder.entries.get(key, _NEVER_MADE)) != ours and theirs.revision <= ours.revision
+        }
+
+    @cached_property
+    def local_digest(self) -> str:
+        return digest_of_entries(self.local)
+
+    @property
+    def is_beyond_mending(self) -> bool:
+        """Return whether the folder's copy cannot be read, and this machine has nothing to put in its place."""
+        return self.folder.state == "damaged" and not self.local
+
+    def next_revision(self, key: str) -> int:
+        return max(self.local.get(key, _NEVER_MADE).revision, self.folder.entries.get(key, _NEVER_MADE).revision) + 1
+
+    def damage_notices(self, name: str) -> list[Notice]:
+        """Return what the owner should hear about a folder that is about to be mended."""
+        known = self.known
+        if self.is_beyond_mending or not (known or self.folder.entries):
+            return []
+        if self.is_duplicate:
+            what = "had the id of another tranche, as a copied folder has"
+        elif not known:
+            return []
+        elif self.folder.state in ("missing", "damaged"):
+            what = f"was {self.folder.state}, and with it the tranche's id"
+        elif self.folder.id != known.folder_id:
+            what = "has another id than before"
+        elif self.uncopied and known.copied == self.local_digest:
+            what = "had lost some of your omissions or notes"
+        else:
+            return []
+        text = f"{name}/{FILE_NAME} {what}. The choices that you made here for {name} still apply."
+        return [Notice(f"folder {known.saves if known else 0}", text)]
+
+
+def digest_of_entries(entries: Entries) -> str:
+    return digest_of(repr(sorted((key, it.revision, it.choice is None) for key, it in entries.items())).encode())

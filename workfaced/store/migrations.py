@@ -1,0 +1,35 @@
+"""One-time steps of an upgrade that reach beyond state.db.
+
+A step of the schema lists each by name in the table `pending_migrations`, and it stays there until it has been done.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from workfaced.errors import Refusal
+from workfaced.store.choices import ChoiceStore
+from workfaced.store.database import Database
+from workfaced.store.root import Root
+
+
+def run_pending(database: Database, root: Root) -> None:
+    if database.problem:
+        return
+    with suppress(Refusal):  # the next request tries again
+        for (name,) in database.rows("SELECT name FROM pending_migrations ORDER BY rowid"):
+            _STEPS[name](database, root)
+            database.change("DELETE FROM pending_migrations WHERE name = ?", name)
+
+
+def _copy_choices_to_folders(database: Database, root: Root) -> None:
+    """Copy each tranche's choices to its folder. Those kept under a link, or another spelling, join their tranche's."""
+    for (stored_as,) in database.rows("SELECT tranche FROM omissions UNION SELECT tranche FROM owner_notes"):
+        for place in root.identities.places_of(stored_as):
+            tranche = root.at(root.spelling(place))
+            for table in ("omissions", "owner_notes"):
+                database.change(f"UPDATE OR REPLACE {table} SET tranche = ? WHERE tranche = ?", tranche.id, stored_as)
+            if tranche.exists():
+                ChoiceStore(database, tranche).mend_quietly()
+
+
+_STEPS: dict[str, Callable[[Database, Root], None]] = {"copy choices to folders": _copy_choices_to_folders}
