@@ -64,7 +64,7 @@ def undo(context: Context, command: Command) -> Result:
             before = Workface(context, tranche)
         if before:
             before.require_way_back()
-        current = before.notes.data if before else b""
+        current = before.as_on_disk.data if before else b""
         earlier = (version.number for version in store.versions() if version.digest != digest_of(current))
         if (number := next(earlier, None) if command.number is None else command.number) is None:
             raise Refusal(f"There is no earlier version of {tranche.name}.")

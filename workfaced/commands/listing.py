@@ -10,6 +10,7 @@ from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
+from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import age, as_read, counted
 from workfaced.protocol import Command, Result
 from workfaced.session import visits
@@ -92,8 +93,10 @@ def _running(context: Context) -> dict[str, list[RunningSession]]:
 def _is_goal_omitted(context: Context, tranche: Tranche, glance: Glance) -> bool:
     with suppress(Refusal):
         choices = ChoiceStore(context.services.database, context.services.root.at(tranche.name)).read().choices
-        if not (choices.omissions or choices.unverified_omissions):
+        if not choices.hide_anything:
             return False
+        if without_redacted(glance.goal, choices.redacted) != glance.goal:
+            return True
         omitted = curate(tranche.read(context.services.patience).notes, choices).omitted
         return any(index in omitted for index in glance.goal_lines)
     return True

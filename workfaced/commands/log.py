@@ -40,13 +40,8 @@ def archive(context: Context, command: Command) -> Result:
             store.import_hand_kept_log()
             done.append("Imported log.md.")
         # In the archive they are no longer under the heading by which they were omitted.
-        hidden = [entry.start for entry in entries if (cause := before.curated.omitted.get(entry.start)) and cause.line]
-        # Only this machine's omissions are carried over into its own copy.
-        ours = [start for start in hidden if before.curated.omitted[start] in before.curated.choices.omissions]
-        if ours:
-            before.choices.change(made=map(before.curated.omission_for, ours))
-        if theirs := [start for start in hidden if start not in ours]:
-            before.choices.add_to_folder(map(before.curated.omission_for, theirs))
+        causes = ((before.curated.omitted.get(entry.start), entry.start) for entry in entries)
+        before.choices.extend((it, before.curated.omission_for(start)) for it, start in causes if it and it.line)
         moved = [notes.text_of(entry) for entry in entries]
         try:
             if new := store.without_known(notes, entries):

@@ -17,6 +17,7 @@ from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import DATE, LOG, Notes, split_lines, stamp_of
+from workfaced.notes.redaction import notes_without_redacted
 from workfaced.notes.text import MARKUP, as_read, fold, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
@@ -24,6 +25,7 @@ from workfaced.session.workface import Workface
 from workfaced.store import archive
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.receipts import Receipts
+from workfaced.store.redacted import Redacted
 from workfaced.store.tranche import NOTES_NAME, Tranche
 
 MAX_HITS = 30
@@ -110,7 +112,9 @@ class _Finder:
         tranche = listed if listed in self._context.subjects else services.root.at(listed.name)
         choices = ChoiceStore(services.database, tranche).read().choices
         has_omissions = choices.omissions or choices.unverified_omissions
-        return curate(tranche.read().notes if has_omissions else Notes(b""), choices)
+        return curate(
+            notes_without_redacted(tranche.read().notes, choices.redacted) if has_omissions else Notes(b""), choices
+        )
 
     def _may_hold(self, data: bytes) -> bool:
         """A quick look at the bytes, since most places do not."""
@@ -122,6 +126,7 @@ class _Finder:
 
     def _hits_in(self, place: _Place, data: bytes) -> Iterator[Hit]:
         text, known = data.decode("utf-8-sig", errors="replace").replace("\0", ""), self._known[place.tranche.id]
+        text = Redacted(self._context.services.database, place.tranche.id).text(text)
         read = split_lines(as_read(text))
         if not (matches := [index for index, line in enumerate(read) if all(word in line for word in self._words)]):
             return

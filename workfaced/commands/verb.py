@@ -14,10 +14,12 @@ from workfaced.errors import Refusal
 from workfaced.handover.gate import Admitted, admit
 from workfaced.notes.curated import curate
 from workfaced.notes.document import Notes
+from workfaced.notes.redaction import REDACTED
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.gate import storable
+from workfaced.store.redacted import EVERY_TRANCHE, Redacted
 from workfaced.store.tranche import is_slow_to_parse, require_within_limits
 from workfaced.store.writer import AlreadyApplied
 
@@ -165,6 +167,7 @@ def _run(context: Context, command: Command) -> Result:
     if "writes" not in verb.traits:
         return verb.run(context, command)
     texts = {name: storable(text, None if context.is_agent else context.remarks) for name, text in texts.items()}
+    texts = _without_redacted(context, command, texts)
     write = partial(once, context, lambda: verb.run(context, structs.replace(command, **texts)))
     try:
         return write()
@@ -175,12 +178,22 @@ def _run(context: Context, command: Command) -> Result:
     return write()  # it was renamed while we waited for its lock
 
 
+def _without_redacted(context: Context, command: Command, texts: dict[str, str]) -> dict[str, str]:
+    if not (texts and Redacted(context.services.database, EVERY_TRANCHE).fingerprints()):
+        return texts
+    redacted = Redacted(context.services.database, context.choose(command.tranche).id)
+    clean = {name: redacted.text(text) for name, text in texts.items()}
+    if clean != texts:
+        context.remarks.append(f"That held text which the owner has redacted, so {REDACTED} stands in its place.")
+    return clean
+
+
 def _admitted(context: Context, reply: Any) -> Any:
     """`reply` with each string in it through the gate. They go as one text, which is quicker for a long list."""
     choices = []
     for tranche in context.subjects:
         chosen = ChoiceStore(context.services.database, tranche).read().choices
-        if chosen.omissions or chosen.unverified_omissions:
+        if chosen.hide_anything:
             notes = Notes(b"")
             with suppress(Refusal):
                 notes = tranche.read().notes

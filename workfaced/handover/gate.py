@@ -12,6 +12,7 @@ from functools import lru_cache
 from workfaced.notes.curated import EMPHASIS, Curated
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.mark import defuse
+from workfaced.notes.redaction import without_redacted
 from workfaced.notes.secrets import masked
 
 OMITTED = "[omitted by the owner]"
@@ -27,6 +28,7 @@ def admit(text: str, choices: Iterable[Curated] = ()) -> Admitted:
     if isinstance(text, Admitted):
         return text
     for curated in choices:
+        text = without_redacted(text, curated.choices.redacted)
         for words in sorted(curated.echoed_in(text), key=len, reverse=True):
             text = _without(words, text)
     return (_cleaned if len(text) < _SHORT else _cleaned.__wrapped__)(text)

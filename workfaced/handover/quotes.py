@@ -9,6 +9,7 @@ from msgspec import Struct
 from workfaced.handover.gate import admit
 from workfaced.handover.voice import quote
 from workfaced.notes.curated import Curated
+from workfaced.notes.redaction import without_redacted
 from workfaced.notes.secrets import masked
 from workfaced.notes.text import first_units, units
 
@@ -33,7 +34,8 @@ def quoted(newest_first: Iterable[Utterance], curated: Curated, room: int) -> st
     for message in (message for message in newest_first if message.text.strip()):
         head = f"[{message.speaker}] "
         # Credentials are masked before any cut, which could make one unrecognisable. The rest of the gate is slower.
-        rough = _shortened(masked(message.text.strip(), on_suspicion=True), longest + _MARGIN)
+        whole = without_redacted(message.text.strip(), curated.choices.redacted)
+        rough = _shortened(masked(whole, on_suspicion=True), longest + _MARGIN)
         text = _shortened(admit(rough, [curated]), min(longest, room - len(head)))
         if text:
             lines.append(head + _SPEAKER.sub("> ", text))

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from workfaced.notes.document import digest_of
+from workfaced.notes.redaction import Fingerprint
 
 
 class Item(Struct, frozen=True, order=True):
@@ -26,6 +27,11 @@ class Choices(Struct, frozen=True):
     # Those that only the tranche's folder has.
     unverified_omissions: tuple[Item, ...] = ()
     unverified_notes: tuple[str, ...] = ()
+    redacted: tuple[Fingerprint, ...] = ()
+
+    @property
+    def hide_anything(self) -> bool:
+        return bool(self.omissions or self.unverified_omissions or self.redacted)
 
 
 NO_CHOICES = Choices()

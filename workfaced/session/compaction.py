@@ -13,6 +13,7 @@ from workfaced.session.context import Context
 from workfaced.session.delivery import prepare
 from workfaced.session.workface import Workface
 from workfaced.store.gate import for_the_record
+from workfaced.store.redacted import EVERY_TRANCHE, Redacted
 
 _SUMMARY = re.compile(r"<summary>(.*)</summary>", re.DOTALL)
 
@@ -37,6 +38,7 @@ def brief_prompt(context: Context, conversation_characters: int) -> str | BriefS
 
 def keep_brief(context: Context, answer: str) -> Brief:
     workface = Workface.attached(context)
+    answer = Redacted(context.services.database, workface.tranche.id if workface else EVERY_TRANCHE).text(answer)
     return briefs.keep(for_the_record(answer), workface.curated if workface else None)
 
 

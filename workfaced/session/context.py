@@ -42,6 +42,8 @@ class Services:
         self.local = Path(places.local)
         # Where a host's adapter may keep text for a moment. It is erased along with history.
         self.scratch = self.local / "readings"
+        # The private copies that `edit` has the owner work on.
+        self.drafts = self.local / "drafts"
         self.patience = patience
         # Set by a fallback that has to stand in for a daemon which keeps failing to start.
         self.ailment = ""

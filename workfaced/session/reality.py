@@ -52,6 +52,9 @@ def damages(workface: Workface) -> list[Finding]:
         found.append(
             Finding("empty", f"The notes have been emptied; they had {had}. `workface undo` brings them back.")
         )
+    if workface.as_on_disk is not notes:
+        text = "The file holds redacted text again. It is not delivered, and the next write by workface takes it out."
+        found.append(Finding("credential", text))
     for index in damage.conflicts(notes):
         text = f"Conflict markers start on file line {index + 1}. Keep the side that is true, and delete the markers."
         found.append(Finding("conflict", text, index + 1))

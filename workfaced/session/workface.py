@@ -5,10 +5,13 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TypeVar
 
+from msgspec import structs
+
 from workfaced.errors import Refusal
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes, digest_of
 from workfaced.notes.edits import pointers
+from workfaced.notes.redaction import notes_without_redacted
 from workfaced.notes.references import PathReference, path_references
 from workfaced.notes.text import age, counted
 from workfaced.repos.checkout import Checkout
@@ -23,6 +26,7 @@ from workfaced.store.history import BY_OWNER, BY_SCRIPT, Anchor, History
 from workfaced.store.homes import Home, Homes
 from workfaced.store.logged import Logged, LoggedLine
 from workfaced.store.records import TrancheRecord
+from workfaced.store.redacted import Redacted
 from workfaced.store.tranche import NotesSpoilt, Reading, Tranche, parse
 
 MAX_PATHS = 300
@@ -43,8 +47,11 @@ class Workface:
         self.choices = ChoiceStore(database, tranche)
         self.asks = Asks(database, tranche.id)
         self.logged = Logged(database, tranche)
-        self.reading = reading or tranche.read(context.services.patience)
-        self.notes = self.reading.notes
+        reading = reading or tranche.read(context.services.patience)
+        # An editor may have saved a redacted text again. Only the file itself gets to hold it.
+        self.as_on_disk = reading.notes
+        self.notes = notes_without_redacted(reading.notes, Redacted(database, tranche.id).fingerprints())
+        self.reading = structs.replace(reading, notes=self.notes)
         self.substance_at = self.history.observe(self.reading)
         # Why this is the last good version and not the file, if it is.
         self.trouble = trouble
@@ -245,7 +252,7 @@ def rewrite(context: Context, tranche: Tranche, edit: Callable[[Workface], Notes
         if not before.notes.line_count and (latest := before.history.latest()):
             context.remarks.append(f"The notes had been emptied. `workface undo {latest.number}` brings them back.")
         context.services.database.flush()  # the version about to be replaced goes into history first
-        if context.writer.replace(tranche, before.notes.data, edited.data):
+        if context.writer.replace(tranche, before.as_on_disk.data, edited.data):
             after = Workface(context, tranche, tranche.written(edited))
             if edited.data != before.notes.data:
                 after.take_as_written()

@@ -4,25 +4,29 @@ This machine's copy mends the folder's. The folder's enters this machine's only 
 side wins: a line is omitted if either copy says so, and a note is the owner's only if this machine's copy has it.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.document import digest_of
-from workfaced.store.folder_copy import FILE_NAME, Entries, Entry, FolderCopy
+from workfaced.notes.redaction import Fingerprint, without_redacted
+from workfaced.store.folder_copy import FILE_NAME, MAX_REVISION, Choice, Entries, Entry, FolderCopy, key_of
 from workfaced.store.folders import KnownFolder
 from workfaced.store.owner_notices import Notice
 
 _NEVER_MADE = Entry(None, 0)
 
 
+@dataclass
 class Copies:
     """Plain data, read at one moment. `is_duplicate` says that another tranche's folder has the same id."""
 
-    def __init__(self, local: Entries, folder: FolderCopy, known: KnownFolder | None, is_duplicate: bool) -> None:
-        self.local = local
-        self.folder = folder
-        self.known = known
-        self.is_duplicate = is_duplicate
+    local: Entries
+    folder: FolderCopy
+    known: KnownFolder | None
+    is_duplicate: bool
+    redacted: tuple[Fingerprint, ...]
 
     @cached_property
     def choices(self) -> Choices:
@@ -32,7 +36,8 @@ class Copies:
             omissions=tuple(choice for choice in ours if isinstance(choice, Item)),
             owner_notes=tuple(choice for choice in ours if isinstance(choice, str)),
             unverified_omissions=tuple(choice for choice in theirs if isinstance(choice, Item)),
-            unverified_notes=tuple(choice for choice in theirs if isinstance(choice, str)),
+            unverified_notes=tuple(without_redacted(it, self.redacted) for it in theirs if isinstance(it, str)),
+            redacted=self.redacted,
         )
 
     @cached_property
@@ -63,8 +68,15 @@ class Copies:
         """Return whether the folder's copy cannot be read, and this machine has nothing to put in its place."""
         return self.folder.state == "damaged" and not self.local
 
-    def next_revision(self, key: str) -> int:
-        return max(self.local.get(key, _NEVER_MADE).revision, self.folder.entries.get(key, _NEVER_MADE).revision) + 1
+    def entries_for(self, made: Iterable[Choice], taken_back: Iterable[Choice]) -> Entries:
+        """Return the entries that record those changes as later than anything in either copy."""
+        wanted: dict[str, Choice | None] = {key_of(choice): None for choice in taken_back}
+        wanted |= {key_of(choice): choice for choice in made}
+        return {key: Entry(choice, self._next_revision(key)) for key, choice in wanted.items()}
+
+    def _next_revision(self, key: str) -> int:
+        latest = max(self.local.get(key, _NEVER_MADE).revision, self.folder.entries.get(key, _NEVER_MADE).revision)
+        return min(latest + 1, MAX_REVISION)
 
     def damage_notices(self, name: str) -> list[Notice]:
         """Return what the owner should hear about a folder that is about to be mended."""

@@ -1,7 +1,7 @@
 """Reads and changes the owner's omissions and notes for a tranche. state.db and the tranche's folder each hold them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from workfaced.notes.choices import Item
@@ -13,6 +13,7 @@ from workfaced.store.database import Database
 from workfaced.store.folder_copy import Choice, Entries, Entry, key_of
 from workfaced.store.folders import Folders, KnownFolder
 from workfaced.store.owner_notices import OwnerNotices
+from workfaced.store.redacted import Redacted
 from workfaced.store.tranche import Tranche, real_path
 
 
@@ -26,17 +27,17 @@ class ChoiceStore:
         folder = folder_copy.read(os.path.dirname(self._tranche.path))
         known = self._folders.of(self._tranche.id)
         is_new_id = bool(folder.id) and not (known and known.folder_id == folder.id)
-        return Copies(self._local(), folder, known, is_duplicate=is_new_id and self._is_taken(folder.id))
+        is_duplicate = is_new_id and self._is_taken(folder.id)
+        return Copies(
+            self._local(), folder, known, is_duplicate, Redacted(self._database, self._tranche.id).fingerprints()
+        )
 
     def applied_to(self, notes: Notes) -> Curated:
         return curate(notes, self.read().choices)
 
     def change(self, made: Iterable[Choice] = (), taken_back: Iterable[Choice] = ()) -> str:
         """Save what the owner has chosen, in both copies. Return a warning if the folder's could not be written."""
-        copies = self.read()
-        wanted: dict[str, Choice | None] = {key_of(choice): None for choice in taken_back}
-        wanted |= {key_of(choice): choice for choice in made}
-        return self.accept({key: Entry(choice, copies.next_revision(key)) for key, choice in wanted.items()})
+        return self.accept(self.read().entries_for(made, taken_back))
 
     def accept(self, entries: Entries) -> str:
         """Put entries into this machine's copy, and mend the folder's. Return a warning if that failed."""
@@ -51,12 +52,30 @@ class ChoiceStore:
             return f"That holds on this machine only: {self._tranche.folder} cannot be written ({error.strerror})."
         return ""
 
-    def add_to_folder(self, omissions: Iterable[Item]) -> None:
-        """Add omissions that follow from unverified ones, and so are no more this machine's than those are."""
+    def extend(self, omissions: Iterable[tuple[Item, Item]]) -> None:
+        """Add omissions that follow from others, as (cause, new) pairs. Each goes into the copy that has its cause."""
+        pairs = list(omissions)
+        ours = self.read().choices.omissions
+        if made := [new for cause, new in pairs if cause in ours]:
+            self.change(made)
+        self._change_folder_only([new for cause, new in pairs if cause not in ours], [])
+
+    def reword(self, reworded: Callable[[Choice], Choice]) -> int:
+        """Change the text of choices, each in the copy that has it, and return how many changed."""
         copies = self.read()
-        added = {key_of(item): Entry(item, copies.next_revision(key_of(item))) for item in omissions}
-        entries = {**copies.folder.entries, **added}
-        folder_copy.write(self._tranche.folder, copies.folder.id, entries, self._tranche.mode())
+        ours = [it.choice for it in copies.local.values() if it.choice and reworded(it.choice) != it.choice]
+        if ours:
+            self.change(map(reworded, ours), taken_back=ours)
+        entries = self.read().folder.entries.values()
+        theirs = [it.choice for it in entries if it.choice and reworded(it.choice) != it.choice]
+        self._change_folder_only(map(reworded, theirs), taken_back=theirs)
+        return len(ours) + len(theirs)
+
+    def _change_folder_only(self, made: Iterable[Choice], taken_back: Iterable[Choice]) -> None:
+        copies = self.read()
+        if changes := copies.entries_for(made, taken_back):
+            entries = {**copies.folder.entries, **changes}
+            folder_copy.write(self._tranche.folder, copies.folder.id, entries, self._tranche.mode())
 
     def needs_mending(self, copies: Copies) -> bool:
         known = copies.known

@@ -1,11 +1,12 @@
 """state.db. Whatever is wrong with it, reads get an answer, so that notes are still delivered."""
 
 import logging
+import mmap
 import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -149,14 +150,32 @@ class Database:
             self.change(f"DELETE FROM {table} WHERE tranche = ?", tranche)
         self.change(f"DELETE FROM records WHERE {schema.TRANCHE_OF_A_RECORD} = ?", tranche)
 
-    def scrub(self) -> None:
-        """Leaves no trace of deleted rows: in the file, its write-ahead log or a copy."""
+    def scrub(self, only_if_it_holds: Collection[bytes] = ()) -> bool:
+        """Leave no trace of deleted rows: in the file, its write-ahead log or a copy. Return whether it was rebuilt.
+
+        SQLite zeroes what it deletes, but may leave a stray copy of a row that it has moved. To rebuild the file costs
+        all that it holds, so a caller that knows what to look for can have that done only if it is there.
+        """
         self.change("DELETE FROM set_aside")
-        self.change("VACUUM")
-        if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise self._patience.exhausted(f"Another process is using {self.path}, so traces may remain. Try again.")
         for path in self.path.parent.glob(f"{self.path.name}.*"):
             path.unlink()
+        self._empty_the_log()
+        if only_if_it_holds and not self._holds_any(only_if_it_holds):
+            return False
+        self.change("VACUUM")
+        self._empty_the_log()
+        return True
+
+    def _empty_the_log(self) -> None:
+        if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            raise self._patience.exhausted(f"Another process is using {self.path}, so traces may remain. Try again.")
+
+    def _holds_any(self, texts: Collection[bytes]) -> bool:
+        self.close()  # closing another descriptor of an open database would drop SQLite's locks
+        with open(self.path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            is_held = any(data.find(text) >= 0 for text in texts)
+        self.refresh()
+        return is_held
 
     def copies(self) -> list[Path]:
         """Those that were set aside as corrupt, and those kept by a migration."""

@@ -18,11 +18,12 @@ from workfaced.notes.document import digest_of
 
 FILE_NAME = ".workface.json"
 FORMAT = 1
+MAX_REVISION = 1 << 53
 _MAX_BYTES = 4 << 20
 
 # An omission, or the line of an owner note.
 Choice = Item | str
-_Revision = Annotated[int, Meta(ge=1, le=1 << 53)]
+_Revision = Annotated[int, Meta(ge=1, le=MAX_REVISION)]
 
 
 class Entry(Struct, frozen=True):

@@ -6,7 +6,9 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
+from workfaced.notes.redaction import notes_without_redacted
 from workfaced.store.database import Database
+from workfaced.store.redacted import Redacted
 from workfaced.store.tranche import Reading
 
 MAX_VERSIONS = 500
@@ -90,8 +92,11 @@ class History:
         return found[0] if found else Anchor()
 
     def save_anchor(self, substance_at: float, anchor: Anchor) -> None:
-        values = (self._tranche, substance_at, msgspec.json.encode(anchor))
-        self._database.later(partial(self._database.change, "INSERT OR REPLACE INTO anchors VALUES (?, ?, ?)", *values))
+        def save() -> None:
+            value = Redacted(self._database, self._tranche).json(msgspec.json.encode(anchor))
+            self._database.change("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?)", self._tranche, substance_at, value)
+
+        self._database.later(save)
 
     def erase(self) -> int:
         for table in ("anchors", "authors"):
@@ -99,7 +104,10 @@ class History:
         return self._database.change("DELETE FROM versions WHERE tranche = ?", self._tranche)
 
     def _record(self, reading: Reading) -> None:
-        notes, recent = reading.notes, self.versions(limit=8)
+        # It may have been redacted while this write was waiting.
+        notes = notes_without_redacted(reading.notes, Redacted(self._database, self._tranche).fingerprints())
+        reading = msgspec.structs.replace(reading, notes=notes)
+        recent = self.versions(limit=8)
         # A file that is written in place is empty for a moment, and another process may have seen this version first.
         if not notes.line_count or (notes.digest, reading.written_at) in ((v.digest, v.written_at) for v in recent):
             return

@@ -10,6 +10,7 @@ from workfaced.notes.secrets import kind_in
 from workfaced.notes.text import fold
 from workfaced.store import archive
 from workfaced.store.database import Database
+from workfaced.store.redacted import Redacted
 from workfaced.store.tranche import Reading, Tranche
 
 MAX_LINES = 1000
@@ -29,9 +30,10 @@ class Logged:
 
     def add(self, line: str) -> None:
         """Call it once the line is in the file."""
-        values = (self._tranche.id, line, time.time())
+        logged_at = time.time()
 
         def insert() -> None:
+            values = (self._tranche.id, Redacted(self._database, self._tranche.id).text(line), logged_at)
             self._database.change("INSERT INTO logged (tranche, line, logged_at, told) VALUES (?, ?, ?, 0)", *values)
             self._database.change(
                 "DELETE FROM logged WHERE id IN "

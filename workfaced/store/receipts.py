@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from workfaced.store.database import Database
 from workfaced.store.gate import for_the_record
+from workfaced.store.redacted import Redacted
 
 MAX_RECEIPTS = 500
 MAX_AGE_SECONDS = 30 * 24 * 3600
@@ -36,11 +37,14 @@ class Receipts:
 
     def add(self, receipt: Receipt) -> None:
         """Its number is assigned here."""
-        # A subclass of str has been masked already, by the gate to a model.
-        values = [
-            for_the_record(v) if type(v) is str else str(v) if isinstance(v, str) else v
-            for v in msgspec.structs.astuple(receipt)[1:]
-        ]
+        redacted = Redacted(self._database, receipt.tranche)
+
+        def clean(text: str) -> str:
+            # A subclass of str has been masked already, by the gate to a model.
+            return str(redacted.text(for_the_record(text) if type(text) is str else text))
+
+        texts = {name: clean(getattr(receipt, name)) for name in ("brief_outcome", "left_out", "brief", "text")}
+        values = msgspec.structs.astuple(msgspec.structs.replace(receipt, **texts))[1:]
         self._database.change("INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
         self._database.change("DELETE FROM receipts WHERE number <= last_insert_rowid() - ?", MAX_RECEIPTS)
         self.expire(receipt.time)

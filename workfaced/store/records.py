@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from workfaced.protocol import encode
 from workfaced.store.database import Database
+from workfaced.store.redacted import Redacted
 from workfaced.store.schema import TRANCHE_OF_A_RECORD
 
 MAX_AGE_SECONDS = 90 * 24 * 3600
@@ -48,6 +49,8 @@ class Records:
 
         def save() -> None:
             now, value = time.time(), encode(record)
+            if isinstance(record, TrancheRecord):
+                value = Redacted(self._database, record.tranche).json(value)
             self._database.change("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", record.kind, key, now, value)
             self._database.change("DELETE FROM records WHERE saved_at < ?", now - MAX_AGE_SECONDS)
 

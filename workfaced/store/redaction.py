@@ -1,23 +1,26 @@
-"""Takes a text out of files and out of state.db, and keeps all the rest."""
+"""Takes a text out of a tranche's files and out of state.db, and keeps all the rest."""
 
 import os
-import re
-import unicodedata
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
-
 from workfaced import files
-from workfaced.notes.document import Notes, digest_of
+from workfaced.errors import Refusal
+from workfaced.notes.choices import Item
+from workfaced.notes.curated import Curated
+from workfaced.notes.document import Notes, NotText, digest_of
+from workfaced.notes.redaction import Redaction
 from workfaced.notes.text import fold
+from workfaced.store import folder_copy
+from workfaced.store.choices import ChoiceStore
 from workfaced.store.database import Database
+from workfaced.store.redacted import map_json_strings
 from workfaced.store.schema import TRANCHE_OF_A_RECORD
+from workfaced.store.swap import replace_if_unchanged
+from workfaced.store.tranche import Tranche
 
-REDACTED = "[redacted]"
-_SHORTEST_LINE_ALONE = 16
-# The columns that hold people's text.
+# The columns that hold people's text, and those that hold it inside JSON.
 _TEXTS = {
     "versions": ("data",),
     "logged": ("line",),
@@ -26,82 +29,119 @@ _TEXTS = {
     "owner_notes": ("line",),
     "asks": ("section", "line"),
     "homes": ("branch",),
+    "anchors": ("value",),
+    "records": ("value",),
 }
 
 
-class Redaction:
-    """The text is found in either Unicode form, however it is spaced or wrapped; a long line of it, on its own too."""
+class Redactor:
+    """Goes on past whatever it cannot clean, and lists that in `failures`."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, database: Database, redaction: Redaction) -> None:
+        self._database = database
+        self._redaction = redaction
         self.counts = Counter[str]()
-        pieces = [text, *(line for line in text.splitlines() if len(line.strip()) >= _SHORTEST_LINE_ALONE)]
-        forms = (
-            form for piece in pieces for form in (piece, *(unicodedata.normalize(f, piece) for f in ("NFC", "NFD")))
-        )
-        pattern = "|".join(dict.fromkeys(r"\s+".join(map(re.escape, form.split())) for form in forms))
-        self._found, self._found_in_key = re.compile(pattern), re.compile(pattern, re.IGNORECASE)
+        self.failures: list[str] = []
 
-    def text(self, text: str, is_key: bool = False) -> str:
-        """With as many lines."""
-        found = self._found_in_key if is_key else self._found
-        return found.sub(lambda match: re.sub(r"\S(?:[^\r\n]*\S)?", REDACTED, match[0]), text)
+    def carry_omissions(self, tranche: Tranche) -> None:
+        """Omit each omitted line as it will read. Call it before any change, so that at no moment is one delivered."""
+        try:
+            data = files.read_or_empty(tranche.path)
+            clean = self._redaction.data(data)
+            if clean == data:
+                return
+            store = ChoiceStore(self._database, tranche)
+            before = store.applied_to(Notes(data))
+        except (OSError, NotText):  # then it is not delivered either
+            return
+        after = Curated(Notes(clean))
+        changed = (index for index in before.omitted if before.notes.lines[index] != after.notes.lines[index])
+        named = (index for index in changed if before.omitted[index].line or not before.items[index].line)
+        store.extend((before.omitted[index], after.omission_for(index)) for index in named if index in after.items)
 
-    def data(self, data: bytes) -> bytes:
-        return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    def folder(self, tranche: Tranche) -> None:
+        """Clean the notes, the archive, an editor's backups, and whatever a crash has left staged."""
+        notes = Path(tranche.path)
+        self.file(notes, counted_as="notes")
+        beside = (notes.name, "log.md", f"{folder_copy.FILE_NAME}.")
+        self._files_in(tranche.folder, lambda name: name.startswith(beside) and name != notes.name)
+        self._files_in(tranche.folder / "log", lambda name: True)
+        for folder in {tranche.folder, notes.resolve().parent}:
+            self._files_in(folder, lambda name: name.endswith(files.STAGED_SUFFIX))
 
-    def file(self, path: Path) -> None:
-        if (clean := self.data(data := files.read_or_empty(path))) != data:
-            files.write_atomically(path, clean)
-            self.counts["file"] += 1
+    def choices(self, tranche: Tranche) -> None:
+        store = ChoiceStore(self._database, tranche)
+        try:
+            self.counts["choices"] += store.reword(self._choice)
+        except OSError as error:
+            self.failures.append(f"{tranche.folder / folder_copy.FILE_NAME} ({error.strerror})")
+        if store.read().folder.state != "good":
+            self.file(tranche.folder / folder_copy.FILE_NAME)
 
-    def rows(self, database: Database, tranche: str | None) -> None:
-        """A tranche's and those of none; or all."""
-        is_its = "(?1 IS NULL OR coalesce({}, '') IN ('', ?1))"
+    def file(self, path: Path, counted_as: str = "file") -> None:
+        try:
+            data = files.read_or_empty(path)
+            clean = self._redaction.data(data)
+            if clean != data:
+                self._replace(path.resolve(), data, clean)
+                self.counts[counted_as] += 1
+            if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+                raise Refusal("it is not UTF-8")
+        except OSError as error:
+            self.failures.append(f"{path} ({error.strerror})")
+        except Refusal as refusal:
+            self.failures.append(f"{path} ({refusal})")
+
+    def rows(self, tranche: str | None) -> None:
+        """Clean a tranche's rows and those of no tranche; or, for None, all."""
         for table, columns in _TEXTS.items():
-            for (rowid,) in database.rows(f"SELECT rowid FROM {table} WHERE {is_its.format('tranche')}", tranche):
-                for row in database.rows(f"SELECT {', '.join(columns)} FROM {table} WHERE rowid = ?", rowid):
+            owner = f"coalesce({TRANCHE_OF_A_RECORD}, '')" if table == "records" else "tranche"
+            where = "? IS NULL" if tranche is None else f"{owner} IN ('', ?)"
+            for (rowid,) in self._database.rows(f"SELECT rowid FROM {table} WHERE {where}", tranche):
+                for row in self._database.rows(f"SELECT {', '.join(columns)} FROM {table} WHERE rowid = ?", rowid):
                     old = dict(zip(columns, row, strict=True))
-                    if (new := {column: self._value(column, value) for column, value in old.items()}) != old:
-                        self._update(database, table, rowid, new)
-        for table, owner in (("anchors", "tranche"), ("records", TRANCHE_OF_A_RECORD)):
-            for rowid, value in database.rows(
-                f"SELECT rowid, value FROM {table} WHERE {is_its.format(owner)}", tranche
-            ):
-                if (clean := self._json(value)) != value:
-                    self._update(database, table, rowid, {"value": clean})
+                    new = {column: self._value(column, value) for column, value in old.items()}
+                    if new != old:
+                        self._update(table, rowid, new)
+
+    def _files_in(self, folder: Path, is_wanted: Callable[[str], bool]) -> None:
+        try:
+            names = os.listdir(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            self.failures.append(f"{folder} ({error.strerror})")
+            return
+        for name in filter(is_wanted, names):
+            if not os.path.isdir(folder / name):
+                self.file(folder / name)
+
+    def _replace(self, path: Path, data: bytes, clean: bytes) -> None:
+        staged = files.stage(path, clean, os.urandom(8).hex())
+        try:
+            if not replace_if_unchanged(staged, path, data):
+                raise Refusal("something else has just changed it")
+        finally:
+            staged.unlink(missing_ok=True)
+
+    def _choice(self, choice: folder_copy.Choice) -> folder_copy.Choice:
+        if isinstance(choice, Item):
+            return Item(self._section_key(choice.section), self._redaction.text(choice.line))
+        return self._redaction.text(choice)
+
+    def _section_key(self, key: str) -> str:
+        return fold(self._redaction.text(key, ignore_case=True))
 
     def _value(self, column: str, value: object) -> object:
         if isinstance(value, str):
-            return fold(self.text(value, is_key=True)) if column == "section" else self.text(value)
-        return self.data(value) if isinstance(value, bytes) else value
+            return self._section_key(value) if column == "section" else self._redaction.text(value)
+        if isinstance(value, bytes) and column == "value":
+            value = map_json_strings(value, lambda text: self._redaction.text(text, ignore_case=True))
+        return self._redaction.data(value) if isinstance(value, bytes) else value
 
-    def _json(self, value: object) -> object:
-        if not isinstance(value, bytes):
-            return value
-
-        def clean(string: re.Match[bytes]) -> bytes:
-            return msgspec.json.encode(self.text(msgspec.json.decode(string[0]), is_key=True))
-
-        with suppress(msgspec.DecodeError):
-            return re.sub(rb'"(?:[^"\\]|\\.)*+"', clean, value)
-        return self.data(value)
-
-    def _update(self, database: Database, table: str, rowid: int, values: dict[str, object]) -> None:
+    def _update(self, table: str, rowid: int, values: dict[str, object]) -> None:
         if isinstance(data := values.get("data"), bytes):
             values |= {"digest": digest_of(data), "substance": Notes(data).substance, "size": len(data)}
         assignments = ", ".join(f"{column} = ?" for column in values)
-        database.change(f"UPDATE OR REPLACE {table} SET {assignments} WHERE rowid = ?", *values.values(), rowid)
+        self._database.change(f"UPDATE OR REPLACE {table} SET {assignments} WHERE rowid = ?", *values.values(), rowid)
         self.counts[table] += 1
-
-
-def files_beside(notes: Path) -> list[Path]:
-    """The archive, an editor's backups, and whatever a crash has left staged."""
-    folder, staged = notes.parent, f".*{files.STAGED_SUFFIX}"
-    found = (
-        folder / "log.md",
-        *folder.glob("log/*"),
-        *folder.glob(f"{notes.name}?*"),
-        *folder.glob(staged),
-        *notes.resolve().parent.glob(staged),
-    )
-    return [path for path in found if os.path.isfile(path)]

@@ -69,6 +69,25 @@ class Root:
         has_history = "SELECT 1 FROM versions WHERE tranche = ? LIMIT 1"
         return [t for t in found if _may_hold_notes(f"{self.path}/{t.name}") or self._database.rows(has_history, t.id)]
 
+    def every_tranche(self, home: str) -> list[Tranche]:
+        """Find all that may hold notes: every folder in the root whatever its name, and what lies outside it."""
+        names = (name for name in _listing(self.path) if _may_hold_notes(f"{self.path}/{name}"))
+        places = [name if is_tranche_name(name) else real_path(f"{self.path}/{name}/{NOTES_NAME}") for name in names]
+        for (identity,) in self._database.rows("SELECT tranche FROM versions UNION SELECT tranche FROM folders"):
+            places += self.identities.places_of(identity)
+        found = [self.at(place) for place in places]
+        for session in self._one_session_for_each_marker_text():
+            with suppress(Refusal):
+                found += filter(None, [self.attached(session, home)])
+        return list({real_path(tranche.path): tranche for tranche in found}.values())
+
+    def _one_session_for_each_marker_text(self) -> list[str]:
+        sessions = {}
+        for session in self.sessions():
+            with suppress(OSError):
+                sessions[read_or_empty(self.marker(session))] = session
+        return list(sessions.values())
+
     def by_id(self, identity: str) -> Tranche | None:
         """Return the tranche with that id if its notes are there, even in a folder that has been renamed by hand."""
         found = map(self.at, chain(self.identities.places_of(identity), self._names_with_folder_id_of(identity)))

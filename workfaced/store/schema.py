@@ -47,6 +47,8 @@ _STEPS = (
     CREATE INDEX folders_by_id ON folders (folder_id);
     CREATE INDEX folders_by_path ON folders (real_path);
     CREATE TABLE notices (tranche TEXT, key TEXT, text TEXT, PRIMARY KEY (tranche, key));
+    CREATE TABLE redacted (
+        tranche TEXT, length INTEGER, longest_word INTEGER, checksum INTEGER, salt BLOB, digest BLOB);
     CREATE TABLE pending_migrations (name TEXT);
     INSERT INTO pending_migrations VALUES ('copy choices to folders')
     """,
@@ -63,6 +65,7 @@ TABLES_OF_A_TRANCHE = (
     "revisions",
     "folders",
     "notices",
+    "redacted",
     "asks",
     "homes",
     "visits",
