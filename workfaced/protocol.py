@@ -39,6 +39,8 @@ class Command(Struct, frozen=True, kw_only=True):
     entry: str | None = None
     section: str | None = None
     text: str | None = None
+    # For `edit`: the notes as they were when the editor opened.
+    base: str | None = None
     summary: str | None = None
     keep: Annotated[int, Meta(ge=0)] | None = None
     query: str | None = None

@@ -1,6 +1,5 @@
 """A shell command for each declared verb."""
 
-import os
 import sys
 from functools import partial
 from inspect import Parameter, Signature
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from workface_client.places import Places
+from workfaced.cli import editor
 from workfaced.cli.request import fail, request, show, warn
 from workfaced.commands.verb import Argument, Verb, in_order
 from workfaced.notes.text import printable
@@ -42,10 +42,14 @@ def _command(verb: Verb) -> Any:
         data = result["data"] if isinstance(result["data"], dict) else {}
         if "open" in data:
             warn(result)
-            _edit(data["open"])
+            if "copy" not in data:
+                editor.edit_in_place(data["open"])
+            editor.edit_a_copy(data["copy"], partial(fetch, tranche=data["tranche"]))
+            return
         if "confirm" in data and sys.stdin.isatty():
             typer.confirm(f"{printable(result['text'])} Go on?", abort=True)
-            result, data = fetch(yes=True), {}
+            result = fetch(yes=True)
+            data = result["data"] or {}
         if result["styled"] and not json:
             from workfaced.cli import screen
 
@@ -83,13 +87,6 @@ def _type_of(argument: Argument) -> Any:
     if argument.form == "option":
         return Annotated[kind, typer.Option(metavar="N", min=0)]
     return Annotated[bool, typer.Option(f"--{argument.name}")]
-
-
-def _edit(path: str) -> None:
-    # By a shell, as git does, since the variable may hold arguments. The path is no part of the shell's text.
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    sys.stderr.flush()
-    os.execv("/bin/sh", ["sh", "-c", f'{editor} "$1"', "workface", path])
 
 
 def _names(incomplete: str) -> list[str]:

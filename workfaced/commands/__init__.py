@@ -2,6 +2,7 @@
 
 from workfaced.commands import (  # noqa: F401
     check,
+    edit,
     finishing,
     history,
     listing,

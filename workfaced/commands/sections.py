@@ -1,7 +1,5 @@
 """Sections: `set`, which never destroys what its caller has not seen."""
 
-from contextlib import suppress
-
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.handover.compose import MAX_UNITS
@@ -45,19 +43,6 @@ def set_section(context: Context, command: Command) -> Result:
         return Result(f"{done} {what} in {tranche.name} ({after.size}).")
     return Result(
         f"Removed {what} from {tranche.name}, as the text was empty. {context.spell('history')} still has it."
-    )
-
-
-@verb("edit", "Keep the notes", "anyone")
-def edit_notes(context: Context, command: Command) -> Result:
-    """Open the notes in $VISUAL or $EDITOR."""
-    if context.is_agent:
-        raise Refusal(f"`edit` opens an editor for a person. Use {context.spell('set')}.")
-    tranche = context.choose(command.tranche)
-    with suppress(Refusal):  # so that the edit can be undone
-        Workface(context, tranche)
-    return Result(
-        f"Open {tranche.path}, or run `workface edit --tranche {tranche.name}` in a terminal.", {"open": tranche.path}
     )
 
 
