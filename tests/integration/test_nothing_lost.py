@@ -15,7 +15,7 @@ import pytest
 
 from support.crashes import dying_at, fallback
 from support.lab import SESSION, wait_for
-from support.notes import ORDERS, sized, with_entries
+from support.notes import ORDERS, sample, sized, with_entries
 from workfaced.store import history, receipts
 
 
@@ -49,6 +49,38 @@ def test_undo_brings_a_version_back_and_can_itself_be_undone(served):
     served.run("undo", 1, "--session", SESSION)
     assert path.read_text() == ORDERS
     assert "no version 99" in served.refusal("undo", number=99)
+
+
+@pytest.mark.parametrize("log", [ORDERS, sample("newest-first").decode()], ids=["oldest first", "newest first"])
+def test_undo_keeps_what_others_have_logged_since_and_says_what_it_changed(served, log):
+    path = served.write(log)
+    served.mark("other", str(path))
+    served.verb("log", "other", "agent", entry="theirs, before")
+    served.verb("set", session=None, tranche="orders", section="Live state", text="- careless")
+    served.verb("log", SESSION, "agent", entry="this session's own")
+    served.verb("log", "other", "user", entry="by a script")
+    served.verb("note", text="mine")
+    served.write(path.read_text().replace("by a script", "by a script\n  and its second line"))
+    assert "theirs, before" in (said := served.verb("undo", number=1)["text"] + path.read_text())
+    assert "Kept 2 log lines" in said and "in 'Live state" in said and "by a script\n  and its second line" in said
+    assert "careless" not in said and "session's own" not in said and ": mine" in said
+    assert "No log line" in served.verb("recover")["text"]
+    served.verb("undo")
+    assert "careless" in path.read_text() and "session's own" in path.read_text()
+
+
+def test_a_bare_undo_never_takes_another_sessions_log_line(served):
+    path = served.write(ORDERS)
+    served.verb("log", SESSION, "agent", entry="theirs")
+    assert "only added to the log" in served.refused("undo", "--tranche", "orders") and "theirs" in path.read_text()
+
+
+def test_undoing_an_edit_that_rewrote_the_log_doubles_nothing(served):
+    path = served.write(ORDERS)
+    served.verb("status")
+    served.write(ORDERS.replace("staging", "prod"))
+    served.verb("undo")
+    assert path.read_text() == ORDERS
 
 
 def test_history_and_receipts_are_bounded(served):

@@ -15,4 +15,5 @@ from workfaced.commands import (  # noqa: F401
     show,
     tranches,
     trust,
+    undo,
 )

@@ -10,7 +10,7 @@ from workfaced.errors import Refusal
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.damage import masked_lines
-from workfaced.notes.document import LOG, OWNER, Notes, digest_of
+from workfaced.notes.document import LOG, OWNER, Notes
 from workfaced.notes.text import counted, fold, shorten, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
@@ -22,7 +22,7 @@ from workfaced.store.choices import ChoiceStore
 from workfaced.store.history import History, Version, author_named
 from workfaced.store.logged import Logged
 from workfaced.store.receipts import Receipts
-from workfaced.store.tranche import NotesGone, Tranche
+from workfaced.store.tranche import Tranche
 
 _MOST_ROWS = 30
 _MAX_DIFF_UNITS = 20_000
@@ -33,9 +33,9 @@ _MOST_LINES_FOR_DIFFLIB = 600
 @verb("history [N] [--json]", "Go back", "tool", "slow", "reads")
 def history(context: Context, command: Command) -> Result:
     """List the versions of the notes, or show what one changed."""
-    tranche, store = _history(context, command)
+    tranche, store = history_of(context, command)
     if command.number is not None:
-        before, after = store.data(command.number - 1) or b"", _version(context, store, command.number)
+        before, after = store.data(command.number - 1) or b"", version_data(context, store, command.number)
         diff = _diff(context, tranche, before, after, command.number)
         return Result(shorten(diff, _MAX_DIFF_UNITS), {"version": command.number, "diff": diff})
     versions = store.versions()
@@ -49,31 +49,6 @@ def history(context: Context, command: Command) -> Result:
         "\n".join(rows),
         [{"version": v.number, "time": v.written_at, "lines": v.lines, "by": by[v.number]} for v in versions],
     )
-
-
-@verb("undo [N]", "Go back", "anyone", "writes", "slow")
-def undo(context: Context, command: Command) -> Result:
-    """Bring back a version; by default, the one before this."""
-    context.services.database.require()
-    tranche, store = _history(context, command)
-    if store.latest():
-        context.services.root.make_folder(tranche.folder)
-    with context.writer.locked(tranche):
-        before = None
-        with suppress(NotesGone):  # any other notes that we cannot read are in no history, so they stay
-            before = Workface(context, tranche)
-        if before:
-            before.require_way_back()
-        current = before.as_on_disk.data if before else b""
-        earlier = (version.number for version in store.versions() if version.digest != digest_of(current))
-        if (number := next(earlier, None) if command.number is None else command.number) is None:
-            raise Refusal(f"There is no earlier version of {tranche.name}.")
-        if not context.writer.replace(tranche, current, _version(context, store, number), tranche.mode()):
-            raise Refusal(f"Nothing was written: {tranche.path} has just changed. Try again.")
-        after = Workface(context, tranche)
-        after.take_as_written()
-        after.logged.release(line for line in after.lost if before and line not in before.lost)
-    return Result(f"Brought back version {number} of {tranche.name}. {context.spell('undo')} reverses this.")
 
 
 @verb("forget [--yes]", "Go back", "people", "writes", "slow")
@@ -107,7 +82,7 @@ def forget(context: Context, command: Command) -> Result:
     return Result(f"Erased {what}. The notes, their archive and the host's own transcripts are untouched.")
 
 
-def _history(context: Context, command: Command) -> tuple[Tranche, History]:
+def history_of(context: Context, command: Command) -> tuple[Tranche, History]:
     """History is of most use when the notes are gone or spoilt, so they need not be readable."""
     database = context.services.database
     database.require(to_write=False)
@@ -126,7 +101,7 @@ def _describe(store: History, version: Version) -> str:
     return f"{version.number:>4}  {stamp(version.written_at)}  {change:<9} {counted(version.lines, 'line')}"
 
 
-def _version(context: Context, store: History, number: int) -> bytes:
+def version_data(context: Context, store: History, number: int) -> bytes:
     if (data := store.data(number)) is None:
         raise Refusal(f"There is no version {number}. {context.spell('history')} lists them.")
     return data

@@ -60,15 +60,15 @@ def owner_line(text: str, now: str) -> str:
     return f"- owner {now}: " + one_line(text, "owner note")
 
 
-def append_to_log(notes: Notes, lines: Sequence[str], omitted: Collection[int] = ()) -> Notes:
+def append_to_log(notes: Notes, entries: Sequence[str], omitted: Collection[int] = ()) -> Notes:
     """Add entries, given oldest first, at the log's newest end but never under an omitted heading."""
     log = notes.find(LOG)
     if not (log and notes.runs_newest_first and notes.entries):
-        return _append(notes, log, "Log", lines, before=None, omitted=omitted)
+        return _append(notes, log, "Log", "\n".join(entries).split("\n"), before=None, omitted=omitted)
     first = notes.lines[notes.entries[0].start]
     indent = first[: len(first) - len(first.lstrip())]
     at = _outside_omitted_headings(notes, log, notes.entries[0].start, omitted)
-    return _replace(notes, at, at, [indent + line for line in reversed(lines)])
+    return _replace(notes, at, at, [indent + line for line in "\n".join(reversed(entries)).split("\n")])
 
 
 def append_owner_note(notes: Notes, line: str, omitted: Collection[int] = ()) -> Notes:

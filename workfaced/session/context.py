@@ -22,7 +22,7 @@ from workfaced.settings import Settings
 from workfaced.store.config import ConfigFile
 from workfaced.store.database import Database
 from workfaced.store.glances import Glances
-from workfaced.store.history import History
+from workfaced.store.history import BY_OWNER, BY_SCRIPT, History
 from workfaced.store.homes import Home, Homes
 from workfaced.store.journal import Journal
 from workfaced.store.records import Record, Records
@@ -152,6 +152,13 @@ class Context:
     def is_agent(self) -> bool:
         """Whether the caller is a model."""
         return self.actor == "agent"
+
+    @property
+    def author(self) -> str:
+        """Return who history names for this caller's writes."""
+        if self.is_agent and self.session:
+            return self.session
+        return BY_OWNER if self.actor == "owner" else BY_SCRIPT
 
     def spell(self, command: str) -> str:
         """A command as this caller would give it."""

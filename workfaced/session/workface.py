@@ -22,7 +22,7 @@ from workfaced.session.sight import Sight
 from workfaced.store.asks import Asks
 from workfaced.store.choice_copies import Copies
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.history import BY_OWNER, BY_SCRIPT, Anchor, History
+from workfaced.store.history import Anchor, History
 from workfaced.store.homes import Home, Homes
 from workfaced.store.logged import Logged, LoggedLine
 from workfaced.store.records import TrancheRecord
@@ -200,9 +200,7 @@ class Workface:
 
     def take_as_written(self) -> None:
         """By this caller, here and now."""
-        context = self.context
-        by_person = BY_OWNER if context.actor == "owner" else BY_SCRIPT
-        self.history.credit(self.notes.digest, context.session if context.is_agent and context.session else by_person)
+        self.history.credit(self.notes.digest, self.context.author)
         self.move_home()
         if self.substance_at == self.reading.written_at:
             self.witness()

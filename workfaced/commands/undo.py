@@ -1,0 +1,118 @@
+"""`undo`: brings back an earlier version, without what others have logged since being lost."""
+
+from collections import Counter
+from contextlib import suppress
+
+from workfaced.commands.history import history_of, version_data
+from workfaced.commands.verb import verb
+from workfaced.errors import Refusal
+from workfaced.notes import edits
+from workfaced.notes.choices import Choices
+from workfaced.notes.curated import Curated
+from workfaced.notes.document import Notes, digest_of
+from workfaced.notes.paragraphs import key_of
+from workfaced.notes.text import counted, shorten
+from workfaced.protocol import Command, Result
+from workfaced.session.context import Context, listed
+from workfaced.session.workface import Workface
+from workfaced.store.history import History
+from workfaced.store.tranche import NotesGone
+
+
+@verb("undo [N]", "Go back", "anyone", "writes", "slow")
+def undo(context: Context, command: Command) -> Result:
+    """Bring back a version; by default, the one before this. Log lines that others have added since stay."""
+    context.services.database.require()
+    tranche, history = history_of(context, command)
+    if history.latest():
+        context.services.root.make_folder(tranche.folder)
+    with context.writer.locked(tranche):
+        before = None
+        with suppress(NotesGone):  # any other notes that we cannot read are in no history, so they stay
+            before = Workface(context, tranche)
+        if before:
+            before.require_way_back()
+        current = before.notes if before else Notes(b"")
+        number = command.number
+        if number is None:
+            number = next((it.number for it in history.versions() if it.digest != digest_of(current.data)), None)
+        if number is None:
+            raise Refusal(f"There is no earlier version of {tranche.name}.")
+
+        old = Notes(version_data(context, history, number))
+        # If the notes are gone or emptied, what others had logged is in the last version that had any text.
+        latest = Notes(version_data(context, history, history.versions(1)[0].number))
+        kept = _entries_to_keep(context, history, number, old, latest)
+        restored = _with_later_additions(old, latest, kept, before.curated.choices if before else Choices())
+        if kept and restored.folded == current.folded:
+            raise Refusal(
+                f"Nothing was changed: since version {number}, others have only added to the log, which `undo` keeps. "
+                f"{context.spell('history')} lists the earlier versions."
+            )
+        on_disk = before.as_on_disk.data if before else b""
+        if not context.writer.replace(tranche, on_disk, restored.data, tranche.mode()):
+            raise Refusal(f"Nothing was written: {tranche.path} has just changed. Try again.")
+        after = Workface(context, tranche)
+        after.take_as_written()
+        after.logged.release(line for line in after.lost if before and line not in before.lost)
+
+    said = [f"Brought back version {number} of {tranche.name}.", _changes(context, current, after.curated)]
+    if kept:
+        said.append(f"Kept {counted(len(kept), 'log line')} that others added since.")
+    return Result(" ".join([*filter(None, said), f"{context.spell('undo')} reverses this."]))
+
+
+def _entries_to_keep(context: Context, history: History, number: int, old: Notes, latest: Notes) -> list[range]:
+    """Return the log entries that have been added since version `number`, less those that the caller is undoing."""
+    known = Counter(key_of(old, entry) for entry in old.entries)
+    added = []
+    for entry in latest.oldest_first:
+        if known[key_of(latest, entry)]:
+            known[key_of(latest, entry)] -= 1
+        else:
+            added.append(entry)
+
+    later = [version.number for version in reversed(history.versions()) if version.number > number]
+    authors = history.authors()
+    kept = []
+    for version in later:
+        data = history.data(version) or b""
+        lines = set(data.splitlines())
+        its_own = [entry for entry in added if latest.lines[entry.start].encode() in lines]
+        added = [entry for entry in added if entry not in its_own]
+        is_callers = context.session is not None and authors.get(version) == context.session
+        is_callers_last_write = version == later[-1] == number + 1 and authors.get(version) == context.author
+        # To keep the entries of an edit that rewrote the log would be to have each twice.
+        is_rewrite = version == number + 1 and version not in authors and _lacks_an_entry(Notes(data), old)
+        if not (is_callers or is_callers_last_write or is_rewrite):
+            kept += its_own
+    return sorted(kept, key=latest.oldest_first.index)
+
+
+def _lacks_an_entry(notes: Notes, old: Notes) -> bool:
+    return not {key_of(old, entry) for entry in old.entries} <= {key_of(notes, entry) for entry in notes.entries}
+
+
+def _with_later_additions(old: Notes, latest: Notes, entries: list[range], choices: Choices) -> Notes:
+    """Add the entries to `old`, and the owner's notes, which stand until they are withdrawn."""
+    notes = old
+    for note in Curated(old, choices).deleted_notes:
+        if note in Curated(latest, choices).recorded.values():
+            notes = edits.append_owner_note(notes, note, Curated(notes, choices).omitted)
+    texts = [latest.text_of(entry) for entry in entries]
+    return edits.append_to_log(notes, texts, Curated(notes, choices).omitted) if texts else notes
+
+
+def _changes(context: Context, before: Notes, after: Curated) -> str:
+    def lines_by_section(notes: Notes) -> Counter[tuple[str, str]]:
+        return Counter((part.key, notes.folded[i]) for part in notes.parts for i in part.body if notes.folded[i])
+
+    removed = lines_by_section(before) - lines_by_section(after.notes)
+    added = lines_by_section(after.notes) - lines_by_section(before)
+    changed = {key for key, _ in (*removed, *added)}
+    names: dict[str, str] = {}
+    for curated in (Curated(before, after.choices), after):
+        shown = (it for it in curated.notes.parts if not (context.is_agent and it.start in curated.omitted))
+        names |= {part.key: f"'{shorten(part.name, 40)}'" for part in shown if part.key in changed}
+    where = f" in {listed(list(names.values()))}" if names else ""
+    return f"That took out {counted(removed.total(), 'line')} and put back {added.total()}{where}." if changed else ""
