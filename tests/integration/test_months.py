@@ -5,7 +5,9 @@ import itertools
 import json
 import os
 import pty
+import resource
 import shutil
+import signal
 import subprocess
 from contextlib import closing
 
@@ -205,6 +207,27 @@ def test_delete_says_what_and_asks_and_its_sessions_are_told_once(served):
     assert [served.hook(payload("PostToolBatch")).count("has been deleted") for _ in range(2)] == [2, 0]
     served.write(ORDERS)
     assert "marmalade" in (text := served.handover()) and "mine" not in text
+
+
+def test_delete_on_a_full_disk_removes_nothing_and_says_so(served):
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+    curated(served).verb("status")
+    said = fallback(served, {"action": "delete", "yes": True}, preexec_fn=fill_the_disk).stdout
+    assert said.startswith("error\nNothing was removed") and f"mine{OWNER_MARK}" in served.handover()
+
+
+def test_delete_that_cannot_clear_the_traces_says_what_it_did_and_can_be_repeated(served):
+    with closing(curated(served).database()) as reader:
+        served.verb("status")
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM versions").fetchall()
+        done = served.run("delete", "orders", "--yes", check=False)
+    assert done.returncode == 1 and "traces of it may remain" in done.stdout and not served.notes().parent.exists()
+    served.run("delete", "orders", "--yes")
+    assert served.traces("marmalade", served.root) == []
 
 
 def test_deleting_a_link_leaves_what_it_leads_to(served):

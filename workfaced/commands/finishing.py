@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from workfaced.commands.verb import verb
@@ -70,29 +70,46 @@ def delete(context: Context, command: Command) -> Result:
     if not tranche.exists() and (renamed := root.by_id(tranche.id)):
         raise Refusal(f"'{tranche.name}' has been renamed to '{renamed.name}'.")
     sessions, remains = root.sessions_on(tranche, context.home), root.path / f"{_DELETED}{tranche.name}"
-    if not (os.path.lexists(tranche.folder) or os.path.lexists(remains) or History(database, tranche.id).latest()):
+    was_deleted = os.path.lexists(remains) or tranche.id != tranche.name  # then traces may be left to clear
+    if not (os.path.lexists(tranche.folder) or was_deleted or History(database, tranche.id).latest()):
         context.choose(command.tranche)  # refuses a mistyped name
     what = _contents(context, tranche, sessions)
     if not command.yes:
         return Result(f"This would remove {what}, for good.", {"ok": False, "confirm": f"delete {tranche.name} --yes"})
     _remove(remains)
-    if tranche.folder.is_dir():
-        with context.writer.locked(tranche):
-            os.rename(tranche.folder, remains)
-    elif tranche.folder.is_symlink():
-        tranche.folder.unlink()
-    notice = f"The tranche {tranche.name} has been deleted, so this session has no notes any more."
-    for session in sessions:
-        context.services.records.put(session, Unattached(True, notice, True))
-    database.flush(context.services.patience.state_seconds)
-    for session in sessions:
-        root.detach(session)
-    database.erase(tranche.id)
-    root.identities.assign(tranche.name)  # so that what another process has yet to write about it is never found
-    shutil.rmtree(context.services.scratch, ignore_errors=True)
-    _remove(remains)
-    database.scrub()
+    _erase(context, tranche, sessions, remains)
+    # The tranche is gone now, so nothing below may say otherwise.
+    try:
+        for session in sessions:
+            root.detach(session)
+        shutil.rmtree(context.services.scratch, ignore_errors=True)
+        _remove(remains)
+        database.scrub()
+    except (Refusal, OSError) as error:
+        cause = str(error).removesuffix(" Try again.")
+        again = context.spell(f"delete {tranche.name} --yes")
+        return Result(f"Removed {what}, but traces of it may remain: {cause} {again} clears them.", {"ok": False})
     return Result(f"Removed {what}.")
+
+
+def _erase(context: Context, tranche: Tranche, sessions: list[str], remains: Path) -> None:
+    """Move the folder out of the way and erase its rows; or, if the rows cannot be erased, move it back."""
+    services = context.services
+    notice = f"The tranche {tranche.name} has been deleted, so this session has no notes any more."
+    is_there = os.path.lexists(tranche.folder)
+    with context.writer.locked(tranche) if tranche.folder.is_dir() else nullcontext():
+        if is_there:
+            os.rename(tranche.folder, remains)
+        try:
+            with services.database.transaction():
+                services.database.erase(tranche.id)
+                services.root.identities.assign(tranche.name)  # so that a write which is still queued is never found
+                for session in sessions:
+                    services.records.save(session, Unattached(True, notice, True))
+        except Refusal as refusal:
+            if is_there:
+                os.rename(remains, tranche.folder)
+            raise Refusal(f"Nothing was removed: {refusal}") from None
 
 
 def _refuse_link(name: str, tranche: Tranche) -> None:

@@ -71,14 +71,18 @@ def forget(context: Context, command: Command) -> Result:
     if context.surface == "slash" and not command.yes:
         again = f"forget --tranche {command.tranche} --yes" if command.tranche else "forget --yes"
         return Result(f"This would erase {what}, for good, and leave nothing to undo.", {"confirm": again})
-    receipts.erase()
-    if tranche:
-        History(database, tranche.id).erase()
-        Logged(database, tranche).erase()
-        context.services.records.erase(tranche.id, but=Told.kind)
-        _drop_stale_choices(context, tranche)
+    with database.transaction():
+        receipts.erase()
+        if tranche:
+            History(database, tranche.id).erase()
+            Logged(database, tranche).erase()
+            context.services.records.erase(tranche.id, but=Told.kind)
+            _drop_stale_choices(context, tranche)
     shutil.rmtree(context.services.scratch, ignore_errors=True)
-    database.scrub()
+    try:
+        database.scrub()
+    except Refusal as refusal:
+        return Result(f"Erased {what}, but traces of them may remain: {refusal}", {"ok": False})
     return Result(f"Erased {what}. The notes, their archive and the host's own transcripts are untouched.")
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import ClassVar, TypeVar, cast
 
 import msgspec
@@ -45,16 +45,15 @@ class Records:
         return cast(Kind, found[0]) if found else of()
 
     def put(self, key: str, record: Record) -> None:
-        """Saves it after the reply."""
+        """Save it after the reply."""
+        self._database.later(partial(self.save, key, record))
 
-        def save() -> None:
-            now, value = time.time(), encode(record)
-            if isinstance(record, TrancheRecord):
-                value = Redacted(self._database, record.tranche).json(value)
-            self._database.change("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", record.kind, key, now, value)
-            self._database.change("DELETE FROM records WHERE saved_at < ?", now - MAX_AGE_SECONDS)
-
-        self._database.later(save)
+    def save(self, key: str, record: Record) -> None:
+        now, value = time.time(), encode(record)
+        if isinstance(record, TrancheRecord):
+            value = Redacted(self._database, record.tranche).json(value)
+        self._database.change("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", record.kind, key, now, value)
+        self._database.change("DELETE FROM records WHERE saved_at < ?", now - MAX_AGE_SECONDS)
 
     def erase(self, tranche: str, but: str) -> None:
         self._database.change(f"DELETE FROM records WHERE kind != ? AND {TRANCHE_OF_A_RECORD} = ?", but, tranche)
