@@ -3,7 +3,7 @@
 import posix
 import sys
 
-__version__ = "0.2.0"
+__version__ = "0.3.0-dev"
 
 
 def build() -> str:

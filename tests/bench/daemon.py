@@ -11,7 +11,7 @@ import psutil
 from bench.measure import compaction_for_the_mod, full_notes, interleave, report, report_ratio, scene, warm
 from bench.processes import hook
 from support.lab import SESSION, wait_for
-from workface_client.transport import OK, Client
+from workface_client.transport import OK
 from workface_client.zmtp import Dealer
 from workfaced.hosts.adapter import client_command
 
@@ -37,7 +37,7 @@ def paced(call, pause=PAUSE_SECONDS):
 
 
 def asking(lab, op, body, expect):
-    client = Client(lab.places, wait=30)
+    client = lab.client()
 
     def ask():
         status, reply = client.ask_daemon(op, body if isinstance(body, bytes) else json.dumps(body).encode())

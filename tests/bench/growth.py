@@ -163,3 +163,24 @@ def larger_notes():
         small, large = growth(1), growth(10)
         for lines, gained in (("120", small), ("1,200", large)):
             report(f"memory gained over 40 rewrites, {lines} lines", f"{gained:8.1f} MB")
+
+
+def redaction():
+    """What a redaction of one tranche costs the worker, beside many others that each have a long history."""
+    with ExitStack() as stack:
+        labs = {tranches: stack.enter_context(scene()) for tranches in (1, 30)}
+        for tranches, lab in labs.items():
+            warm(lab)
+            for name in (f"t{number}" for number in range(tranches)):
+                for version in range(100):
+                    lab.write(f"- {name} {version}\n{full_notes(lab.head)}", name, session=None)
+                    lab.verb("status", tranche=name)
+
+        def redact(lab):
+            secret = os.urandom(8).hex()
+            lab.verb("log", tranche="t0", entry=f"the code is {secret}")
+            return paced(asking(lab, "command", {"action": "redact", "tranche": "t0", "text": secret}, "Replaced"))()
+
+        taken = interleave({tranches: lambda lab=lab: redact(lab) for tranches, lab in labs.items()}, 7)
+        report_ratio("redact, a tranche of 100 versions", taken[1], taken[1])
+        report_ratio("the same, beside 29 more", taken[30], taken[1])

@@ -1,6 +1,7 @@
-"""The two promises, against the latest release as installed from git."""
+"""The two promises, against each release as installed from git."""
 
 import json
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -8,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from support.api import BRIEF
-from support.copies import RELEASE, UV, Copy, source_in, wheel
+from support.copies import RELEASES, UV, Copy, from_git, source_in, wheel
 from support.lab import BIN, REPO, SESSION, is_alive, payload, wait_for
 from support.notes import FACT, HINT_LINE, ORDERS
 from support.reading import copies
@@ -30,9 +31,10 @@ VIEWS = (
 )
 
 
-@pytest.fixture
-def release(lab):
-    copy = Copy(lab, "venv", RELEASE)
+@pytest.fixture(params=RELEASES)
+def release(request, lab):
+    copy = Copy(lab, "venv", from_git(request.param))
+    copy.version, copy.schema = RELEASES[request.param]
     lab.workface = [copy.folder / "bin/workface"]
     lab.env["PATH"] = lab.env["PATH"].replace(str(BIN), str(copy.folder / "bin"))
     lab.write(ORDERS)
@@ -71,21 +73,49 @@ def test_all_that_the_release_stored_opens_whole_while_its_daemon_still_runs(lab
     release.install(wheel(source_in(lab)))
     for args, old in zip(VIEWS, before, strict=True):
         assert is_within(old, new := lab.json(*args, *ON_ORDERS)), (args, old, new)
-    assert tables(lab.local / "state.db.schema-1") == stored and tables(lab.local / "state.db")[0] == schema.VERSION
+    assert (
+        tables(lab.local / f"state.db.schema-{release.schema}") == stored
+        and tables(lab.local / "state.db")[0] == schema.VERSION
+    )
     lab.run("set", "Policies", *ON_ORDERS, input="- it had seen this section")
     assert FACT in lab.hook(payload("UserPromptSubmit"))
     for_agent, for_owner = lab.compact()
     assert f"keep the column{OWNER_MARK}" in for_agent and "marmalade" not in for_agent and not for_owner
 
 
+def test_the_releases_choices_are_copied_to_every_folder_at_the_first_request(lab, release):
+    use(lab)
+    lab.write(ORDERS, "other", session=None)
+    (lab.root / "alias").symlink_to("other")
+    lab.in_terminal("omit", HINT_LINE, "--tranche", "alias")
+    lab.forbid_daemon()
+    release.install(wheel(source_in(lab)))
+    lab.run("list")
+    lab.wait_until_still()
+    for path in lab.local.glob("state.db*"):
+        path.unlink()
+    for name in ("orders", "other"):
+        assert FACT in (shown := lab.run("preview", "--tranche", name).stdout) and "marmalade" not in shown
+
+
+def test_a_release_still_reads_a_folder_that_this_version_has_used(lab, release):
+    theirs, lab.workface = lab.workface, [BIN / "workface"]
+    use(lab)
+    lab.stop_daemons()
+    lab.wait_until_still()
+    shutil.rmtree(lab.local)
+    lab.workface = theirs
+    assert "keep the column" in lab.run("preview", *ON_ORDERS).stdout and len(lab.json("list")) == 1
+
+
 def test_a_migration_that_fails_halfway_changes_nothing_and_is_reported(lab, release):
     use(lab)
     lab.forbid_daemon()
     with closing(sqlite3.connect(lab.local / "state.db")) as database:
-        database.execute("CREATE TABLE set_aside (in_the_way)")
+        database.execute("CREATE TABLE notices (in_the_way)")
     stored = tables(lab.local / "state.db")
     for_agent, for_owner = lab.compact()
-    assert FACT in for_agent and "set_aside" in for_owner and tables(lab.local / "state.db") == stored
+    assert FACT in for_agent and "notices" in for_owner and tables(lab.local / "state.db") == stored
 
 
 def test_the_releases_database_is_read_where_it_cannot_be_migrated(lab, release):
@@ -137,9 +167,11 @@ def test_a_second_copy_takes_nothing_over_until_it_is_installed(host, release):
     for _ in range(2):
         assert "marmalade" not in lab.handover() and "Logged" in lab.run("log", "from a checkout", *ON_ORDERS).stdout
         lab.run("daemon", "start")
-        assert "not the copy" in lab.unwell()["copy"] and lab.json("daemon", "status")["version"] == "0.1.0"
+        assert "not the copy" in lab.unwell()["copy"] and lab.json("daemon", "status")["version"] == release.version
         lab.stop_daemons()
-    assert tables(lab.local / "state.db")[0] == 1 and all(path.read_bytes() == data for path, data in plugin.items())
+    assert tables(lab.local / "state.db")[0] == release.schema and all(
+        path.read_bytes() == data for path, data in plugin.items()
+    )
     host.install()
     assert lab.unwell() == {} and tables(lab.local / "state.db")[0] == schema.VERSION
 

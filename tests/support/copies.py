@@ -1,4 +1,4 @@
-"""Installed copies of the package: this one, and the latest release."""
+"""Installed copies of the package: this one, and the releases."""
 
 import json
 import shutil
@@ -8,9 +8,15 @@ import sysconfig
 
 from support.lab import REPO, payload
 
-RELEASE = f"git+file://{REPO}@ffad7e4"
+# Each with its version, and the schema of its state.db.
+RELEASES = {"ffad7e4": ("0.1.0", 1), "96cc5c6": ("0.2.0", 2)}
+LATEST_RELEASE = "96cc5c6"
 UV = REPO / ".tools/uv/bin/uv"
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "workfaced", "client", "hooks", "systemd", "launchd")
+
+
+def from_git(commit):
+    return f"git+file://{REPO}@{commit}"
 
 
 class Copy:

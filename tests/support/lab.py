@@ -64,6 +64,7 @@ class Lab:
         path = (HOST_BIN, self.stand_ins, BIN, Path(shutil.which("git")).parent, "/usr/bin", "/bin")
         self.env = {"HOME": str(self.home), "PATH": ":".join(map(str, path)), "LANG": "C.UTF-8"}
         self.workface, self.wrapper = [BIN / "workface"], []
+        self.is_served_by_another_copy = False
         # No test may reach this machine's service manager.
         for manager in ("systemctl", "launchctl"):
             self.stand_in(manager, "exit 1")
@@ -217,9 +218,16 @@ class Lab:
             os.close(ours)
             os.close(theirs)
 
+    def client(self):
+        """Ours. Where another copy is under test it names no build, so that it does not replace that copy's daemon."""
+        client = Client(self.places, wait=30)
+        if self.is_served_by_another_copy:
+            client._build = ""
+        return client
+
     def send(self, op, body, request_id=""):
         """One request to the running daemon, as (succeeded, reply)."""
-        client = Client(self.places, wait=20)
+        client = self.client()
         try:
             status, reply = client.call(op, json.dumps(body).encode(), request_id=request_id)
         finally:
