@@ -7,7 +7,7 @@ class Refusal(Exception):
     """It cannot be done. The message names the cause and the way on, and is shown as it is."""
 
 
-class Unwell(Refusal):
+class CheckFailed(Refusal):
     """The installation cannot work. The arguments are what was found, and the fix."""
 
     def __str__(self) -> str:

@@ -38,7 +38,7 @@ def open_envelope(frame: bytes) -> Envelope:
 
 
 def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
-    """Raises only LeavesLoop, and only in the daemon."""
+    """Raises only Reschedule, and only in the daemon."""
     context = None
     try:
         if envelope.v != PROTOCOL:

@@ -7,7 +7,7 @@ from support.lab import wait_for
 from support.notes import FACT, HINT_LINE, ORDERS, sized
 from support.reading import copies, joined
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.text import units
+from workfaced.notes.text import utf16_len
 
 ECHO = ("Bash", {"command": "echo hi"})
 OVER_THRESHOLD = 400_000
@@ -64,7 +64,7 @@ def test_notes_past_the_limit_are_cut_and_say_so(either):
     either.lab.write(sized(300), session=None)
     text = joined(either.after_compaction(either.attached()).text)
     assert "Cut to fit, and still in the file: the end of 'Live state'." in text
-    assert 36_000 < units(copies(text)[0]) < 38_000
+    assert 36_000 < utf16_len(copies(text)[0]) < 38_000
 
 
 def test_an_unattached_session_gets_no_notes(either):

@@ -15,7 +15,7 @@ from support.notes import FACT, HINT_LINE, ORDERS
 from support.reading import copies
 from workface_client import __version__
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.store import schema
+from workfaced.store.local import schema
 
 ON_ORDERS = ("--session", SESSION)
 VIEWS = (

@@ -12,7 +12,7 @@ from support.lab import BIN, REPO, SESSION, payload
 from support.notes import FACT, HINT_LINE, ORDERS, sample, sized
 from support.reading import copies
 from workfaced.hosts.adapter import client_command
-from workfaced.notes.text import units
+from workfaced.notes.text import utf16_len
 
 
 def context_of(output):
@@ -79,7 +79,7 @@ def test_the_parts_come_from_one_reading_and_the_next_event_gets_a_new_one(serve
         for number in (3, 1, 4, 2):
             parts.append(context_of(served.hook(payload("SessionStart-compact"), f"--part={number}")))
             served.write("- changed between two hooks\n")
-        assert all(0 < units(part) <= 10_000 for part in parts)
+        assert all(0 < utf16_len(part) <= 10_000 for part in parts)
         assert copies("\n".join(parts)) == [notes.rstrip()]
     assert len(served.json("receipts")) == 2
 

@@ -164,7 +164,7 @@ def test_a_request_that_waits_for_git_holds_up_no_other(lab):
     lab.write(ORDERS, "plain")
     lab.commit(repo=lab.home / "repo")
     lab.stand_in("git", f'while [ ! -e "{lab.folder}/go" ]; do sleep 0.05; done; exec "{shutil.which("git")}" "$@"')
-    lab.start_daemon(prelude="import workfaced.daemon.server as s; s.PATIENCE = s.Patience(0.05, 0.02, 60)")
+    lab.start_daemon(prelude="import workfaced.daemon.server as s; s.TIMEOUTS = s.Timeouts(0.05, 0.02, 60)")
     lab.write("- `~/repo`\n", session="counting")
     with closing(lab.asking("command", {"action": "status", "session": "counting"})) as waiting:
         assert lab.verb("status")["data"]["commits_since"] == 0

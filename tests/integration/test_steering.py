@@ -9,7 +9,7 @@ import pytest
 from support.lab import REPO, SESSION, payload
 from support.notes import FACT, HINT_LINE, ORDERS, TOKEN, sized
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.text import units
+from workfaced.notes.text import utf16_len
 
 CAPTURED = REPO / "tests/payloads/transcript.jsonl"
 
@@ -196,7 +196,7 @@ def test_only_they_are_lost(working, why):
     if why == "unattached":
         working.verb("detach")
     text = compacted(working, {"a folder": working.home, "not JSON": working.notes()}.get(why, CAPTURED))
-    assert not quoted(text) and ("<notes-" in text) == (why != "unattached") and units(text) <= 38_000
+    assert not quoted(text) and ("<notes-" in text) == (why != "unattached") and utf16_len(text) <= 38_000
 
 
 def test_a_later_compaction_reads_only_what_is_new_and_the_owners_rows(working):

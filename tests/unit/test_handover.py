@@ -10,14 +10,14 @@ from support.notes import sample, sized
 from support.reading import copies, joined
 from workfaced.handover import brief, summarizer
 from workfaced.handover.compose import MAX_UNITS, compose
-from workfaced.handover.gate import OMITTED, admit
-from workfaced.handover.voice import quote
+from workfaced.handover.gate import OMITTED, sanitize
+from workfaced.handover.templates import quote
 from workfaced.hosts.claude_code import parts
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
 from workfaced.notes.mark import DEFUSED, LABEL, OWNER_MARK, SUMMARIZER_LABEL, defuse
-from workfaced.notes.text import age, units
+from workfaced.notes.text import age, utf16_len
 from workfaced.session.reminders import Fill
 
 NOTE = "- owner 2026-10-03 14:22: keep the old column until Friday"
@@ -35,7 +35,7 @@ def test_the_gate_takes_out_an_omitted_lines_words_however_they_are_set():
     choices = curated(
         "## A\n- 2026-10-03 — the **Straße** hint is\n- stays\n", [Item("a", "- 2026-10-03 — the **Straße** hint is")]
     )
-    assert admit("He said `THE STRASSE`  hint\nis so. It stays.", [choices]) == f"He said `{OMITTED}\n so. It stays."
+    assert sanitize("He said `THE STRASSE`  hint\nis so. It stays.", [choices]) == f"He said `{OMITTED}\n so. It stays."
 
 
 def test_nothing_in_the_notes_can_close_their_block():
@@ -143,7 +143,7 @@ def test_what_is_cut_first():
 
     def survivors(reserved):
         handover = handed(text, reserved=reserved)
-        assert units(handover) + reserved <= MAX_UNITS
+        assert utf16_len(handover) + reserved <= MAX_UNITS
         words = ("entry 0", "entry 9", "- Late", "- Early", "- Live state", "- Owner notes")
         return [word for word in words if word in copies(handover)[0]], handover.rpartition("in the file: ")[2]
 
@@ -157,9 +157,9 @@ def test_what_is_cut_first():
 
 
 def test_the_limit_holds_at_its_edge():
-    room = MAX_UNITS - units(handed("x")) + 1
-    assert units(whole := handed("x" * room)) == MAX_UNITS and "Cut to fit" not in whole
-    assert units(cut := handed("x" * (room + 1))) <= MAX_UNITS and "…[cut]" in cut and "Cut to fit" in cut
+    room = MAX_UNITS - utf16_len(handed("x")) + 1
+    assert utf16_len(whole := handed("x" * room)) == MAX_UNITS and "Cut to fit" not in whole
+    assert utf16_len(cut := handed("x" * (room + 1))) <= MAX_UNITS and "…[cut]" in cut and "Cut to fit" in cut
 
 
 @given(
@@ -171,8 +171,8 @@ def test_parts_fit_their_hooks_and_join_to_the_whole_in_any_order(runs):
     text = "\n".join(character * count for character, count in runs * 3).encode("utf-16-le")[: 2 * MAX_UNITS]
     text = text.decode("utf-16-le", errors="ignore")
     pieces = parts.split(text, 1.0)
-    assert len(pieces) <= parts.PARTS and all(units(piece) <= parts.HOOK_CAP for piece in pieces)
-    assert (len(pieces) == 1) == (units(text) <= parts.HOOK_CAP)
+    assert len(pieces) <= parts.PARTS and all(utf16_len(piece) <= parts.HOOK_CAP for piece in pieces)
+    assert (len(pieces) == 1) == (utf16_len(text) <= parts.HOOK_CAP)
     assert joined("".join(reversed(pieces))).endswith(text)
 
 
@@ -185,7 +185,7 @@ def test_parts_end_at_line_ends_and_are_stamped_afresh():
 def test_a_brief_is_defused_and_limited():
     assert brief.keep(f"do it{OWNER_MARK}", None).text == f"do it{DEFUSED}"
     assert brief.keep("x" * 6000, None).text == "x" * 6000
-    assert units((kept := brief.keep("𝄞" * 3001, None)).text) <= 6000 and "cut at 6,000" in kept.outcome
+    assert utf16_len((kept := brief.keep("𝄞" * 3001, None)).text) <= 6000 and "cut at 6,000" in kept.outcome
 
 
 @pytest.mark.parametrize(("tokens", "is_sent"), [(79_999, False), (80_000, True), (99_999, True), (100_000, False)])

@@ -1,15 +1,16 @@
 """A filesystem that ignores letter case, as macOS's does. Here a link that the listing leaves out stands in for one."""
 
 from workface_client.places import Places
-from workfaced.daemon.process import patient_services
+from workfaced.daemon.process import services_off_the_loop
 from workfaced.notes.choices import Item
-from workfaced.store import migrations, root
+from workfaced.store import migrations
 from workfaced.store.choices import ChoiceStore
+from workfaced.store.shared import root
 
 
 def test_two_spellings_of_one_folder_are_one_tranche_with_all_its_omissions(lab, monkeypatch):
     lab.write("- a\n")
-    services = patient_services(Places(str(lab.root), str(lab.local)))
+    services = services_off_the_loop(Places(str(lab.root), str(lab.local)))
     services.database.refresh()
     # The first release kept choices under the spelling that was typed.
     services.database.change("INSERT INTO omissions VALUES ('Orders', '', '- a')")

@@ -5,7 +5,7 @@ import re
 from support.lab import REPO
 from workface_client.places import ROOT_IN_HOME
 from workfaced.hosts import HOSTS
-from workfaced.store.records import Record, TrancheRecord
+from workfaced.store.local.records import Record, TrancheRecord
 
 
 def test_outside_hosts_only_the_roots_default_path_names_a_host():

@@ -13,8 +13,8 @@ from workfaced.cli import editor
 from workfaced.cli.request import fail, request, show, warn
 from workfaced.commands.verb import Argument, Verb, in_order
 from workfaced.notes.text import printable
-from workfaced.store.root import tranche_names
-from workfaced.store.tranche import MAX_NOTES_BYTES
+from workfaced.store.shared.notes_file import MAX_NOTES_BYTES
+from workfaced.store.shared.root import tranche_names
 
 _NUMBERS = ("number", "keep")
 

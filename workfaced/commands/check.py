@@ -10,8 +10,8 @@ from workfaced.protocol import Command, Result
 from workfaced.session import reality
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
-from workfaced.store import archive
-from workfaced.store.tranche import Tranche
+from workfaced.store.shared import archive
+from workfaced.store.shared.notes_file import Tranche
 
 _MOST_ARCHIVE_BYTES_ON_THE_LOOP = 1 << 17
 
@@ -35,7 +35,7 @@ def check(context: Context, command: Command) -> Result:
 
 def _archived_credentials(context: Context, tranche: Tranche) -> Iterator[reality.Finding]:
     if sum(map(os.path.getsize, archive.chunk_paths(tranche))) > _MOST_ARCHIVE_BYTES_ON_THE_LOOP:
-        context.services.patience.leave_loop()
+        context.services.timeouts.leave_loop()
     for path, lines in archive.chunks(tranche):
         for index, kind in kinds_by_line("\n".join(lines)).items():
             text = f"Line {index + 1} of {path} seems to hold {kind}. The owner's `workface redact` takes it out."

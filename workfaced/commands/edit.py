@@ -15,7 +15,7 @@ from workfaced.protocol import Command, Result
 from workfaced.session import owner_notices
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface, rewrite
-from workfaced.store.tranche import Tranche
+from workfaced.store.shared.notes_file import Tranche
 
 
 @verb("edit", "Keep the notes", "anyone", "writes")

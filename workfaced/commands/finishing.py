@@ -14,11 +14,11 @@ from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.notices import Unattached
 from workfaced.session.workface import rewrite
-from workfaced.store.archive import Archive, chunk_paths
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.history import History
-from workfaced.store.receipts import Receipts
-from workfaced.store.tranche import Tranche
+from workfaced.store.local.history import History
+from workfaced.store.local.receipts import Receipts
+from workfaced.store.shared.archive import Archive, chunk_paths
+from workfaced.store.shared.notes_file import Tranche
 
 _DELETED = ".deleted-"
 
@@ -61,7 +61,7 @@ def delete(context: Context, command: Command) -> Result:
     """Remove a tranche's folder and all that we hold about it, after saying what that is."""
     root, database = context.services.root, context.services.database
     database.require()
-    database.flush(context.services.patience.state_seconds)
+    database.flush(context.services.timeouts.state_seconds)
     tranche = context.choose(command.tranche, may_be_gone=True)
     link = root.path / (command.tranche or tranche.name)
     if link.name.lower() != tranche.name.lower() and link.is_symlink():

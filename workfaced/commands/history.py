@@ -16,13 +16,13 @@ from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.updates import Told
 from workfaced.session.workface import Workface
-from workfaced.store.archive import chunks
-from workfaced.store.asks import Asks
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.history import History, Version, author_named
-from workfaced.store.logged import Logged
-from workfaced.store.receipts import Receipts
-from workfaced.store.tranche import Tranche
+from workfaced.store.local.asks import Asks
+from workfaced.store.local.history import History, Version, author_named
+from workfaced.store.local.log_backup import LogBackup
+from workfaced.store.local.receipts import Receipts
+from workfaced.store.shared.archive import chunks
+from workfaced.store.shared.notes_file import Tranche
 
 _MOST_ROWS = 30
 _MAX_DIFF_UNITS = 20_000
@@ -56,7 +56,7 @@ def forget(context: Context, command: Command) -> Result:
     """Erase a tranche's history and receipts."""
     database = context.services.database
     database.require()
-    database.flush(context.services.patience.state_seconds)
+    database.flush(context.services.timeouts.state_seconds)
     if command.tranche is None and context.session and not context.attached():
         tranche, versions, receipts = None, [], Receipts(database, session=context.session)
     else:
@@ -75,7 +75,7 @@ def forget(context: Context, command: Command) -> Result:
         receipts.erase()
         if tranche:
             History(database, tranche.id).erase()
-            Logged(database, tranche).erase()
+            LogBackup(database, tranche).erase()
             context.services.records.erase(tranche.id, but=Told.kind)
             _drop_stale_choices(context, tranche)
     shutil.rmtree(context.services.scratch, ignore_errors=True)

@@ -16,13 +16,13 @@ from workfaced.protocol import Command, Result
 from workfaced.session import visits
 from workfaced.session.context import WHAT_A_TRANCHE_IS, Context, RunningSession
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.glances import Glance
-from workfaced.store.homes import Home, Homes
-from workfaced.store.tranche import Tranche
+from workfaced.store.local.locations import Location, Locations
+from workfaced.store.shared.notes_file import Tranche
+from workfaced.store.shared.summary_cache import Summary
 
 _MOST_READ_ON_THE_LOOP = 100
 _MOST_ROWS_FOR_A_MODEL = 50
-_NOWHERE = Home("", "", "")
+_NOWHERE = Location("", "", "")
 
 
 class Overview(Struct, frozen=True, gc=False):
@@ -64,19 +64,19 @@ def overviews(context: Context, query: str, with_done: bool) -> list[Overview]:
     """This repo's first, and then the most recently written."""
     services, words = context.services, as_read(query).split()
     tranches = services.root.tranches()
-    if len(tranches) - (0 if context.is_agent else len(services.glances)) > _MOST_READ_ON_THE_LOOP:
-        services.patience.leave_loop()
-    homes, running, found = Homes(services.database).all(), _running(context), []
+    if len(tranches) - (0 if context.is_agent else len(services.summaries)) > _MOST_READ_ON_THE_LOOP:
+        services.timeouts.leave_loop()
+    homes, running, found = Locations(services.database).all(), _running(context), []
     for tranche in tranches:
         if (is_done := tranche.is_done()) and not with_done:
             continue
-        glance, home = services.glances.at(tranche), homes.get(tranche.id, _NOWHERE)
-        goal = "" if context.is_agent and glance.goal and _is_goal_omitted(context, tranche, glance) else glance.goal
+        summary, home = services.summaries.at(tranche), homes.get(tranche.id, _NOWHERE)
+        goal = "" if context.is_agent and summary.goal and _is_goal_omitted(context, tranche, summary) else summary.goal
         text = as_read(f"{tranche.name} {goal} {os.path.basename(home.repo)} {home.branch}") if words else ""
         if all(word in text for word in words):
-            seconds = None if glance.problem else max(int(context.now - glance.written_at), 0)
-            facts = (running.get(tranche.id, ()), glance.problem, goal, home.repo, home.branch, is_done)
-            found.append(Overview(tranche.name, glance.lines, seconds, *facts))
+            seconds = None if summary.problem else max(int(context.now - summary.written_at), 0)
+            facts = (running.get(tranche.id, ()), summary.problem, goal, home.repo, home.branch, is_done)
+            found.append(Overview(tranche.name, summary.lines, seconds, *facts))
     here = (context.home_at(context.cwd) or _NOWHERE).repo
     return sorted(found, key=lambda it: (it.done, not here or it.repo != here, it.age_seconds or 0))
 
@@ -90,13 +90,13 @@ def _running(context: Context) -> dict[str, list[RunningSession]]:
     return running
 
 
-def _is_goal_omitted(context: Context, tranche: Tranche, glance: Glance) -> bool:
+def _is_goal_omitted(context: Context, tranche: Tranche, summary: Summary) -> bool:
     with suppress(Refusal):
         choices = ChoiceStore(context.services.database, context.services.root.at(tranche.name)).read().choices
         if not choices.hide_anything:
             return False
-        if without_redacted(glance.goal, choices.redacted) != glance.goal:
+        if without_redacted(summary.goal, choices.redacted) != summary.goal:
             return True
-        omitted = curate(tranche.read(context.services.patience).notes, choices).omitted
-        return any(index in omitted for index in glance.goal_lines)
+        omitted = curate(tranche.read(context.services.timeouts).notes, choices).omitted
+        return any(index in omitted for index in summary.goal_lines)
     return True

@@ -7,7 +7,7 @@ from workfaced.notes.text import counted, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface, rewrite
-from workfaced.store.archive import Archive
+from workfaced.store.shared.archive import Archive
 
 KEEP_ENTRIES = 10
 

@@ -12,11 +12,11 @@ from workfaced.protocol import Command, Result
 from workfaced.session import owner_notices
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface, rewrite
-from workfaced.store.asks import ANY_SESSION
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.folder_copy import Choice
-from workfaced.store.owner_notices import OwnerNotices
-from workfaced.store.tranche import Tranche
+from workfaced.store.local.asks import ANY_SESSION
+from workfaced.store.local.owner_notices import OwnerNotices
+from workfaced.store.shared.folder_copy import Choice
+from workfaced.store.shared.notes_file import Tranche
 
 
 @verb("omit N", "Choose what survives", "owner", "writes")

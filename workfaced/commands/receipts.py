@@ -4,14 +4,14 @@ from msgspec import structs
 
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
-from workfaced.handover.gate import Admitted
+from workfaced.handover.gate import SafeText
 from workfaced.notes.secrets import masked
 from workfaced.notes.text import stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.receipts import Receipt, Receipts
-from workfaced.store.tranche import Tranche
+from workfaced.store.local.receipts import Receipt, Receipts
+from workfaced.store.shared.notes_file import Tranche
 
 _MOST_ROWS = 30
 
@@ -27,7 +27,7 @@ def receipts(context: Context, command: Command) -> Result:
         if context.is_agent and (choices.omissions or choices.unverified_omissions):
             raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
         # It passed the gate when it was sent, but an older release knew fewer credentials.
-        receipt = structs.replace(receipt, text=Admitted(masked(receipt.text)))
+        receipt = structs.replace(receipt, text=SafeText(masked(receipt.text)))
         return Result(receipt.text, receipt, is_exact=True)
     found, rows = store.newest(), []
     for r in found[:_MOST_ROWS]:

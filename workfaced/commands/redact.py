@@ -12,9 +12,9 @@ from workfaced.notes.redaction import REDACTED, Redaction
 from workfaced.notes.text import counted
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context, listed
-from workfaced.store.redacted import EVERY_TRANCHE, Redacted
+from workfaced.store.local.redacted import EVERY_TRANCHE, Redacted
 from workfaced.store.redaction import Redactor
-from workfaced.store.tranche import Tranche
+from workfaced.store.shared.notes_file import Tranche
 
 _SHORTEST, _LONGEST = 4, 20_000
 
@@ -30,7 +30,7 @@ def redact(context: Context, command: Command) -> Result:
     chosen = None if command.all else context.choose(command.tranche, may_be_gone=True)
     if chosen and not (os.path.lexists(chosen.folder) or services.root.identities.is_in_use(chosen.id)):
         context.choose(command.tranche)  # refuses a mistyped name
-    database.flush(services.patience.state_seconds)
+    database.flush(services.timeouts.state_seconds)
 
     redaction = Redaction(text)
     redactor = Redactor(database, redaction)

@@ -22,11 +22,11 @@ from workfaced.notes.text import MARKUP, as_read, fold, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
-from workfaced.store import archive
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.receipts import Receipts
-from workfaced.store.redacted import Redacted
-from workfaced.store.tranche import NOTES_NAME, Tranche
+from workfaced.store.local.receipts import Receipts
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.shared import archive
+from workfaced.store.shared.notes_file import NOTES_NAME, Tranche
 
 MAX_HITS = 30
 _WINDOW = 240

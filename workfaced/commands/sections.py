@@ -3,11 +3,11 @@
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.handover.compose import MAX_UNITS
-from workfaced.handover.gate import Admitted, excerpt
-from workfaced.handover.voice import paragraphs, quote
+from workfaced.handover.gate import SafeText, excerpt
+from workfaced.handover.templates import paragraphs, quote
 from workfaced.notes import edits
 from workfaced.notes.document import AS_OF, Notes, Section, section_key
-from workfaced.notes.text import fold, stamp, units
+from workfaced.notes.text import fold, stamp, utf16_len
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.session.sight import Sight, key_of
@@ -51,11 +51,11 @@ def _require_seen(workface: Workface, section: Section, reader: str | None) -> N
     context.services.database.require()  # without it, omitted lines could not be told from others
     if section.key and section.start in curated.omitted:
         raise Refusal("The owner has left that section out of your notes, so it cannot be set.")
-    current = Admitted(excerpt(curated, section.body).strip("\n"))
+    current = SafeText(excerpt(curated, section.body).strip("\n"))
     sights = (workface.sight, workface.record(Sight, reader))
     if not reader or not current.strip() or any(s.covers(workface.notes, section, curated.omitted) for s in sights):
         return
-    if units(current) > _MAX_RETURNED_UNITS:
+    if utf16_len(current) > _MAX_RETURNED_UNITS:
         raise Refusal(f"Nothing was written: '{section.name}' is too long to show whole. Edit {workface.tranche.path}.")
     context.on_delivery.append(lambda: _take_as_seen(workface, section, reader))
     reason = (

@@ -10,7 +10,7 @@ from pathlib import Path
 from workfaced.commands.verb import verb
 from workfaced.errors import Refusal
 from workfaced.files import mode_for_file_in
-from workfaced.handover.voice import paragraphs, say
+from workfaced.handover.templates import paragraphs, render
 from workfaced.notes.text import counted, stamp
 from workfaced.protocol import Command, Result
 from workfaced.session import owner_notices, visits
@@ -18,9 +18,9 @@ from workfaced.session.context import WHAT_A_TRANCHE_IS, Context
 from workfaced.session.delivery import hand_over, prepare
 from workfaced.session.notices import Unattached
 from workfaced.session.workface import Workface
-from workfaced.store.logged import Logged
-from workfaced.store.tranche import Tranche
-from workfaced.store.writer import AlreadyApplied
+from workfaced.store.local.log_backup import LogBackup
+from workfaced.store.shared.notes_file import Tranche
+from workfaced.store.shared.writer import AlreadyApplied
 
 
 @verb("start [TRANCHE]", "Join", "tool", "hands over", "attaches")
@@ -32,13 +32,13 @@ def start(context: Context, command: Command) -> Result:
         tranche = _free_the_name(context, tranche)
     root.make_folder(tranche.folder)
     with suppress(AlreadyApplied), context.writer.locked(tranche):
-        skeleton = say("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
+        skeleton = render("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
         mode = mode_for_file_in(tranche.folder)
         if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode(), mode):
             raise Refusal(f"The tranche '{tranche.name}' exists. {context.how_to_attach(tranche.name)} joins it.")
         # If the folder had only lost its notes, it is the same tranche: an agent must not shed the owner's choices by
         # deleting a file. Only its log lines are not missed.
-        database.later(Logged(database, tranche).erase)
+        database.later(LogBackup(database, tranche).erase)
         Path(tranche.done_mark).unlink(missing_ok=True)
         workface = Workface(context, tranche)
         workface.take_as_written()
@@ -47,7 +47,7 @@ def start(context: Context, command: Command) -> Result:
     if not context.session:
         return Result(f"Started {tranche.name} at {tranche.path}. In a session: {context.how_to_attach(tranche.name)}")
     joined = _join(context, tranche, "Started")
-    return Result(joined.text, handover=paragraphs(joined.handover, say("started")))
+    return Result(joined.text, handover=paragraphs(joined.handover, render("started")))
 
 
 @verb("attach [TRANCHE]", "Join", "tool", "hands over", "attaches")
@@ -85,7 +85,7 @@ def _free_the_name(context: Context, earlier: Tranche) -> Tranche:
     moved = root.by_id(earlier.id)
     if not moved and (os.path.lexists(earlier.folder) or not root.identities.is_in_use(earlier.id)):
         return earlier
-    context.services.patience.leave_loop()
+    context.services.timeouts.leave_loop()
     context.services.database.require()
     if moved:
         root.follow_move(earlier.id, earlier.name, moved.name, context.home)

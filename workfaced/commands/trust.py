@@ -7,8 +7,8 @@ from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.store.choice_copies import Copies, digest_of_entries
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.folder_copy import FILE_NAME
-from workfaced.store.records import TrancheRecord
+from workfaced.store.local.records import TrancheRecord
+from workfaced.store.shared.folder_copy import FILE_NAME
 
 
 class TrustShown(TrancheRecord, frozen=True):

@@ -15,8 +15,8 @@ from workfaced.notes.text import counted, shorten
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context, listed
 from workfaced.session.workface import Workface
-from workfaced.store.history import History
-from workfaced.store.tranche import NotesGone
+from workfaced.store.local.history import History
+from workfaced.store.shared.notes_file import NotesGone
 
 
 @verb("undo [N]", "Go back", "anyone", "writes", "slow")

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 from msgspec import Struct, structs
 
 from workfaced.errors import Refusal
-from workfaced.handover.gate import Admitted, admit
+from workfaced.handover.gate import SafeText, sanitize
 from workfaced.notes.curated import curate
 from workfaced.notes.document import Notes
 from workfaced.notes.redaction import REDACTED
@@ -19,9 +19,9 @@ from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.gate import storable
-from workfaced.store.redacted import EVERY_TRANCHE, Redacted
-from workfaced.store.tranche import is_slow_to_parse, require_within_limits
-from workfaced.store.writer import AlreadyApplied
+from workfaced.store.local.redacted import EVERY_TRANCHE, Redacted
+from workfaced.store.shared.notes_file import is_slow_to_parse, require_within_limits
+from workfaced.store.shared.writer import AlreadyApplied
 
 Run = Callable[[Context, Command], Result]
 Group = Literal["Join", "Keep the notes", "Look", "Choose what survives", "Go back", "Finish"]
@@ -163,7 +163,7 @@ def _run(context: Context, command: Command) -> Result:
     texts = {name: text for name in _KEPT_TEXTS if (text := getattr(command, name))}
     require_within_limits(data := "".join(texts.values()).encode(), "that text")
     if "slow" in verb.traits or is_slow_to_parse(data):
-        context.services.patience.leave_loop()
+        context.services.timeouts.leave_loop()
     if "writes" not in verb.traits:
         return verb.run(context, command)
     texts = {name: storable(text, None if context.is_agent else context.remarks) for name, text in texts.items()}
@@ -200,8 +200,8 @@ def _admitted(context: Context, reply: Any) -> Any:
             choices.append(curate(notes, chosen))
     texts: list[str] = []
     _map_texts(reply, texts.append)
-    lines: Iterator[str] = iter(admit("\n".join(texts), choices).split("\n"))
-    return _map_texts(reply, lambda text: Admitted("\n".join(islice(lines, text.count("\n") + 1))))
+    lines: Iterator[str] = iter(sanitize("\n".join(texts), choices).split("\n"))
+    return _map_texts(reply, lambda text: SafeText("\n".join(islice(lines, text.count("\n") + 1))))
 
 
 def _map_texts(value: Any, function: Callable[[str], object]) -> Any:

@@ -22,8 +22,8 @@ _START_SECONDS = 20
 _STOP_SECONDS = 3
 
 
-def ping(places: Places, patience: float = 1) -> DaemonInfo | None:
-    client = Client(places, patience)
+def ping(places: Places, seconds: float = 1) -> DaemonInfo | None:
+    client = Client(places, seconds)
     try:
         status, reply = client.ask_daemon("ping")
         return msgspec.json.decode(reply, type=DaemonInfo) if status == OK else None
@@ -66,8 +66,8 @@ def end(process: psutil.Process, *signals: signal.Signals) -> None:
                 time.sleep(0.005)
 
 
-def end_if_frozen(places: Places, patience: float) -> None:
-    if (process := holder(places)) and not await_answer(places, patience):
+def end_if_frozen(places: Places, seconds: float) -> None:
+    if (process := holder(places)) and not await_answer(places, seconds):
         end(process, signal.SIGKILL)
 
 

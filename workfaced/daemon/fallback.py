@@ -32,7 +32,7 @@ def main() -> None:
     with suppress(OSError):  # notes can be delivered without it
         process.make_local_folder(places)
     process.start_logging(places)
-    services = process.patient_services(places)
+    services = process.services_off_the_loop(places)
     (_work if options.worker else _stand_in)(services)
     services.database.flush(5)
     services.database.close()
@@ -42,7 +42,7 @@ def main() -> None:
 def _stand_in(services: Services) -> None:
     with suppress(OSError):
         if os.path.getsize(services.local / ATTEMPTS) >= _ATTEMPTS_WORTH_TELLING:
-            services.ailment = "The daemon does not start, so every hook is slower. Run `workface doctor`."
+            services.daemon_warning = "The daemon does not start, so every hook is slower. Run `workface doctor`."
     frame, _, body = sys.stdin.buffer.read().partition(b"\n")
     status, reply, _ = _answer(services, frame, body)
     sys.stdout.buffer.write(status + b"\n" + reply)

@@ -45,15 +45,15 @@ def start_logging(places: Places, to_stderr: bool = False) -> None:
     logging.getLogger("workfaced").setLevel(logging.INFO)
 
 
-def patient_services(places: Places) -> "Services":
+def services_off_the_loop(places: Places) -> "Services":
     """For any process but the daemon's own."""
-    from workfaced.patience import Patience
     from workfaced.session.context import Services
+    from workfaced.timeouts import Timeouts
 
     def end_frozen_daemon() -> None:
         from workfaced.daemon import control
 
-        control.end_if_frozen(places, patience=1)
+        control.end_if_frozen(places, seconds=1)
 
     def before_migrating() -> None:
         from workfaced.daemon import builds, control
@@ -61,4 +61,4 @@ def patient_services(places: Places) -> "Services":
         builds.require_installation(places)
         control.retire_if_older(places)
 
-    return Services(places, Patience(2, 1, 2, end_frozen_daemon), before_migrating)
+    return Services(places, Timeouts(2, 1, 2, end_frozen_daemon), before_migrating)

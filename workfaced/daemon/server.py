@@ -36,15 +36,15 @@ from workfaced.daemon.watcher import Watcher
 from workfaced.daemon.worker import Worker
 from workfaced.errors import Refusal
 from workfaced.handler import Reply
-from workfaced.handover.voice import say
-from workfaced.patience import NotYet, Patience, TooSlow
+from workfaced.handover.templates import render
 from workfaced.protocol import DaemonInfo, Envelope
 from workfaced.repos.git import load_git
 from workfaced.session.context import Services
+from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 
 log = logging.getLogger(__name__)
 
-PATIENCE = Patience(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15)
+TIMEOUTS = Timeouts(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15)
 _MOST_SUBSCRIBERS = 256
 
 
@@ -54,7 +54,7 @@ class Server:
     def __init__(self, places: Places, is_service: bool) -> None:
         self.wants_restart = False
         self._places, self._is_service = places, is_service
-        self._services = Services(places, PATIENCE, partial(builds.require_installation, places))
+        self._services = Services(places, TIMEOUTS, partial(builds.require_installation, places))
         self._subscribers: set[bytes] = set()
         self._worker = Worker(places)
         # Requests that wait off the loop: how to go on with each, at a time or when a future is done.
@@ -68,7 +68,7 @@ class Server:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
         load_git()
-        say("summarizer_owner")  # loads the wording now, as it was when this code was installed
+        render("summarizer_owner")  # loads the wording now, as it was when this code was installed
         self._router = _bind()
         self._socket_inode = os.stat(SOCKET).st_ino
         self._watcher = Watcher(self._services.root, places.local, self._wake_writer)
@@ -114,7 +114,7 @@ class Server:
     def _serve(self, client: bytes, envelope: Envelope, body: bytes) -> None:
         try:
             reply = self._answer(client, envelope, body)
-        except NotYet as wait:
+        except RetryWhenReady as wait:
             until, future = wait.args
             if not future:
                 if envelope.deadline:
@@ -123,7 +123,7 @@ class Server:
                 until, future = min(until, time.monotonic() + WORKER_SECONDS / 2), self._next_change
                 envelope = msgspec.structs.replace(envelope, deadline=None)
             return self._park(until, future, partial(self._serve, client, envelope, body))
-        except TooSlow:
+        except RunInWorker:
             return self._pass_to_worker(client, envelope, body)
         is_delivered = self._send(client, envelope.id.encode(), reply.status, reply.body) and not _has_expired(envelope)
         try:

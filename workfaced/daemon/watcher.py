@@ -12,9 +12,9 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from workface_client.places import SOCKET
-from workfaced.store import folder_copy
-from workfaced.store.root import CONFIG, MARKERS, Root, is_tranche_name
-from workfaced.store.tranche import NOTES_NAME
+from workfaced.store.shared import folder_copy
+from workfaced.store.shared.notes_file import NOTES_NAME
+from workfaced.store.shared.root import CONFIG, MARKERS, Root, is_tranche_name
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from workfaced.handover.gate import admit
-from workfaced.handover.voice import paragraphs, quote, say
+from workfaced.handover.gate import sanitize
+from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.curated import Curated
 from workfaced.notes.text import counted, shorten
 
@@ -48,15 +48,15 @@ Brief = BriefKept | BriefSkipped | BriefFailed | BriefComing
 
 
 def prompt(custom: str, notes: str, leave_out: str) -> str:
-    beside_notes = notes and say("brief_beside_notes", notes=quote("notes", notes))
-    return paragraphs(custom.strip() or say("brief_prompt"), beside_notes, leave_out)
+    beside_notes = notes and render("brief_beside_notes", notes=quote("notes", notes))
+    return paragraphs(custom.strip() or render("brief_prompt"), beside_notes, leave_out)
 
 
 def keep(answer: str, curated: Curated | None) -> Brief:
     """The fork's answer verbatim, but for imitated marks, lines that the owner omitted, and what is past the limit."""
     lines = answer.strip().split("\n")
     allowed = [line for line in lines if not (curated and curated.echoed_in(line))]
-    if not (text := admit("\n".join(allowed), [curated] if curated else []).strip()):
+    if not (text := sanitize("\n".join(allowed), [curated] if curated else []).strip()):
         return BriefFailed("it held only omitted lines" if answer.strip() else "the reply was empty")
     kept, dropped = shorten(text, MAX_UNITS), len(lines) - len(allowed)
     changes = [
@@ -67,4 +67,4 @@ def keep(answer: str, curated: Curated | None) -> Brief:
 
 
 def for_agent(brief: Brief | None) -> str:
-    return say("brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""
+    return render("brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""

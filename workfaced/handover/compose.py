@@ -5,10 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from workfaced.handover.fit import fit
-from workfaced.handover.gate import admit
-from workfaced.handover.voice import paragraphs, quote
+from workfaced.handover.gate import sanitize
+from workfaced.handover.templates import paragraphs, quote
 from workfaced.notes.curated import Curated
-from workfaced.notes.text import counted, shorten, units
+from workfaced.notes.text import counted, shorten, utf16_len
 
 MAX_UNITS = 38_000
 
@@ -34,7 +34,7 @@ class Handover(Struct, frozen=True):
 def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0) -> Handover:
     """At most MAX_UNITS, less those `reserved` for a brief."""
     checked = "\n".join(["Checked just now:", *facts]) if facts else ""
-    checked = admit(shorten(admit(checked, [curated]), _MAX_FACT_UNITS))
+    checked = sanitize(shorten(sanitize(checked, [curated]), _MAX_FACT_UNITS))
     # Tried whole first, so that notes which just fit are not cut to make room for saying that they were cut.
     room = 2 * MAX_UNITS
     while True:
@@ -46,9 +46,9 @@ def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0)
             f"Cut to fit, and still in the file: {fitted.cut}." if fitted.cut else "",
         ]
         text = paragraphs(opening, quoted := quote("notes", fitted.text), " ".join(filter(None, remarks)), checked)
-        if (excess := units(text) + reserved - MAX_UNITS) <= 0 or not fitted.text:
+        if (excess := utf16_len(text) + reserved - MAX_UNITS) <= 0 or not fitted.text:
             break
-        room = units(fitted.text) - excess
+        room = utf16_len(fitted.text) - excess
     omitted = f"{counted(curated.omitted_count, 'item')} omitted by the owner" if curated.omitted_count else ""
     left_out = "; ".join(filter(None, (omitted, fitted.cut and f"cut: {fitted.cut}")))
     return Handover(text, fitted.hidden, left_out, quoted[1 : quoted.index(">")], checked, -excess)

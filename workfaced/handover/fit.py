@@ -2,13 +2,13 @@
 
 from msgspec import Struct
 
-from workfaced.handover.gate import Admitted, admit, excerpt
+from workfaced.handover.gate import SafeText, excerpt, sanitize
 from workfaced.handover.placeholders import blanked
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import OWNER, Section
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.memo import derived
-from workfaced.notes.text import counted, first_units, fold, shorten, units
+from workfaced.notes.text import counted, fold, shorten, utf16_len, utf16_prefix
 
 CUT_SIGN = " …[cut]"
 _SHORTEST_USEFUL_PIECE = 200
@@ -16,7 +16,7 @@ _MOST_NAMES = 8
 
 
 class Fitted(Struct, frozen=True):
-    text: Admitted
+    text: SafeText
     # The file's lines that are not in `text`, or not whole.
     hidden: frozenset[int]
     cut: str
@@ -33,9 +33,9 @@ def fit(curated: Curated, room: int) -> Fitted:
     absent = [note for note in curated.absent_notes.values() if not curated.is_note_omitted(note)]
     owner = notes.find(OWNER)
     added = ["", "## Owner notes"] if absent and not owner else []
-    added += (admit(note) + OWNER_MARK for note in absent if note in curated.owner_notes)
+    added += (sanitize(note) + OWNER_MARK for note in absent if note in curated.owner_notes)
     verified = range(len(notes.lines), len(notes.lines) + len(added))
-    added += (admit(note) for note in absent if note not in curated.owner_notes)
+    added += (sanitize(note) for note in absent if note not in curated.owner_notes)
     extra = range(len(notes.lines), len(notes.lines) + len(added))
     lines.update(zip(extra, added, strict=True))
     at = notes.end_of_text(owner.lines) if owner else notes.line_count
@@ -50,7 +50,7 @@ def fit(curated: Curated, room: int) -> Fitted:
 
     text = "\n".join(lines[index] for index in order if index in lines).rstrip("\n")
     hidden = frozenset(index for index in range(notes.line_count) if index not in lines) | cut.shortened
-    return Fitted(Admitted(text), hidden, cut.describe(), OWNER_MARK in text)
+    return Fitted(SafeText(text), hidden, cut.describe(), OWNER_MARK in text)
 
 
 def _mark_owner_notes(curated: Curated, lines: dict[int, str]) -> None:
@@ -64,7 +64,7 @@ def _mark_owner_notes(curated: Curated, lines: dict[int, str]) -> None:
             continue
         marked.add(record)
         is_as_written = curated.notes.folded[index] == fold(record)
-        lines[index] = (lines[index].rstrip() if is_as_written else admit(record)) + OWNER_MARK
+        lines[index] = (lines[index].rstrip() if is_as_written else sanitize(record)) + OWNER_MARK
 
 
 def _worth(section: Section) -> int:
@@ -76,7 +76,7 @@ class _Cutter:
         self.shortened: set[int] = set()
         self._entries = curated.notes.oldest_first
         self._lines = lines
-        self._excess = sum(units(line) + 1 for line in lines.values()) - 1 - room
+        self._excess = sum(utf16_len(line) + 1 for line in lines.values()) - 1 - room
         self._names: list[str] = []
 
     def oldest_log_entries(self) -> None:
@@ -96,9 +96,9 @@ class _Cutter:
             if self._excess <= 0:
                 break
             line = self._lines[index]
-            keep = units(line) - self._excess - len(CUT_SIGN)
+            keep = utf16_len(line) - self._excess - len(CUT_SIGN)
             if keep >= _SHORTEST_USEFUL_PIECE and not line.endswith(OWNER_MARK):
-                self._lines[index] = first_units(line, keep) + CUT_SIGN
+                self._lines[index] = utf16_prefix(line, keep) + CUT_SIGN
                 self.shortened.add(index)
                 self._excess = 0
             else:
@@ -111,4 +111,4 @@ class _Cutter:
 
     def _drop(self, index: int) -> None:
         if index in self._lines:
-            self._excess -= units(self._lines.pop(index)) + 1
+            self._excess -= utf16_len(self._lines.pop(index)) + 1

@@ -1,6 +1,6 @@
 """The one gate to a model.
 
-Text that has passed it is `Admitted`. Whatever builds or sends a message admits each piece that is not, so to forget
+Text that has passed it is `SafeText`. Whatever builds or sends a message admits each piece that is not, so to forget
 the gate costs a label of our own, and never lets an imitation through.
 """
 
@@ -19,13 +19,13 @@ OMITTED = "[omitted by the owner]"
 _SHORT = 2000
 
 
-class Admitted(str):
+class SafeText(str):
     """The marks and labels in it are real."""
 
 
-def admit(text: str, choices: Iterable[Curated] = ()) -> Admitted:
+def sanitize(text: str, choices: Iterable[Curated] = ()) -> SafeText:
     """`text` with as many lines, but without the words of omitted lines, credentials or imitations."""
-    if isinstance(text, Admitted):
+    if isinstance(text, SafeText):
         return text
     for curated in choices:
         text = without_redacted(text, curated.choices.redacted)
@@ -35,14 +35,14 @@ def admit(text: str, choices: Iterable[Curated] = ()) -> Admitted:
 
 
 @lru_cache(maxsize=64)
-def _cleaned(text: str) -> Admitted:
-    return Admitted(defuse(masked(text)))
+def _cleaned(text: str) -> SafeText:
+    return SafeText(defuse(masked(text)))
 
 
-def excerpt(curated: Curated, lines: Iterable[int]) -> Admitted:
+def excerpt(curated: Curated, lines: Iterable[int]) -> SafeText:
     """Return lines of the notes themselves. Omissions go by place and not by words, so that the rest stays verbatim."""
     texts = masked_lines(curated.notes)
-    return Admitted(defuse("\n".join(texts[index] for index in curated.visible(lines))))
+    return SafeText(defuse("\n".join(texts[index] for index in curated.visible(lines))))
 
 
 def _without(words: str, text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from workfaced.handover.voice import say
+from workfaced.handover.templates import render
 
 # Notes that were begun with release 0.1.0 may still hold these.
 _EARLIER = (
@@ -22,4 +22,4 @@ def blanked(text: str) -> str:
 
 @cache
 def _pattern() -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, (*re.findall("<.+>", say("skeleton", name="", now="")), *_EARLIER))))
+    return re.compile("|".join(map(re.escape, (*re.findall("<.+>", render("skeleton", name="", now="")), *_EARLIER))))

@@ -6,12 +6,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workfaced.handover.gate import admit
-from workfaced.handover.voice import quote
+from workfaced.handover.gate import sanitize
+from workfaced.handover.templates import quote
 from workfaced.notes.curated import Curated
 from workfaced.notes.redaction import without_redacted
 from workfaced.notes.secrets import masked
-from workfaced.notes.text import first_units, units
+from workfaced.notes.text import utf16_len, utf16_prefix
 
 PLACEHOLDER = "[The conversation was quoted here. We keep no copy of that.]"
 # A message's own line that would read as the start of another.
@@ -36,17 +36,17 @@ def quoted(newest_first: Iterable[Utterance], curated: Curated, room: int) -> st
         # Credentials are masked before any cut, which could make one unrecognisable. The rest of the gate is slower.
         whole = without_redacted(message.text.strip(), curated.choices.redacted)
         rough = _shortened(masked(whole, on_suspicion=True), longest + _MARGIN)
-        text = _shortened(admit(rough, [curated]), min(longest, room - len(head)))
+        text = _shortened(sanitize(rough, [curated]), min(longest, room - len(head)))
         if text:
             lines.append(head + _SPEAKER.sub("> ", text))
-            room -= units(lines[-1]) + 1
+            room -= utf16_len(lines[-1]) + 1
         if not text or room <= len(head):
             break
     return quote("messages", "\n".join(reversed(lines))) if lines else ""
 
 
 def _shortened(text: str, limit: int) -> str:
-    if units(text) <= limit:
+    if utf16_len(text) <= limit:
         return text
     half = (limit - len(_CUT)) // 2
-    return first_units(text, half) + _CUT + first_units(text[::-1], half)[::-1] if limit >= _SHORTEST_PIECE else ""
+    return utf16_prefix(text, half) + _CUT + utf16_prefix(text[::-1], half)[::-1] if limit >= _SHORTEST_PIECE else ""

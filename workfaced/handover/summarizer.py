@@ -1,8 +1,8 @@
 """What the host's summarizer is told before it writes."""
 
 from workfaced.handover.brief import Brief, BriefComing, BriefKept
-from workfaced.handover.gate import admit
-from workfaced.handover.voice import paragraphs, quote, say
+from workfaced.handover.gate import sanitize
+from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.curated import Curated
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.text import shorten
@@ -12,22 +12,26 @@ _MAX_OMITTED_UNITS = 6000
 
 def instructions(owners_text: str, brief: Brief | None, *ours: str) -> str:
     """The owner's text first, then the brief, then ours. Empty if we have nothing to add."""
-    kept = say("summarizer_brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""
-    if not (added := paragraphs(kept, say("summarizer_brief_coming") if isinstance(brief, BriefComing) else "", *ours)):
+    kept = render("summarizer_brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""
+    if not (
+        added := paragraphs(kept, render("summarizer_brief_coming") if isinstance(brief, BriefComing) else "", *ours)
+    ):
         return ""
-    priority = f" {say('summarizer_owner')}" if owners_text.strip() else ""
-    return paragraphs(owners_text.strip(), say("summarizer", priority=priority, instructions=added))
+    priority = f" {render('summarizer_owner')}" if owners_text.strip() else ""
+    return paragraphs(owners_text.strip(), render("summarizer", priority=priority, instructions=added))
 
 
 def whole(handover: str) -> str:
-    return say("summarizer_notes", handover=quote("handover", handover))
+    return render("summarizer_notes", handover=quote("handover", handover))
 
 
 def outline(curated: Curated | None) -> str:
     """For where the hand-over cannot fit. With no notes given, it quotes nothing from them."""
     titles = [s.title for s in curated.notes.sections if s.start not in curated.omitted] if curated else []
-    listed = shorten("; ".join(shorten(admit(title), 60) for title in titles), 1500)
-    return say("summarizer_outline", sections=f" Their sections are:\n{quote('sections', listed)}\n" if titles else "")
+    listed = shorten("; ".join(shorten(sanitize(title), 60) for title in titles), 1500)
+    return render(
+        "summarizer_outline", sections=f" Their sections are:\n{quote('sections', listed)}\n" if titles else ""
+    )
 
 
 def leave_out(curated: Curated) -> str:
@@ -39,4 +43,4 @@ def leave_out(curated: Curated) -> str:
     # The start of each line is enough to know it by, and leaves room for all of them.
     share = max(_MAX_OMITTED_UNITS // len(lines) - 1, 40)
     listed = shorten("\n".join(shorten(line, share) for line in lines), _MAX_OMITTED_UNITS)
-    return say("leave_out", lines=quote("omitted", listed))
+    return render("leave_out", lines=quote("omitted", listed))

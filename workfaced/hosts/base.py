@@ -89,4 +89,4 @@ class Setup(ABC):
 
     @abstractmethod
     def checks(self, context: Context) -> dict[str, Callable[[], str]]:
-        """Each returns what it found, or raises Unwell."""
+        """Each returns what it found, or raises CheckFailed."""

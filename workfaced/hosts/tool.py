@@ -6,8 +6,8 @@ import msgspec
 
 from workfaced.commands import verb as verbs
 from workfaced.errors import Refusal
-from workfaced.handover.gate import admit
-from workfaced.handover.voice import paragraphs, say
+from workfaced.handover.gate import sanitize
+from workfaced.handover.templates import paragraphs, render
 from workfaced.protocol import Command, Result
 from workfaced.session.context import Context
 
@@ -21,7 +21,7 @@ def specification() -> dict[str, Any]:
     }
     action = {"type": "string", "enum": [verb.name for verb in offered]}
     schema = {"type": "object", "properties": {"action": action, **properties}, "required": ["action"]}
-    return {"name": "workface", "description": say("tool", verbs="\n".join(lines)), "inputSchema": schema}
+    return {"name": "workface", "description": render("tool", verbs="\n".join(lines)), "inputSchema": schema}
 
 
 def call(context: Context, arguments: dict[str, Any], is_subagent: bool) -> str:
@@ -39,7 +39,7 @@ def run(context: Context, arguments: dict[str, Any], is_subagent: bool) -> Resul
     try:
         result = verbs.run(context, msgspec.convert(fields, Command, strict=False))
     except msgspec.ValidationError as error:
-        raise Refusal(admit(str(error))) from None
+        raise Refusal(sanitize(str(error))) from None
     return msgspec.structs.replace(result, text=paragraphs(result.text, *context.remarks))
 
 

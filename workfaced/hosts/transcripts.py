@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from workfaced.files import open_unblocked
-from workfaced.patience import Patience
+from workfaced.timeouts import Timeouts
 
 _FIRST_BYTES, _LARGEST_READ, _MOST_BYTES_ON_THE_LOOP = 1 << 14, 1 << 18, 1 << 21
 _MOST_SECONDS = 1
@@ -19,14 +19,14 @@ _MOST_SECONDS = 1
 Row = TypeVar("Row")
 
 
-def placed_lines_backwards(path: str, patience: Patience, most_bytes: float = math.inf) -> Iterator[tuple[int, bytes]]:
+def placed_lines_backwards(path: str, timeouts: Timeouts, most_bytes: float = math.inf) -> Iterator[tuple[int, bytes]]:
     """Each with its offset, the newest first, for as long as a hand-over can wait. An unreadable file has none."""
     with suppress(OSError, ValueError), open_unblocked(path) as file:
         size = position = os.fstat(file.fileno()).st_size
         begun, deadline = b"", time.monotonic() + _MOST_SECONDS
         while position and size - position < most_bytes and time.monotonic() < deadline:
             if size - position >= _MOST_BYTES_ON_THE_LOOP:
-                patience.leave_loop()
+                timeouts.leave_loop()
             length = min(max(size - position, _FIRST_BYTES), max(_LARGEST_READ, len(begun)), position)
             position -= length
             end = len(chunk := os.pread(file.fileno(), length, position) + begun)
@@ -38,14 +38,14 @@ def placed_lines_backwards(path: str, patience: Patience, most_bytes: float = ma
             yield 0, begun
 
 
-def lines_backwards(path: str, patience: Patience, most_bytes: float = math.inf) -> Iterator[bytes]:
-    return (line for _, line in placed_lines_backwards(path, patience, most_bytes))
+def lines_backwards(path: str, timeouts: Timeouts, most_bytes: float = math.inf) -> Iterator[bytes]:
+    return (line for _, line in placed_lines_backwards(path, timeouts, most_bytes))
 
 
-def rows_backwards(path: str, patience: Patience, of: type[Row], *telling: bytes) -> Iterator[Row]:
+def rows_backwards(path: str, timeouts: Timeouts, of: type[Row], *telling: bytes) -> Iterator[Row]:
     """Less those that are broken, and those with none of the `telling` words, which are not worth decoding."""
     decode = msgspec.json.Decoder(of).decode
-    for line in lines_backwards(path, patience):
+    for line in lines_backwards(path, timeouts):
         if not telling or any(word in line for word in telling):
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 yield decode(line)

@@ -26,12 +26,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
 
 
-def units(text: str) -> int:
+def utf16_len(text: str) -> int:
     """The length in UTF-16 units, which is how hosts measure."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
-def first_units(text: str, limit: int) -> str:
+def utf16_prefix(text: str, limit: int) -> str:
     """As much of `text` as fits, never half a character."""
     start = text[: max(limit, 0)]
     encoded = start.encode("utf-16-le")
@@ -39,7 +39,7 @@ def first_units(text: str, limit: int) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if units(text) <= limit else first_units(text, limit - 1) + "…"
+    return text if utf16_len(text) <= limit else utf16_prefix(text, limit - 1) + "…"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -8,9 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from msgspec import Struct
 
-from workfaced.patience import Patience
 from workfaced.repos.checkout import Checkout
 from workfaced.repos.git import MAX_COMMITS, Commit, Tip, Unknown, read_tip
+from workfaced.timeouts import Timeouts
 
 MAX_REPOS = 16
 WORKERS = 4
@@ -44,8 +44,8 @@ class _Lookup(Struct, frozen=True):
 class Surveyor:
     """Call it from one thread. Workers only fill in futures."""
 
-    def __init__(self, patience: Patience) -> None:
-        self._patience = patience
+    def __init__(self, timeouts: Timeouts) -> None:
+        self._timeouts = timeouts
         self._workers = ThreadPoolExecutor(WORKERS, thread_name_prefix="git")
         self._lookups: OrderedDict[object, _Lookup] = OrderedDict()
 
@@ -69,7 +69,7 @@ class Surveyor:
 
     def _await(self, lookup: _Lookup) -> Tip | Unknown:
         # The wait runs from when git started, so a hanging git delays one request, not each.
-        self._patience.wait_for(lookup.result, lookup.started + self._patience.git_seconds)
+        self._timeouts.wait_for(lookup.result, lookup.started + self._timeouts.git_seconds)
         return lookup.result.result() if lookup.result.done() else Unknown("git has not answered yet")
 
     def _look_up(self, checkout: Checkout, base: tuple[str, str] | None) -> _Lookup | Tip:

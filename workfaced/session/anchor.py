@@ -6,17 +6,17 @@ from contextlib import suppress
 
 from workfaced.notes.references import PathReference
 from workfaced.repos.checkout import Checkout
-from workfaced.store.history import ABSENT, UNSEEN, Anchor
+from workfaced.store.local.history import ABSENT, UNSEEN, Baseline
 
 
 def completed(
-    anchor: Anchor,
+    anchor: Baseline,
     written_at: float,
     is_witnessed: bool,
     checkouts: Sequence[Checkout],
     references: Sequence[PathReference],
     folders: Sequence[str],
-) -> Anchor:
+) -> Baseline:
     """What has not changed since the write is as it was then, however late we look. Relative paths are in `folders`."""
     new = (checkout for checkout in checkouts if checkout.path not in anchor.heads and checkout.path.isprintable())
     heads = anchor.heads | {checkout.path: head for checkout in new if (head := checkout.head(written_at))}
@@ -26,7 +26,7 @@ def completed(
             paths[reference.key] = anchor.paths[reference.key]
         elif reference.is_current and (places := places_of(reference, folders)):
             paths[reference.key] = _whereabouts(places, written_at, is_witnessed)
-    return Anchor(heads, paths)
+    return Baseline(heads, paths)
 
 
 def places_of(reference: PathReference, folders: Sequence[str]) -> list[str]:

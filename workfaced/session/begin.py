@@ -13,7 +13,7 @@ from workfaced.session.context import Context, listed
 from workfaced.session.delivery import Delivery, deliver
 from workfaced.session.sight import Sight
 from workfaced.session.updates import Told
-from workfaced.store.tranche import Tranche
+from workfaced.store.shared.notes_file import Tranche
 
 Beginning = Literal["startup", "resume", "branch", "clear"]
 
@@ -51,8 +51,8 @@ def _find_work(context: Context, occasion: Beginning, previous: str | None) -> s
         return f"Attached to {tranche.name}, by the setting {'auto_attach' if assigned else 'follow_branch'}."
     if earlier:
         return f"This new session is detached. {attach} {earlier.name} joins again."
-    glances = ((tranche.name, context.services.glances.at(tranche)) for tranche in found[:13])
-    work = listed([f"{name} ({age(context.now - glance.written_at)} old)" for name, glance in glances])
+    summaries = ((tranche.name, context.services.summaries.at(tranche)) for tranche in found[:13])
+    work = listed([f"{name} ({age(context.now - summary.written_at)} old)" for name, summary in summaries])
     return printable(f"Notes are kept here for {work}. {attach}{' NAME' * (len(found) > 1)} joins.") if found else ""
 
 

@@ -7,13 +7,13 @@ from workfaced.handover import summarizer
 from workfaced.handover.brief import Brief, BriefComing, BriefKept, BriefSkipped
 from workfaced.handover.compose import MAX_UNITS
 from workfaced.handover.fit import fit
-from workfaced.handover.voice import say
-from workfaced.notes.text import units
+from workfaced.handover.templates import render
+from workfaced.notes.text import utf16_len
 from workfaced.session.context import Context
 from workfaced.session.delivery import prepare
 from workfaced.session.workface import Workface
 from workfaced.store.gate import for_the_record
-from workfaced.store.redacted import EVERY_TRANCHE, Redacted
+from workfaced.store.local.redacted import EVERY_TRANCHE, Redacted
 
 _SUMMARY = re.compile(r"<summary>(.*)</summary>", re.DOTALL)
 
@@ -57,11 +57,11 @@ def instructions(
     leave_out = "" if context.is_agent else summarizer.leave_out(workface.curated)
     whole = summarizer.whole(prepare(workface, "compaction", brief).text)
     text = summarizer.instructions(owners_text, brief, whole, details, leave_out)
-    if room is None or units(text) <= room:
+    if room is None or utf16_len(text) <= room:
         return text
     shorter = (summarizer.outline(workface.curated), details, leave_out)
     text = summarizer.instructions(owners_text, brief, *shorter)
-    is_too_long = units(text) > (context.host.summarizer_units or units(text))
+    is_too_long = utf16_len(text) > (context.host.summarizer_units or utf16_len(text))
     return summarizer.instructions(owners_text, None, *shorter) if is_too_long else text
 
 
@@ -85,4 +85,4 @@ def leak_warning(context: Context, summary: str) -> str:
 def _details(context: Context, brief: Brief | None) -> str:
     if isinstance(brief, BriefKept | BriefComing):
         return ""
-    return say("summarizer_details") if not context.host.forks and wants_brief(context) else ""
+    return render("summarizer_details") if not context.host.forks and wants_brief(context) else ""

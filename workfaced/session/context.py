@@ -14,21 +14,21 @@ from workface_client.places import Places
 from workfaced.errors import Refusal
 from workfaced.handover.quotes import Utterance
 from workfaced.notes.references import MAX_PATH_LENGTH
-from workfaced.patience import Patience
 from workfaced.protocol import Actor, Envelope
 from workfaced.repos.checkout import Checkout, Finder
 from workfaced.repos.survey import Surveyor
 from workfaced.settings import Settings
-from workfaced.store.config import ConfigFile
-from workfaced.store.database import Database
-from workfaced.store.glances import Glances
-from workfaced.store.history import BY_OWNER, BY_SCRIPT, History
-from workfaced.store.homes import Home, Homes
-from workfaced.store.journal import Journal
-from workfaced.store.records import Record, Records
-from workfaced.store.root import Root
-from workfaced.store.tranche import Tranche
-from workfaced.store.writer import Writer
+from workfaced.store.local.applied_requests import AppliedRequests
+from workfaced.store.local.database import Database
+from workfaced.store.local.history import BY_OWNER, BY_SCRIPT, History
+from workfaced.store.local.locations import Location, Locations
+from workfaced.store.local.records import Record, Records
+from workfaced.store.shared.config import ConfigFile
+from workfaced.store.shared.notes_file import Tranche
+from workfaced.store.shared.root import Root
+from workfaced.store.shared.summary_cache import SummaryCache
+from workfaced.store.shared.writer import Writer
+from workfaced.timeouts import Timeouts
 
 _MOST_NAMES = 12
 WHAT_A_TRANCHE_IS = "one long piece of work, with notes that survive compaction"
@@ -37,24 +37,24 @@ WHAT_A_TRANCHE_IS = "one long piece of work, with notes that survive compaction"
 class Services:
     """What lasts from one request to the next."""
 
-    def __init__(self, places: Places, patience: Patience, before_migrating: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, places: Places, timeouts: Timeouts, before_migrating: Callable[[], None] = lambda: None) -> None:
         self.places = places
         self.local = Path(places.local)
         # Where a host's adapter may keep text for a moment. It is erased along with history.
         self.scratch = self.local / "readings"
         # The private copies that `edit` has the owner work on.
         self.drafts = self.local / "drafts"
-        self.patience = patience
+        self.timeouts = timeouts
         # Set by a fallback that has to stand in for a daemon which keeps failing to start.
-        self.ailment = ""
-        self.database = Database(self.local, patience, before_migrating)
+        self.daemon_warning = ""
+        self.database = Database(self.local, timeouts, before_migrating)
         self.root = Root(Path(places.root), self.database)
         self.config = ConfigFile(self.root.config, self.local)
         self.records = Records(self.database)
-        self.journal = Journal(self.local)
-        self.surveyor = Surveyor(patience)
+        self.journal = AppliedRequests(self.local)
+        self.surveyor = Surveyor(timeouts)
         self.is_watching: Callable[[], bool] = lambda: False
-        self.glances = Glances()
+        self.summaries = SummaryCache()
 
 
 class Abilities(Struct, frozen=True, kw_only=True):
@@ -142,7 +142,7 @@ class Context:
         return Writer(
             self.services.journal,
             self.services.database,
-            self.services.patience,
+            self.services.timeouts,
             self.envelope.id,
             self.envelope.deadline or math.inf,
             self.host.sandbox_advice * self.is_agent,
@@ -178,17 +178,17 @@ class Context:
         is_path = folder and folder.startswith("/") and "\0" not in folder
         return self.finder.holding(os.path.normpath(folder or "")[:MAX_PATH_LENGTH]) if is_path else None
 
-    def home_at(self, folder: str | None) -> Home | None:
+    def home_at(self, folder: str | None) -> Location | None:
         checkout = self.checkout_at(folder)
         if checkout and checkout.git_dir and checkout.path.isprintable() and checkout.repo.isprintable():
-            return Home(checkout.path, checkout.repo, checkout.branch())
-        return Home(folder, folder, "") if folder and folder.isprintable() else None
+            return Location(checkout.path, checkout.repo, checkout.branch())
+        return Location(folder, folder, "") if folder and folder.isprintable() else None
 
     def work_here(self) -> list[Tranche]:
         """The open tranches last written from this worktree and branch, else from this repo. It runs no git."""
         if not (here := self.home_at(self.cwd)):
             return []
-        homes, by_id = Homes(self.services.database).in_repo(here.repo), self.services.root.by_id
+        homes, by_id = Locations(self.services.database).in_repo(here.repo), self.services.root.by_id
         for fitting in ([identity for identity, home in homes.items() if home == here], homes):
             if found := [tranche for tranche in map(by_id, fitting) if tranche and not tranche.is_done()]:
                 return sorted(found, key=lambda tranche: tranche.name)
@@ -249,7 +249,7 @@ class Context:
         """What the owner should hear about our own settings and state."""
         database = self.services.database
         of_state = (database.problem, database.failure, database.notice())
-        return tuple(filter(None, (*self.problems, self.services.ailment, *of_state)))
+        return tuple(filter(None, (*self.problems, self.services.daemon_warning, *of_state)))
 
 
 def listed(names: list[str]) -> str:

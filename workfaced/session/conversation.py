@@ -3,9 +3,9 @@
 from functools import partial
 from itertools import takewhile
 
-from workfaced.handover.gate import Admitted
+from workfaced.handover.gate import SafeText
 from workfaced.handover.quotes import Utterance, quoted
-from workfaced.handover.voice import say
+from workfaced.handover.templates import render
 from workfaced.notes.text import ago
 from workfaced.session import visits
 from workfaced.session.visits import Visit
@@ -23,7 +23,7 @@ def own_words(workface: Workface, room: int) -> str:
         return ""
     said = context.hosts.conversation(context, source.host, source.transcript)
     lost = (it for it in said if it.speaker == "owner" and not it.is_kept and it.time < context.kept_since)
-    return say("own_words", messages=text) if (text := quoted(lost, workface.curated, room)) else ""
+    return render("own_words", messages=text) if (text := quoted(lost, workface.curated, room)) else ""
 
 
 def left_off(workface: Workface, room: int) -> str:
@@ -38,8 +38,8 @@ def left_off(workface: Workface, room: int) -> str:
             chosen = [it for it in stretch if it.speaker == "owner" or it is reply]
             # What was said to one host's model is not for another's.
             text = quoted(chosen, workface.curated, room) if visit.host == context.host.name and room > 0 else ""
-            messages = Admitted(f" Its last messages follow, as history:\n{text}" if text else "")
-            return say("left_off", host=visit.host, when=ago(context.now - stretch[0].time), messages=messages)
+            messages = SafeText(f" Its last messages follow, as history:\n{text}" if text else "")
+            return render("left_off", host=visit.host, when=ago(context.now - stretch[0].time), messages=messages)
     return ""
 
 

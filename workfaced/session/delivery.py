@@ -9,15 +9,15 @@ from workfaced.handover import brief as briefs
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import Handover, Occasion, compose
 from workfaced.handover.quotes import PLACEHOLDER
-from workfaced.handover.voice import paragraphs, say
+from workfaced.handover.templates import paragraphs, render
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
-from workfaced.notes.text import ago, counted, stamp, units
+from workfaced.notes.text import ago, counted, stamp, utf16_len
 from workfaced.session import conversation, notices, owner_notices, reality, sight, updates, visits
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
-from workfaced.store.folder_copy import FILE_NAME
-from workfaced.store.receipts import Receipt, Receipts
-from workfaced.store.records import TrancheRecord
+from workfaced.store.local.receipts import Receipt, Receipts
+from workfaced.store.local.records import TrancheRecord
+from workfaced.store.shared.folder_copy import FILE_NAME
 
 _QUOTED_AT = {
     "compaction": conversation.own_words,
@@ -61,11 +61,11 @@ def deliver(context: Context, occasion: Occasion, brief: Brief | None = None, he
         else:
             for_owner = [*filter(None, [notices.take(context)])]
             text = _with_receipt(
-                context, "", occasion, Handover(paragraphs(*(say("notice", text=n) for n in for_owner))), brief
+                context, "", occasion, Handover(paragraphs(*(render("notice", text=n) for n in for_owner))), brief
             )
             for_owner = for_owner or notices.of_start(context, occasion == "compaction")
     except Refusal as refusal:
-        notice = Handover(say("undelivered", reason=str(refusal)), left_out="all: the notes could not be read")
+        notice = Handover(render("undelivered", reason=str(refusal)), left_out="all: the notes could not be read")
         text = _with_receipt(context, tranche.id if tranche else "", occasion, notice, brief)
         for_owner = [f"The notes were not delivered. {refusal}"]
     if text and context.services.database.notice():
@@ -79,7 +79,9 @@ def hand_over(workface: Workface, occasion: Occasion, brief: Brief | None = None
     reaches_agent = context.is_agent or context.surface != "shell"
     handover = prepare(workface, occasion, brief, with_quotes=reaches_agent)
     if held and held == handover.tag == workface.sight.tag:
-        handover = structs.replace(handover, text=handover.facts and say("unchanged", facts=handover.facts), quoted="")
+        handover = structs.replace(
+            handover, text=handover.facts and render("unchanged", facts=handover.facts), quoted=""
+        )
         brief, token = None, workface.record(updates.Told).token  # none has been announced now
     if session := context.session:
         seen = sight.after_handover(workface.notes, workface.tranche.id, workface.cwd, handover.hidden, handover.tag)
@@ -103,22 +105,22 @@ def prepare(workface: Workface, occasion: Occasion, brief: Brief | None = None, 
     """The notes' part of a hand-over, leaving room for the brief. It changes nothing."""
     context, host = workface.context, workface.context.host
     lines = counted(workface.notes.line_count, "line")
-    opening = say(
+    opening = render(
         "handover",
         name=workface.tranche.name,
         path=workface.tranche.path,
         condition=f"{lines}, written {ago(workface.age_seconds)}, {workface.commits}",
-        means=say("means_tool", tool=host.tool) if host.tool else say("means_shell"),
+        means=render("means_tool", tool=host.tool) if host.tool else render("means_shell"),
         line_budget=LINE_BUDGET,
         entry_budget=ENTRY_BUDGET,
     )
     if workface.trouble:
         opening = paragraphs(
-            opening, say("last_good", when=stamp(workface.reading.written_at), reason=workface.trouble), between="\n"
+            opening, render("last_good", when=stamp(workface.reading.written_at), reason=workface.trouble), between="\n"
         )
     if context.settings.updates and context.session and occasion != "reading":
-        opening = paragraphs(opening, say("token", token=updates.token_for(context)))
-    reserved = units(ahead) + 2 if (ahead := briefs.for_agent(brief)) else 0
+        opening = paragraphs(opening, render("token", token=updates.token_for(context)))
+    reserved = utf16_len(ahead) + 2 if (ahead := briefs.for_agent(brief)) else 0
     facts = [*_facts(workface, occasion), *reality.as_lines(reality.examine(workface))]
     handover = compose(workface.curated, opening, facts, reserved)
     quote, spare = _QUOTED_AT.get(occasion), handover.spare - conversation.FRAME_UNITS

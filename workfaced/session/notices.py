@@ -1,7 +1,7 @@
 """What is kept for a session that is on no tranche."""
 
 from workfaced.session.context import Context
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
 
 
 class Unattached(Record, frozen=True):

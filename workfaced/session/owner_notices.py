@@ -12,9 +12,9 @@ from workfaced.notes.curated import Curated, curate
 from workfaced.notes.text import counted
 from workfaced.session.workface import Workface
 from workfaced.store.choice_copies import digest_of_entries
-from workfaced.store.folder_copy import FILE_NAME, Choice, key_of
-from workfaced.store.owner_notices import Notice, OwnerNotices
-from workfaced.store.tranche import parse
+from workfaced.store.local.owner_notices import Notice, OwnerNotices
+from workfaced.store.shared.folder_copy import FILE_NAME, Choice, key_of
+from workfaced.store.shared.notes_file import parse
 
 _MOST_VERSIONS_SEARCHED = 20
 
@@ -83,9 +83,9 @@ def _of_unmatched(workface: Workface, omission: Item) -> Notice:
 
 
 def _last_matching_version(workface: Workface, omission: Item) -> Curated | None:
-    history, patience = workface.history, workface.context.services.patience
+    history, timeouts = workface.history, workface.context.services.timeouts
     for version in history.versions(_MOST_VERSIONS_SEARCHED):
-        curated = curate(parse(history.data(version.number) or b"", patience), workface.curated.choices)
+        curated = curate(parse(history.data(version.number) or b"", timeouts), workface.curated.choices)
         if curated.lines_of(omission):
             return curated
     return None

@@ -4,10 +4,10 @@ import time
 
 from msgspec import Struct, structs
 
-from workfaced.handover.voice import say
+from workfaced.handover.templates import render
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
 
 _SMALL_TOKENS = 30_000
 # If a compaction leaves the context past the point, it must grow by this share of the threshold before the next.
@@ -100,7 +100,7 @@ def _is_past_the_point(context: Context, rest: Rest, floor: int | None) -> bool:
 def _flush(context: Context, rest: Rest, acted: Paced, compacts: bool, why: str) -> tuple[Step, Paced]:
     workface, spell = Workface.attached(context), context.host.spell
     if workface and (workface.reading.written_at < rest.prompted_at or workface.survey.commits):
-        prompt = say("catch_up", why=why, path=workface.tranche.path, set=spell("set"), log=spell("log"))
+        prompt = render("catch_up", why=why, path=workface.tranche.path, set=spell("set"), log=spell("log"))
         return Step(prompt=prompt), structs.replace(acted, compacts_from=rest.tokens * compacts)
     return Step(compacts=compacts), structs.replace(acted, floor=0 if compacts else acted.floor)
 

@@ -14,7 +14,7 @@ from workfaced.repos.git import MAX_COMMITS, Tip, Unknown
 from workfaced.repos.survey import MAX_REPOS, Repo
 from workfaced.session.anchor import places_of
 from workfaced.session.workface import MAX_PATHS, Workface
-from workfaced.store.history import ABSENT, UNSEEN
+from workfaced.store.local.history import ABSENT, UNSEEN
 
 _MOST_COMMITS = 10
 _MOST_OF_A_KIND = 8

@@ -7,13 +7,13 @@ from functools import partial
 from msgspec import Struct, structs
 
 from workfaced.errors import Refusal
-from workfaced.handover.gate import Admitted, admit, excerpt
-from workfaced.handover.voice import paragraphs, quote, say
+from workfaced.handover.gate import SafeText, excerpt, sanitize
+from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.text import shorten, units
+from workfaced.notes.text import shorten, utf16_len
 from workfaced.session import notices, owner_notices
 from workfaced.session.context import Context
 from workfaced.session.delivery import Delivery, Reminded
@@ -40,7 +40,7 @@ def at_turn(context: Context, fill: Callable[[], Fill | None], with_asks: bool, 
     """What goes with a prompt or a tool's result. `edited` are the paths that the tool has succeeded in writing."""
     if not (tranche := context.attached_quietly()):
         notice = notices.take(context)
-        return Delivery(say("notice", text=notice), (notice,)) if notice else Delivery()
+        return Delivery(render("notice", text=notice), (notice,)) if notice else Delivery()
     try:
         workface = Workface(context, tranche)
     except Refusal as refusal:
@@ -48,7 +48,7 @@ def at_turn(context: Context, fill: Callable[[], Fill | None], with_asks: bool, 
         if told.tranche != tranche.id or told.trouble:
             return Delivery()
         context.remember(structs.replace(told, trouble=str(refusal)))
-        return Delivery(say("notice", text=str(refusal)), (str(refusal),))
+        return Delivery(render("notice", text=str(refusal)), (str(refusal),))
     real = os.path.realpath
     is_own_edit = workface.age_seconds < _OWN_EDIT_SECONDS and any(
         real(os.path.join(context.cwd or "/", path)) == real(tranche.path) for path in edited if "\0" not in path
@@ -63,15 +63,15 @@ def for_subagent(context: Context) -> str:
         return ""
     curated = workface.curated
     shown = [note for note in curated.owner_notes if not curated.is_note_omitted(note)]
-    while units(marked := "\n".join(admit(note) + OWNER_MARK for note in shown)) > _MAX_ASK_UNITS:
+    while utf16_len(marked := "\n".join(sanitize(note) + OWNER_MARK for note in shown)) > _MAX_ASK_UNITS:
         del shown[0]
-    notes = Admitted(f"\nThe owner's own notes on it:\n{quote('owner', Admitted(marked))}" if marked else "")
+    notes = SafeText(f"\nThe owner's own notes on it:\n{quote('owner', SafeText(marked))}" if marked else "")
     unverified = [note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note)]
     if unverified:
-        quoted = quote("unverified", shorten(admit("\n".join(unverified)), _MAX_ASK_UNITS))
-        notes = Admitted(f"{notes}\n{say('unverified', notes=quoted)}")
+        quoted = quote("unverified", shorten(sanitize("\n".join(unverified)), _MAX_ASK_UNITS))
+        notes = SafeText(f"{notes}\n{render('unverified', notes=quoted)}")
     spell = context.host.spell  # in a shell, `resume` would count as the main session's
-    return say(
+    return render(
         "subagent",
         path=workface.tranche.path,
         resume=spell("resume" if context.host.tool else "show"),
@@ -88,10 +88,10 @@ def _remind(workface: Workface, fill: Callable[[], Fill | None], with_asks: bool
     )
     if before.flush_found_written_at is None and (measured := fill()) and measured.calls_for_flush:
         now = structs.replace(now, flush_found_written_at=workface.reading.written_at)
-        texts.append(say("flush", path=path, set=spell("set"), log=spell("log")))
+        texts.append(render("flush", path=path, set=spell("set"), log=spell("log")))
     if now.over_lines > before.over_lines or now.over_entries > before.over_entries:
         budgets = {"line_budget": LINE_BUDGET, "entry_budget": ENTRY_BUDGET}
-        texts.append(say("trim", path=path, size=workface.size, archive=spell("archive"), **budgets))
+        texts.append(render("trim", path=path, size=workface.size, archive=spell("archive"), **budgets))
     if now != before:
         workface.context.remember(now)
     return paragraphs(*texts)
@@ -107,7 +107,7 @@ def _asks(workface: Workface) -> str:
     context.has_changed_state = True
     share = _MAX_ASK_UNITS // len(items)
     lines = "\n".join(shorten(_asked_text(workface.curated, item), max(share - 1, 1)) for item in items)
-    return say("ask", name=workface.tranche.name, lines=quote("asked", lines))
+    return render("ask", name=workface.tranche.name, lines=quote("asked", lines))
 
 
 def _asked_text(curated: Curated, item: Item) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from workfaced.notes.document import Notes, Section, digest_of
 from workfaced.notes.memo import derived
-from workfaced.store.records import TrancheRecord
+from workfaced.store.local.records import TrancheRecord
 
 
 class Seen(Struct, frozen=True, array_like=True):

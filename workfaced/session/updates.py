@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import dropwhile, groupby, pairwise
 from operator import itemgetter
 
-from workfaced.handover.gate import Admitted, admit
-from workfaced.handover.voice import paragraphs, quote, say
+from workfaced.handover.gate import SafeText, sanitize
+from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes import edits
 from workfaced.notes.choices import Choices
 from workfaced.notes.curated import Curated, curate
@@ -14,12 +14,12 @@ from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LOG, OWNER, digest_of
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.secrets import masked
-from workfaced.notes.text import counted, fold, units
+from workfaced.notes.text import counted, fold, utf16_len
 from workfaced.session.context import Context
 from workfaced.session.workface import Workface
-from workfaced.store.history import BY_OWNER, BY_SCRIPT, author_named
-from workfaced.store.records import TrancheRecord
-from workfaced.store.tranche import parse
+from workfaced.store.local.history import BY_OWNER, BY_SCRIPT, author_named
+from workfaced.store.local.records import TrancheRecord
+from workfaced.store.shared.notes_file import parse
 
 _MAX_DIFF_UNITS, _MAX_NOTES_UNITS = 3000, 4500
 _MOST_VERSIONS, _MOST_VERSIONS_ON_THE_LOOP = 200, 12
@@ -75,7 +75,7 @@ def update(workface: Workface, is_own_edit: bool) -> str:
     context.remember(now)
     context.has_changed_state |= bool(changes)
     text = paragraphs(*changes, between="\n")
-    return text and say("update", token=told.token, name=workface.tranche.name, changes=text)
+    return text and render("update", token=told.token, name=workface.tranche.name, changes=text)
 
 
 def _of_owner_notes(workface: Workface, told: Told) -> Iterator[str]:
@@ -88,17 +88,17 @@ def _of_owner_notes(workface: Workface, told: Told) -> Iterator[str]:
     unverified = shown(curated.choices.unverified_notes, told.owner_notes + told.unverified_notes)
     withdrawn = [note for note in withdrawn if note not in curated.choices.unverified_notes]
     dropped = shown(told.unverified_notes, curated.owner_notes + curated.choices.unverified_notes)
-    if units("".join(added + withdrawn + unverified + dropped)) > _MAX_NOTES_UNITS:
+    if utf16_len("".join(added + withdrawn + unverified + dropped)) > _MAX_NOTES_UNITS:
         yield f"The owner has changed their notes at length. Read them with {workface.context.host.spell('resume')}."
         return
     if added:
         yield "The owner added, in their own words:"
-        yield quote("added", Admitted("\n".join(admit(note) + OWNER_MARK for note in added)))
+        yield quote("added", SafeText("\n".join(sanitize(note) + OWNER_MARK for note in added)))
     if withdrawn:
         yield "The owner withdrew this, so it no longer holds:"
         yield quote("withdrawn", "\n".join(withdrawn))
     if unverified:
-        yield say("unverified", notes=quote("unverified", "\n".join(unverified)))
+        yield render("unverified", notes=quote("unverified", "\n".join(unverified)))
     if dropped:
         yield "This unverified note has been taken back:"
         yield quote("withdrawn", "\n".join(dropped))
@@ -121,7 +121,7 @@ def _of_file(workface: Workface, told: Told) -> list[str]:
     changes = _changes_by_others(states, session)
     shown = {(section, fold(text)): text for version in versions for section, text in _texts(version)}
     said = [text for author, change in changes.items() for text in _described(workface, author, change, shown)]
-    if units("".join(said)) > _MAX_DIFF_UNITS:
+    if utf16_len("".join(said)) > _MAX_DIFF_UNITS:
         return [f"{too_much} They were changed by {', '.join(author_named(author, session) for author in changes)}."]
     reordered = {
         key for (_, old), (author, new) in pairwise(states) if author != session for key in _reordered(old, new)
@@ -161,17 +161,17 @@ def _reordered(before: Counter[_Line], after: Counter[_Line]) -> set[str]:
 
 def _steps(workface: Workface, digest: str) -> list[tuple[_Author, Curated]]:
     """From the version with that digest to the present one, each with its author. Empty if history lacks them."""
-    history, patience = workface.history, workface.context.services.patience
+    history, timeouts = workface.history, workface.context.services.timeouts
     versions = history.versions(_MOST_VERSIONS_ON_THE_LOOP)
     if len(versions) == _MOST_VERSIONS_ON_THE_LOOP and all(version.digest != digest for version in versions):
-        patience.leave_loop()
+        timeouts.leave_loop()
         versions = history.versions(_MOST_VERSIONS)
     versions = list(dropwhile(lambda version: version.digest != workface.notes.digest, versions))
     if digest not in (digests := [version.digest for version in versions]):
         return []
     authors, omissions = history.authors(), workface.curated.omissions
     return [
-        (authors.get(version.number), curate(parse(history.data(version.number) or b"", patience), Choices(omissions)))
+        (authors.get(version.number), curate(parse(history.data(version.number) or b"", timeouts), Choices(omissions)))
         for version in reversed(versions[: digests.index(digest) + 1])
     ]
 
@@ -201,7 +201,7 @@ def _described(workface: Workface, author: _Author, change: dict[_Line, int], sh
             rows += [f"@@ {titles.get(key, key)}", *(f"{sign} {text}" for sign, text in signed)]
     if rows:
         yield f"Changed by {who} (- removed, + added):"
-        yield quote("diff", admit("\n".join(rows), [workface.curated]))
+        yield quote("diff", sanitize("\n".join(rows), [workface.curated]))
     if logged:
         yield f"{counted(logged, 'log line')} added by {who}."
 

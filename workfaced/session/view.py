@@ -13,8 +13,8 @@ from workfaced.session import reality
 from workfaced.session.context import Context
 from workfaced.session.updates import Told
 from workfaced.session.workface import Workface
-from workfaced.store.asks import ANY_SESSION
-from workfaced.store.receipts import Receipts
+from workfaced.store.local.asks import ANY_SESSION
+from workfaced.store.local.receipts import Receipts
 
 _NEARLY_FULL_LINES = 100
 _FRESH_SECONDS, _STALE_SECONDS = 30 * 60, 2 * 3600

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from workfaced.session.context import Context, RunningSession
-from workfaced.store.records import MAX_AGE_SECONDS
+from workfaced.store.local.records import MAX_AGE_SECONDS
 
 _CLOCK_SLACK_SECONDS = 2
 _ARRIVE = """

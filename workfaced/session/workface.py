@@ -19,15 +19,15 @@ from workfaced.repos.survey import MAX_REPOS, Survey
 from workfaced.session import anchor
 from workfaced.session.context import Context
 from workfaced.session.sight import Sight
-from workfaced.store.asks import Asks
 from workfaced.store.choice_copies import Copies
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.history import Anchor, History
-from workfaced.store.homes import Home, Homes
-from workfaced.store.logged import Logged, LoggedLine
-from workfaced.store.records import TrancheRecord
-from workfaced.store.redacted import Redacted
-from workfaced.store.tranche import NotesSpoilt, Reading, Tranche, parse
+from workfaced.store.local.asks import Asks
+from workfaced.store.local.history import Baseline, History
+from workfaced.store.local.locations import Location, Locations
+from workfaced.store.local.log_backup import LogBackup, LoggedLine
+from workfaced.store.local.records import TrancheRecord
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.shared.notes_file import NotesUnreadable, Reading, Tranche, parse
 
 MAX_PATHS = 300
 _WITNESS_SECONDS = 1
@@ -46,8 +46,8 @@ class Workface:
         self.history = History(database, tranche.id)
         self.choices = ChoiceStore(database, tranche)
         self.asks = Asks(database, tranche.id)
-        self.logged = Logged(database, tranche)
-        reading = reading or tranche.read(context.services.patience)
+        self.logged = LogBackup(database, tranche)
+        reading = reading or tranche.read(context.services.timeouts)
         # An editor may have saved a redacted text again. Only the file itself gets to hold it.
         self.as_on_disk = reading.notes
         self.notes = notes_without_redacted(reading.notes, Redacted(database, tranche.id).fingerprints())
@@ -57,7 +57,7 @@ class Workface:
         self.trouble = trouble
         self.is_witnessed = False
         if tranche.moved and not database.problem:
-            context.services.patience.leave_loop()  # every marker is read
+            context.services.timeouts.leave_loop()  # every marker is read
             database.later(partial(context.services.root.follow_move, tranche.id, *tranche.moved, context.home))
 
     @classmethod
@@ -76,12 +76,12 @@ class Workface:
     def or_last_good(cls, context: Context, tranche: Tranche) -> "Workface":
         try:
             return cls(context, tranche)
-        except NotesSpoilt as spoilt:
+        except NotesUnreadable as spoilt:
             history = History(context.services.database, tranche.id)
             if not ((latest := history.latest()) and (data := history.data(latest.number))):
                 raise
             return cls(
-                context, tranche, Reading(parse(data, context.services.patience), latest.written_at, 0), str(spoilt)
+                context, tranche, Reading(parse(data, context.services.timeouts), latest.written_at, 0), str(spoilt)
             )
 
     def record(self, of: type[Kind], key: str | None = None) -> Kind:
@@ -147,8 +147,8 @@ class Workface:
         return [*absolute, *((found, None) for found in references if found.path[0] != "/")][:MAX_PATHS]
 
     @cached_property
-    def home(self) -> Home | None:
-        return Homes(self.context.services.database).of(self.tranche.id)
+    def home(self) -> Location | None:
+        return Locations(self.context.services.database).of(self.tranche.id)
 
     @cached_property
     def own_checkout(self) -> Checkout | None:
@@ -173,7 +173,7 @@ class Workface:
         return list(dict.fromkeys(filter(None, known)))
 
     @cached_property
-    def anchor(self) -> Anchor:
+    def anchor(self) -> Baseline:
         before, references = self.history.anchor(self.substance_at), [reference for reference, _ in self.paths]
         is_witnessed = self.is_witnessed and self.substance_at == self.reading.written_at
         now = anchor.completed(before, self.substance_at, is_witnessed, self.checkouts, references, self.folders)
@@ -193,7 +193,7 @@ class Workface:
             return f"{counted(survey.commits, 'commit')} since"
         return f"{survey.commits}+ commits since" if survey.commits or survey.is_capped else "commits since unknown"
 
-    def witness(self) -> Anchor:
+    def witness(self) -> Baseline:
         """Call it as a write happens."""
         self.is_witnessed = True
         return self.anchor
@@ -217,13 +217,13 @@ class Workface:
         ):
             return
         if here and here != self.home:
-            Homes(self.context.services.database).put(self.tranche.id, here)
+            Locations(self.context.services.database).put(self.tranche.id, here)
 
     def require_way_back(self) -> None:
         """Call it before replacing text that only history would still have."""
-        database, patience = self.context.services.database, self.context.services.patience
-        if not database.flush(patience.state_seconds):
-            raise patience.exhausted("Nothing was written: state.db is locked. Try again.")
+        database, timeouts = self.context.services.database, self.context.services.timeouts
+        if not database.flush(timeouts.state_seconds):
+            raise timeouts.exhausted("Nothing was written: state.db is locked. Try again.")
         if self.notes.line_count and not self.history.holds(self.notes.digest):
             reason = database.problem or database.failure
             raise Refusal(f"Nothing was written: history cannot be kept, so there would be no way back. {reason}")
@@ -233,7 +233,7 @@ def take_note_of(context: Context, name: str, is_in_use: bool) -> None:
     """Records a change that nobody has asked about yet and, if the tranche is in use, counts its commits ahead."""
     with suppress(Refusal):  # a request will say what is wrong with them
         tranche = context.services.root.tranche(name)
-        context.services.glances.at(tranche)
+        context.services.summaries.at(tranche)
         latest = History(context.services.database, tranche.id).latest()
         if is_in_use or tranche.moved or not latest or latest.digest != digest_of(tranche.read_bytes()[0]):
             workface = Workface(context, tranche)

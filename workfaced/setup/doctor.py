@@ -17,15 +17,15 @@ from workface_client.places import Places
 from workface_client.transport import PROTOCOL
 from workfaced import files, handler
 from workfaced.daemon import builds, control
-from workfaced.daemon.process import LOG_NAME, patient_services
-from workfaced.errors import REINSTALL, Refusal, Unwell
+from workfaced.daemon.process import LOG_NAME, services_off_the_loop
+from workfaced.errors import REINSTALL, CheckFailed, Refusal
 from workfaced.hosts.base import Setup
 from workfaced.notes.text import counted, stamp
 from workfaced.protocol import Envelope
 from workfaced.setup import service
 from workfaced.setup.install import setups
-from workfaced.store.receipts import Receipts
-from workfaced.store.tranche import NOTES_NAME
+from workfaced.store.local.receipts import Receipts
+from workfaced.store.shared.notes_file import NOTES_NAME
 
 _RECENT_ERROR_SECONDS = 3600
 
@@ -56,7 +56,7 @@ def examine(places: Places) -> list[Check]:
 def _run(name: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name, True, check())
-    except Unwell as unwell:
+    except CheckFailed as unwell:
         return Check(name, False, *unwell.args)
     except (Refusal, OSError, subprocess.SubprocessError) as error:
         return Check(name, False, str(error), "Mend that, and run `workface doctor` again.")
@@ -65,38 +65,38 @@ def _run(name: str, check: Callable[[], str]) -> Check:
 class _Doctor:
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._services = patient_services(places)
+        self._services = services_off_the_loop(places)
         self.context = handler.new_context(self._services, Envelope(PROTOCOL, "doctor", "", env=dict(os.environ)))
 
     def permissions(self) -> str:
         local, root = self._services.local, self._places.root
         for path in (local, self._services.database.path):
             if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077:
-                raise Unwell(f"{path} is open to other users", f"Run `chmod go= {path}`.")
+                raise CheckFailed(f"{path} is open to other users", f"Run `chmod go= {path}`.")
         for folder in (local, root):
             for access, verb in ((os.R_OK | os.X_OK, "read"), (os.W_OK, "written")):
                 if os.path.exists(folder) and not os.access(folder, access, effective_ids=True):
                     fix = "Make it yours or, from a container, see docs/files.md on letting another user id in."
-                    raise Unwell(f"{folder} cannot be {verb} by user {os.geteuid()}", fix)
+                    raise CheckFailed(f"{folder} cannot be {verb} by user {os.geteuid()}", fix)
         return f"{local} is private, and {root} is writable"
 
     def daemon(self) -> str:
         try:
             info = control.start(self._places)
         except Refusal as refusal:
-            raise Unwell(str(refusal), "Run `workfaced` in a terminal to see all that it says.") from None
+            raise CheckFailed(str(refusal), "Run `workfaced` in a terminal to see all that it says.") from None
         if not info.watching:
             fix = (
                 "Make sure that the root exists, or raise fs.inotify.max_user_watches; then run `workface daemon stop`."
             )
-            raise Unwell(f"pid {info.pid} cannot watch {self._places.root}", fix)
+            raise CheckFailed(f"pid {info.pid} cannot watch {self._places.root}", fix)
         return f"pid {info.pid}, version {info.version}, {'the login service' if info.service else 'started on demand'}"
 
     def service(self) -> str:
         if not (manager := service.installed(self._places)):
             return "none; the daemon starts on demand"
         if not manager.is_active():
-            raise Unwell(f"{manager.path} is not running", REINSTALL)
+            raise CheckFailed(f"{manager.path} is not running", REINSTALL)
         return f"{manager.path} is running"
 
     def round_trip(self, setup: Setup) -> str:
@@ -110,14 +110,14 @@ class _Doctor:
                 output = setup.compact(session)
                 elapsed = time.monotonic() - started
             except (OSError, ValueError, LookupError) as error:
-                raise Unwell(f"the installed hook does not run: {error}", REINSTALL) from None
+                raise CheckFailed(f"the installed hook does not run: {error}", REINSTALL) from None
             finally:
                 root.detach(session)
                 control.ping(self._places)  # by its answer, the daemon has written its receipt
                 database.later(partial(database.erase, tranche.id))
                 database.flush(1)
         if f"- {session}" not in output:
-            raise Unwell(f"the installed hook did not deliver a test note. {output.strip()[:300]}", REINSTALL)
+            raise CheckFailed(f"the installed hook did not deliver a test note. {output.strip()[:300]}", REINSTALL)
         return f"the installed hook delivered a test note in {elapsed * 1000:.0f} ms"
 
     def git(self) -> str:
@@ -126,21 +126,23 @@ class _Doctor:
                 ["git", "--version"], capture_output=True, text=True, timeout=5, check=True
             ).stdout.strip()
         except (OSError, subprocess.SubprocessError):
-            raise Unwell("git does not run, so commits cannot be counted", "Install git, and put it on PATH.") from None
+            raise CheckFailed(
+                "git does not run, so commits cannot be counted", "Install git, and put it on PATH."
+            ) from None
 
     def settings(self) -> str:
         if self.context.problems:
-            raise Unwell(" ".join(self.context.problems), "Correct or remove each.")
+            raise CheckFailed(" ".join(self.context.problems), "Correct or remove each.")
         return "all valid"
 
     def state(self) -> str:
         database = self._services.database
         database.rows("PRAGMA quick_check")
         if database.problem:
-            raise Unwell(database.problem, "Free some disk, make it writable, or upgrade workfaced.")
+            raise CheckFailed(database.problem, "Free some disk, make it writable, or upgrade workfaced.")
         if notice := database.notice():
             database.dismiss_notice()
-            raise Unwell(notice, "Check your omissions and owner notes with `workface show`.")
+            raise CheckFailed(notice, "Check your omissions and owner notes with `workface show`.")
         return str(database.path)
 
     def markers(self) -> str:
@@ -154,7 +156,7 @@ class _Doctor:
                 dangling.append(session)
         if dangling:
             found = f"{counted(len(dangling), 'marker')} of {len(sessions)} without notes: {', '.join(dangling[:5])}"
-            raise Unwell(found, "Run `workface detach --session ID` for each.")
+            raise CheckFailed(found, "Run `workface detach --session ID` for each.")
         return f"{len(sessions)}, none dangling"
 
     def last_delivery(self) -> str:
@@ -169,5 +171,5 @@ class _Doctor:
             return "none"
         with suppress(ValueError):
             if time.time() - calendar.timegm(time.strptime(last[:19], "%Y-%m-%d %H:%M:%S")) < _RECENT_ERROR_SECONDS:
-                raise Unwell(last, f"Read {path}. This check passes an hour after the last error.")
+                raise CheckFailed(last, f"Read {path}. This check passes an hour after the last error.")
         return last

@@ -7,14 +7,14 @@ from contextlib import suppress
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes
-from workfaced.store import folder_copy
 from workfaced.store.choice_copies import Copies
-from workfaced.store.database import Database
-from workfaced.store.folder_copy import Choice, Entries, Entry, key_of
-from workfaced.store.folders import Folders, KnownFolder
-from workfaced.store.owner_notices import OwnerNotices
-from workfaced.store.redacted import Redacted
-from workfaced.store.tranche import Tranche, real_path
+from workfaced.store.local.database import Database
+from workfaced.store.local.folders import Folders, KnownFolder
+from workfaced.store.local.owner_notices import OwnerNotices
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.shared import folder_copy
+from workfaced.store.shared.folder_copy import Choice, Entries, Entry, key_of
+from workfaced.store.shared.notes_file import Tranche, real_path
 
 
 class ChoiceStore:

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from workfaced.errors import Refusal
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.database import Database
-from workfaced.store.root import Root
+from workfaced.store.local.database import Database
+from workfaced.store.shared.root import Root
 
 
 def run_pending(database: Database, root: Root) -> None:

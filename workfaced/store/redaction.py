@@ -12,13 +12,13 @@ from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes, NotText, digest_of
 from workfaced.notes.redaction import Redaction
 from workfaced.notes.text import fold
-from workfaced.store import folder_copy
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.database import Database
-from workfaced.store.redacted import map_json_strings
-from workfaced.store.schema import TRANCHE_OF_A_RECORD
-from workfaced.store.swap import replace_if_unchanged
-from workfaced.store.tranche import Tranche
+from workfaced.store.local.database import Database
+from workfaced.store.local.redacted import map_json_strings
+from workfaced.store.local.schema import TRANCHE_OF_A_RECORD
+from workfaced.store.shared import folder_copy
+from workfaced.store.shared.notes_file import Tranche
+from workfaced.store.shared.swap import replace_if_unchanged
 
 # The columns that hold people's text, and those that hold it inside JSON.
 _TEXTS = {

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from workfaced.files import open_unblocked
 from workfaced.hosts.transcripts import placed_lines_backwards
-from workfaced.patience import Patience
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
+from workfaced.timeouts import Timeouts
 
 _SNAPSHOT = b'"attachment":{"type":"prompt_snapshot"'
 
@@ -47,15 +47,15 @@ Row = TypeVar("Row", bound=Link)
 class Branch(Generic[Row]):
     """The newest row first, and then each one's parent."""
 
-    def __init__(self, path: str, of: type[Row], patience: Patience, shortcut: Shortcut) -> None:
-        self._path, self._patience, self._shortcut = path, patience, shortcut
+    def __init__(self, path: str, of: type[Row], timeouts: Timeouts, shortcut: Shortcut) -> None:
+        self._path, self._timeouts, self._shortcut = path, timeouts, shortcut
         self._decode = msgspec.json.Decoder(of).decode
         # Whether it has been read to its start.
         self.is_whole = False
 
     def __iter__(self) -> Iterator[tuple[Place, Row]]:
         wanted, passed, seen = None, dict[str, tuple[Place, Row]](), set[str]()
-        for offset, line in placed_lines_backwards(self._path, self._patience):
+        for offset, line in placed_lines_backwards(self._path, self._timeouts):
             self.is_whole, place = offset == 0, (offset, len(line))
             if not (row := self._row(line)) or not row.uuid or row.is_sidechain or row.uuid in seen:
                 continue

@@ -70,7 +70,7 @@ def read(context: Context, path: str) -> Iterator[Utterance]:
     """Of the session's own transcript only the owner's words are wanted, so each reading leaves a shortcut to them."""
     is_own = path == context.transcript
     known = context.services.records.get(Shortcut, context.session) if is_own else Shortcut()
-    branch = Branch(path, _Row, context.services.patience, known)
+    branch = Branch(path, _Row, context.services.timeouts, known)
     # The host keeps its last reply, and what has followed it.
     last_reply, owners_rows = None, []
     for place, row in branch:

@@ -5,7 +5,7 @@ from msgspec import structs
 from workfaced.hosts.claude_code import config, policy
 from workfaced.hosts.claude_code.plugin import Plugin
 from workfaced.session.context import Context
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
 
 # By then a mod that runs has said hello. The net's SessionStart comes before that.
 HELLO_SECONDS = 10

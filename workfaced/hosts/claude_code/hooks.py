@@ -9,8 +9,8 @@ from msgspec import Raw, Struct, structs
 from workfaced.errors import Refusal
 from workfaced.handover.brief import Brief
 from workfaced.hosts import command_hooks, slash
-from workfaced.hosts.claude_code import config, health, lineage, parts, policy, relay, threshold, transcript
-from workfaced.hosts.claude_code.readings import Readings
+from workfaced.hosts.claude_code import config, health, parts, policy, previous_session, relay, threshold, transcript
+from workfaced.hosts.claude_code.part_cache import PartCache
 from workfaced.notes.document import digest_of
 from workfaced.notes.mark import SUMMARIZER_LABEL
 from workfaced.protocol import Id
@@ -107,12 +107,12 @@ class _Hook:
         context = self._context
         if self._is_net:
             context.host = structs.replace(ABILITIES, route="net", tool=config.TOOL if self._has_tool() else "")
-        lineage.follow_parent(context)
+        previous_session.follow_parent(context)
         match self._payload.hook_event_name:
             case "SessionStart":
                 return self._in_parts(self._session_start)
             case "SessionEnd":
-                lineage.end(context)
+                previous_session.end(context)
             case "PreCompact":
                 return self._pre_compact().encode()
             case "PostCompact":
@@ -146,8 +146,8 @@ class _Hook:
             delivery = deliver(context, "compaction", payload.workface_brief or relay.collect(context))
             relay.clear(context)
             return delivery
-        previous = lineage.previous_in_process(context, payload.source)
-        delivery = lineage.start(context, payload.source, payload.transcript_path, previous)
+        previous = previous_session.previous_in_process(context, payload.source)
+        delivery = previous_session.start(context, payload.source, payload.transcript_path, previous)
         notices = () if payload.workface_mod_runs else health.at_session_start(context, self._is_net)
         return Delivery(delivery.for_agent, (*delivery.for_owner, *notices))
 
@@ -179,7 +179,7 @@ class _Hook:
 
     def _fill(self) -> Fill | None:
         context, payload, env = self._context, self._payload, self._envelope.env
-        if not (reply := transcript.last_reply(payload.transcript_path, context.services.patience)):
+        if not (reply := transcript.last_reply(payload.transcript_path, context.services.timeouts)):
             return None
         if context.settings.compact_threshold:
             return Fill(reply.tokens, context.settings.compact_threshold)
@@ -192,7 +192,7 @@ class _Hook:
         if self._part is None:
             return self._output(make())
         context = self._context
-        readings = Readings(context.services.scratch, context.services.patience)
+        readings = PartCache(context.services.scratch, context.services.timeouts)
         with readings.shared(digest_of(self._body), self._part, self._envelope.id, context.on_delivery) as replies:
             if not replies:
                 delivery = make()

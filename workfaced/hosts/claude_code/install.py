@@ -13,12 +13,12 @@ from workface_client.places import Places
 from workfaced.errors import Refusal
 from workfaced.hosts.adapter import client_command, run_adapter
 from workfaced.hosts.base import Setup
-from workfaced.hosts.claude_code import predecessors, program
+from workfaced.hosts.claude_code import earlier_mods, program
+from workfaced.hosts.claude_code.capabilities import Capabilities
 from workfaced.hosts.claude_code.config import MARKETPLACE, PLUGIN_ID, config_dir
 from workfaced.hosts.claude_code.doctor import Doctor, require_loaded
 from workfaced.hosts.claude_code.plugin import Installed, Plugin, Route
 from workfaced.hosts.claude_code.program import SettingsFile
-from workfaced.hosts.claude_code.survey import Survey
 from workfaced.session.context import Context
 
 
@@ -28,8 +28,8 @@ class ClaudeSetup(Setup):
         self._plugin = Plugin(places, os.path.abspath(config_dir(os.environ, places.home())), places.home())
 
     @cached_property
-    def _survey(self) -> Survey:
-        return Survey(self._plugin.profile, self._places.local)
+    def _capabilities(self) -> Capabilities:
+        return Capabilities(self._plugin.profile, self._places.local)
 
     def is_found(self) -> bool:
         return program.is_on_path()
@@ -44,16 +44,16 @@ class ClaudeSetup(Setup):
                 "`claude` is not on PATH, so nothing was changed. Install Claude Code "
                 "(https://code.claude.com/docs/en/setup) or add its folder to PATH, and run `workface install` again."
             )
-        self._survey.require_hooks()
+        self._capabilities.require_hooks()
 
     def install(self, hooks_only: bool, status_line: bool) -> Iterator[str]:
-        survey, before = self._survey, self._plugin.installed()
-        route: Route = "hooks" if hooks_only or survey.why_no_mod else "mod"
-        if survey.why_no_mod and not hooks_only:
-            yield f"{survey.why_no_mod}, so this uses hooks only."
+        capabilities, before = self._capabilities, self._plugin.installed()
+        route: Route = "hooks" if hooks_only or capabilities.why_no_mod else "mod"
+        if capabilities.why_no_mod and not hooks_only:
+            yield f"{capabilities.why_no_mod}, so this uses hooks only."
         self._plugin.folder = self._plugin.own_folder
-        line, is_for_old_host = before.status_line if before else "", survey.is_old and not hooks_only
-        installed = Installed(route, line, self._plugin.profile, is_for_old_host, survey.is_guarded)
+        line, is_for_old_host = before.status_line if before else "", capabilities.is_old and not hooks_only
+        installed = Installed(route, line, self._plugin.profile, is_for_old_host, capabilities.is_guarded)
         is_rendered = self._plugin.render(installed)
         if is_registered := self._register():
             yield f"Installed the plugin {PLUGIN_ID} ({route} route) from {self._plugin.folder}."
@@ -63,13 +63,13 @@ class ClaudeSetup(Setup):
             )
         require_loaded(program.plugins())
         if not before:
-            yield from predecessors.carry_over(SettingsFile())
-        for harm, fix in predecessors.conflicts(SettingsFile()):
+            yield from earlier_mods.carry_over(SettingsFile())
+        for harm, fix in earlier_mods.conflicts(SettingsFile()):
             yield f"{harm} Run: {fix}"
         yield from self._set_status_line(installed, is_asked=status_line)
-        if route == "mod" and survey.policy.tool_off:
-            yield f"{survey.policy.tool_off}, so the agent gets no tool, and is taught the `workface` command."
-        yield from survey.advice(has_tool=route == "mod" and not survey.policy.tool_off)
+        if route == "mod" and capabilities.policy.tool_off:
+            yield f"{capabilities.policy.tool_off}, so the agent gets no tool, and is taught the `workface` command."
+        yield from capabilities.advice(has_tool=route == "mod" and not capabilities.policy.tool_off)
         if is_rendered or is_registered:
             yield "In sessions that are open, run /reload-plugins. Then `/workface start` begins notes."
 
@@ -102,7 +102,7 @@ class ClaudeSetup(Setup):
         return run_adapter([hook["command"], *hook["args"]], payload)
 
     def checks(self, context: Context) -> dict[str, Callable[[], str]]:
-        return Doctor(context, self._plugin, lambda: self._survey).checks()
+        return Doctor(context, self._plugin, lambda: self._capabilities).checks()
 
     def _register(self) -> bool:
         """False if it was registered and enabled already."""

@@ -3,8 +3,8 @@
 import time
 import zlib
 
-from workfaced.handover.voice import say
-from workfaced.notes.text import first_units, units
+from workfaced.handover.templates import render
+from workfaced.notes.text import utf16_len, utf16_prefix
 
 HOOK_CAP = 10_000
 PARTS = 4
@@ -15,12 +15,12 @@ _NEARBY = 300
 
 
 def split(text: str, now: float) -> list[str]:
-    if first_units(text, HOOK_CAP) == text:
+    if utf16_prefix(text, HOOK_CAP) == text:
         return [text]
     pieces = []
-    while (piece := first_units(text, _PIECE)) != text:
+    while (piece := utf16_prefix(text, _PIECE)) != text:
         whole_lines = piece[: piece.rfind("\n") + 1]
-        pieces.append(whole_lines if units(whole_lines) >= _PIECE - _NEARBY else piece)
+        pieces.append(whole_lines if utf16_len(whole_lines) >= _PIECE - _NEARBY else piece)
         text = text[len(pieces[-1]) :]
     pieces.append(text)
     # On resume the host drops a part that is identical to one in context, so the stamp differs each time.
@@ -28,7 +28,7 @@ def split(text: str, now: float) -> list[str]:
     parts = []
     for number, piece in enumerate(pieces, 1):
         seam = " This one starts in mid-line." if number > 1 and not pieces[number - 2].endswith("\n") else ""
-        header = say("part", number=number, total=len(pieces), stamp=stamp, seam=seam)
+        header = render("part", number=number, total=len(pieces), stamp=stamp, seam=seam)
         # The footer also keeps the host from trimming the piece's own whitespace.
         parts.append(f"{header}\n{piece}[end of part {number}]")
     return parts

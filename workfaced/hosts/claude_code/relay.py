@@ -14,9 +14,9 @@ from msgspec import Struct, structs
 
 from workfaced import files
 from workfaced.handover.brief import Brief, BriefComing, BriefFailed
-from workfaced.patience import NotYet
 from workfaced.protocol import encode
 from workfaced.session.context import Context
+from workfaced.timeouts import RetryWhenReady
 
 _PICK_UP_SECONDS, _SLACK_SECONDS = 3, 5
 
@@ -32,7 +32,7 @@ class _Slot(Struct, frozen=True):
 def ask(context: Context) -> Brief | None:
     """Returns once the fork has begun or, if it is to go first, ended."""
     if _read(context).request != context.envelope.id:
-        if not context.services.patience.is_on_loop:  # only the daemon can tell the mod
+        if not context.services.timeouts.is_on_loop:  # only the daemon can tell the mod
             clear(context)
             return None
         _write(context, _Slot(context.envelope.id, context.now, "wanted"))
@@ -45,8 +45,8 @@ def collect(context: Context) -> Brief | None:
         return slot.brief
     has_begun = slot.state in ("first", "beside")
     allowed = context.settings.brief_timeout_seconds + _SLACK_SECONDS if has_begun else _PICK_UP_SECONDS
-    if context.services.patience.is_on_loop and (left := slot.since + allowed - context.now) > 0:
-        raise NotYet(time.monotonic() + left, None)
+    if context.services.timeouts.is_on_loop and (left := slot.since + allowed - context.now) > 0:
+        raise RetryWhenReady(time.monotonic() + left, None)
     report(context, failure := BriefFailed("the mod did not answer"))
     return failure
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from workfaced.hosts.transcripts import lines_backwards, notes_tag
-from workfaced.patience import Patience
+from workfaced.timeouts import Timeouts
 
 
 class _Usage(Struct):
@@ -39,9 +39,9 @@ class LastReply(Struct, frozen=True):
     model: str
 
 
-def last_reply(path: str, patience: Patience) -> LastReply | None:
+def last_reply(path: str, timeouts: Timeouts) -> LastReply | None:
     """The newest usage, if there is one since the last compaction."""
-    for line in lines_backwards(path, patience, 8 << 20):
+    for line in lines_backwards(path, timeouts, 8 << 20):
         row = _row(line, b'"usage"', b'"compact_boundary"')
         if row.subtype == "compact_boundary":
             break
@@ -52,9 +52,9 @@ def last_reply(path: str, patience: Patience) -> LastReply | None:
     return None
 
 
-def notes_in_context(path: str, patience: Patience) -> str:
+def notes_in_context(path: str, timeouts: Timeouts) -> str:
     """The tag of the last copy of the notes since the last compaction, if there is one."""
-    for line in lines_backwards(path, patience, 64 << 20):
+    for line in lines_backwards(path, timeouts, 64 << 20):
         if _row(line, b'"compact_boundary"').subtype == "compact_boundary":
             break
         if (tag := notes_tag(line)) and _row(line, b"").type in ("user", "attachment"):
@@ -62,9 +62,9 @@ def notes_in_context(path: str, patience: Patience) -> str:
     return ""
 
 
-def parent(path: str, session: str, patience: Patience) -> str | None:
+def parent(path: str, session: str, timeouts: Timeouts) -> str | None:
     """The session that this one was forked from. Its replies were copied here, and still name it."""
-    for line in lines_backwards(path, patience, 64 << 20):
+    for line in lines_backwards(path, timeouts, 64 << 20):
         row = _row(line, b'"requestSessionId"', b'"forkedFrom"')
         if (named := row.forked_from.session_id if row.forked_from else row.request_session_id) not in ("", session):
             return named

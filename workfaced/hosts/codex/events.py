@@ -22,7 +22,7 @@ from workfaced.session.context import Abilities, Context
 from workfaced.session.delivery import Delivery, deliver
 from workfaced.session.reminders import Fill, at_turn, for_subagent
 from workfaced.session.sight import Sight
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
 
 ABILITIES = Abilities(
     name="codex",
@@ -66,7 +66,7 @@ class CodexEvents(Events):
         return ABILITIES
 
     def conversation(self, context: Context, path: str) -> Iterator[Utterance]:
-        return transcript.conversation(path, context.services.patience)
+        return transcript.conversation(path, context.services.timeouts)
 
     def respond(self, context: Context, body: bytes) -> bytes:
         context.host, context.pid = ABILITIES, context.envelope.parent
@@ -103,7 +103,7 @@ def _step(context: Context, payload: _Payload) -> Delivery:
         case "PostCompact" if context.attached_quietly():
             context.remember(structs.replace(context.services.records.get(Sight, context.session), tag=""))
             warning = compaction.leak_warning(
-                context, transcript.summary(context.transcript, context.services.patience)
+                context, transcript.summary(context.transcript, context.services.timeouts)
             )
             return Delivery("", (warning,) if warning else ())
         case "SessionEnd":
@@ -122,7 +122,7 @@ def _start(context: Context, source: str) -> Delivery:
     if parent and is_id(parent) and not context.attached_quietly():
         inherit(context, parent)
     is_continued = source in ("compact", "resume", "fork") and context.attached_quietly()
-    held = transcript.held(context.transcript, context.services.patience) if is_continued else transcript.Held()
+    held = transcript.held(context.transcript, context.services.timeouts) if is_continued else transcript.Held()
     if source == "compact" or held.has_compacted:
         return Delivery() if held.has_handover else deliver(context, "compaction")
     # We do not find a copy that came through the tool, or that a fork has from its parent.
@@ -137,7 +137,7 @@ def _identify(context: Context, meta: dict[str, Any]) -> bool:
 
 
 def _fill(context: Context) -> Fill | None:
-    if not (counts := transcript.fill(context.transcript, context.services.patience)):
+    if not (counts := transcript.fill(context.transcript, context.services.timeouts)):
         return None
     folder, limit = context.envelope.env.get("CODEX_HOME") or f"{context.home}/.codex", 0
     with suppress(OSError, ValueError, TypeError):

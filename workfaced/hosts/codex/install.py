@@ -13,7 +13,7 @@ from typing import Any
 
 from workface_client.places import Places
 from workfaced import files
-from workfaced.errors import Refusal, Unwell
+from workfaced.errors import CheckFailed, Refusal
 from workfaced.hosts import their_files
 from workfaced.hosts.adapter import Profiles, client_command, run_adapter
 from workfaced.hosts.base import Setup
@@ -92,26 +92,26 @@ class CodexSetup(Setup):
 
     def _check_hooks(self) -> str:
         if not self.is_found():
-            raise Unwell("`codex` is not on PATH", "Add its folder to PATH, or run `workface uninstall codex`.")
+            raise CheckFailed("`codex` is not on PATH", "Add its folder to PATH, or run `workface uninstall codex`.")
         self._hooks()
         ours = [hook for hook in _hooks_as_codex_sees_them() if self._is_ours(hook)]
         if len(ours) < len(_EVENTS):
             fix = f"{_REINSTALL} If that does not help, see whether `features.hooks` or a policy turns hooks off."
-            raise Unwell(f"Codex loads {len(ours)} of our {len(_EVENTS)} hooks from {self._hooks_path}", fix)
+            raise CheckFailed(f"Codex loads {len(ours)} of our {len(_EVENTS)} hooks from {self._hooks_path}", fix)
         if waiting := [hook for hook in ours if hook.get("trustStatus") not in ("trusted", "managed")]:
-            raise Unwell(f"{len(waiting)} of ours are not yet approved, so Codex skips them", _APPROVE)
+            raise CheckFailed(f"{len(waiting)} of ours are not yet approved, so Codex skips them", _APPROVE)
         if not all(hook.get("enabled") for hook in ours):
-            raise Unwell("some of ours are turned off", "Turn them on with /hooks in Codex.")
+            raise CheckFailed("some of ours are turned off", "Turn them on with /hooks in Codex.")
         return f"all {len(ours)} are approved"
 
     def _check_tool(self) -> str:
         server = self._server() or {}
         if server.get("command") != str(self._scripts / "mcp") or server.get("enabled") is False:
-            raise Unwell(
+            raise CheckFailed(
                 f"{self._config_path} does not start our MCP server", f"Remove `enabled = false`, if any. {_REINSTALL}"
             )
         if "inputSchema" not in (said := run_adapter([server["command"]], '{"id": 1, "method": "tools/list"}')):
-            raise Unwell(f"our MCP server does not answer. {said[:200]}", _REINSTALL)
+            raise CheckFailed(f"our MCP server does not answer. {said[:200]}", _REINSTALL)
         return "the MCP server answers"
 
     def _script_texts(self) -> dict[str, bytes]:
@@ -222,4 +222,4 @@ def _hooks_as_codex_sees_them() -> list[dict[str, Any]]:
         finally:
             deadline.cancel()
             server.terminate()
-    raise Unwell("`codex app-server` did not list its hooks", "Update Codex, or see whether `codex` starts.")
+    raise CheckFailed("`codex app-server` did not list its hooks", "Update Codex, or see whether `codex` starts.")

@@ -12,7 +12,7 @@ from workfaced.files import open_unblocked
 from workfaced.handover.quotes import Utterance
 from workfaced.hosts.transcripts import notes_tag, rows_backwards
 from workfaced.notes.mark import LABEL
-from workfaced.patience import Patience
+from workfaced.timeouts import Timeouts
 
 
 class _Text(Struct):
@@ -56,9 +56,9 @@ class Held(Struct, frozen=True):
     tag: str = ""
 
 
-def held(path: str, patience: Patience) -> Held:
+def held(path: str, timeouts: Timeouts) -> Held:
     has_word = False
-    for row in rows_backwards(path, patience, _Row, b'"compacted"', b"[workface: "):
+    for row in rows_backwards(path, timeouts, _Row, b'"compacted"', b"[workface: "):
         if row.type == "compacted":
             return Held(True, has_word)
         # A hook's output has this role; what the owner pasted has not.
@@ -70,9 +70,9 @@ def held(path: str, patience: Patience) -> Held:
     return Held()
 
 
-def fill(path: str, patience: Patience) -> tuple[int, int] | None:
+def fill(path: str, timeouts: Timeouts) -> tuple[int, int] | None:
     """Tokens in use, and the window."""
-    for row in rows_backwards(path, patience, _Row, b'"token_count"', b'"compacted"'):
+    for row in rows_backwards(path, timeouts, _Row, b'"token_count"', b'"compacted"'):
         if row.type == "compacted":
             break
         if (counts := row.payload.info) and counts.model_context_window:
@@ -80,9 +80,9 @@ def fill(path: str, patience: Patience) -> tuple[int, int] | None:
     return None
 
 
-def summary(path: str, patience: Patience) -> str:
+def summary(path: str, timeouts: Timeouts) -> str:
     """Empty where the provider compacts."""
-    rows = rows_backwards(path, patience, _Row, b'"compacted"')
+    rows = rows_backwards(path, timeouts, _Row, b'"compacted"')
     return next((str(row.payload.message) for row in rows if row.type == "compacted"), "")
 
 
@@ -92,8 +92,8 @@ def parent(path: str) -> str | None:
     return None
 
 
-def conversation(path: str, patience: Patience) -> Iterator[Utterance]:
-    for row in rows_backwards(path, patience, _Row, b'"item_completed"'):
+def conversation(path: str, timeouts: Timeouts) -> Iterator[Utterance]:
+    for row in rows_backwards(path, timeouts, _Row, b'"item_completed"'):
         kind, time = row.payload.item.type if row.payload.item else "", row.timestamp.timestamp()
         if row.payload.item and kind in ("UserMessage", "AgentMessage"):
             yield Utterance("owner" if kind == "UserMessage" else "agent", _joined(row.payload.item.content), time)

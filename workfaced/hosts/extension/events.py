@@ -16,7 +16,7 @@ from workfaced.handover.quotes import PLACEHOLDER
 from workfaced.hosts import slash, tool
 from workfaced.hosts.base import Events
 from workfaced.hosts.transcripts import notes_tag
-from workfaced.notes.text import printable, units
+from workfaced.notes.text import printable, utf16_len
 from workfaced.protocol import Id, encode, is_id
 from workfaced.session import compaction, conversation, view, visits
 from workfaced.session.begin import Beginning, begin
@@ -24,7 +24,7 @@ from workfaced.session.context import Abilities, Context
 from workfaced.session.delivery import Delivery, deliver
 from workfaced.session.reminders import Fill, at_turn, for_subagent
 from workfaced.session.workface import Workface
-from workfaced.store.records import TrancheRecord
+from workfaced.store.local.records import TrancheRecord
 
 Effects = dict[str, Any]
 
@@ -250,7 +250,7 @@ def _requoted(context: Context, fixed: Fixed) -> str:
     before, is_quoting, _ = fixed.text.rpartition(PLACEHOLDER)
     if not (is_quoting and fixed.follows_summary and (workface := Workface.attached(context))):
         return fixed.text
-    room = min(MAX_UNITS - units(before) - conversation.FRAME_UNITS, context.settings.own_words)
+    room = min(MAX_UNITS - utf16_len(before) - conversation.FRAME_UNITS, context.settings.own_words)
     return before + conversation.own_words(workface, room)
 
 

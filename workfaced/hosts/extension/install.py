@@ -10,7 +10,7 @@ from typing import Any
 
 from workface_client.places import Places
 from workfaced import files
-from workfaced.errors import Refusal, Unwell
+from workfaced.errors import CheckFailed, Refusal
 from workfaced.hosts import slash, tool
 from workfaced.hosts.adapter import Profiles, client_command, run_adapter
 from workfaced.hosts.base import Host, Setup
@@ -74,11 +74,15 @@ class ExtensionSetup(Setup):
     def _check(self) -> str:
         name = self._host.name
         if not self.is_found():
-            raise Unwell(f"`{name}` is not on PATH", f"Add its folder to PATH, or run `workface uninstall {name}`.")
+            raise CheckFailed(
+                f"`{name}` is not on PATH", f"Add its folder to PATH, or run `workface uninstall {name}`."
+            )
         if files.read_or_empty(self.path) != self._script(self.path):
-            raise Unwell(f"{self.path} is missing, or does not match this build", f"Run `workface install {name}`.")
+            raise CheckFailed(
+                f"{self.path} is missing, or does not match this build", f"Run `workface install {name}`."
+            )
         if reason := self.why_not_loaded():
-            raise Unwell(f"{reason}, so no notes would arrive", "Remove that.")
+            raise CheckFailed(f"{reason}, so no notes would arrive", "Remove that.")
         return str(self.path)
 
     def _bridge(self, path: Path) -> list[str]:

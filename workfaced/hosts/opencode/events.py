@@ -48,7 +48,7 @@ class OpenCodeEvents(ExtensionEvents):
                 database.execute(_PARTS, (session, _MOST_PARTS))
             ):
                 if number == _MOST_PARTS_ON_THE_LOOP:
-                    context.services.patience.leave_loop()
+                    context.services.timeouts.leave_loop()
                 if kind in ("text", "tool") and not is_made_up:
                     yield Utterance(
                         "tool" if kind == "tool" else "owner" if role == "user" else "agent", text or "", time / 1000

@@ -43,7 +43,7 @@ class PiEvents(ExtensionEvents):
 
     def conversation(self, context: Context, path: str) -> Iterator[Utterance]:
         wanted = None  # the transcript is a tree, and its last row is on the present branch
-        for row in rows_backwards(path, context.services.patience, _Row):
+        for row in rows_backwards(path, context.services.timeouts, _Row):
             if wanted not in (None, row.id):
                 continue
             wanted = row.parent_id or ""

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import structs
 
 from workfaced.errors import Refusal
-from workfaced.handover.voice import paragraphs, say
+from workfaced.handover.templates import paragraphs, render
 from workfaced.hosts import HOSTS, slash, tool
-from workfaced.hosts.claude_code import config, health, hooks, lineage, plugin, relay
+from workfaced.hosts.claude_code import config, health, hooks, plugin, previous_session, relay
 from workfaced.hosts.claude_code.mod.compacting import Compacted, Compacting, Forked, Summarized
 from workfaced.hosts.claude_code.mod.event import Effects, Event, handed_over, log_rows, status_line
 from workfaced.hosts.claude_code.panel import frame, presses
@@ -53,7 +53,7 @@ class Begin(Event, kw_only=True):
     previous: Id | None = None
 
     def answer(self, context: Context) -> Effects:
-        delivery = lineage.start(context, self.source, self.transcript, self.previous)
+        delivery = previous_session.start(context, self.source, self.transcript, self.previous)
         told = delivery.for_owner or ("Handed over the notes.",) * bool(delivery.for_agent)
         return {**handed_over(Delivery(delivery.for_agent, told)), **status_line(context)}
 
@@ -107,7 +107,7 @@ class Turn(Event, kw_only=True):
         fill = Fill(self.tokens, threshold) if self.tokens and threshold else None
         if self.is_owed_notes and not (sight := context.services.records.get(Sight, context.session)).tag:
             owed = deliver(context, "attach")
-            text = paragraphs(owed.for_agent, say("started") if sight.is_just_started else "")
+            text = paragraphs(owed.for_agent, render("started") if sight.is_just_started else "")
             return {**handed_over(structs.replace(owed, for_agent=text)), **status_line(context)}
         file = _file_of(context)  # before the notes are read
         edited = [str(self.file)] * (self.tool in hooks.EDITING_TOOLS)
@@ -176,7 +176,7 @@ def respond(context: Context, body: bytes) -> bytes:
     context.transcript = event.transcript
     if health.of(context).tool_refusal:
         context.host = structs.replace(ABILITIES, tool="")
-    lineage.follow_parent(context)
+    previous_session.follow_parent(context)
     return encode(event.answer(context))
 
 

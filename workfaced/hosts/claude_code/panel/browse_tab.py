@@ -48,7 +48,7 @@ def _rows(look: Look, overview: Overview, is_current: bool) -> list[Child]:
 def _reading(context: Context, look: Look, name: str) -> list[Child]:
     top = row(button("read:", "← back"), text(name, bold=True), button(f"attach:{name}", "attach"), columnGap=2)
     try:
-        notes = context.choose(name).read(context.services.patience).notes
+        notes = context.choose(name).read(context.services.timeouts).notes
     except Refusal as refusal:
         return [top, look.paint(str(refusal), "bad")]
     return [top, *map(text, pieces(defuse(shorten("\n".join(notes.lines), _MOST_UNITS_READ)).expandtabs(4), 4000))]

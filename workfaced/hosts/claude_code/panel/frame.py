@@ -19,13 +19,13 @@ from workfaced.hosts.claude_code.panel.elements import (
     text,
 )
 from workfaced.hosts.claude_code.panel.notes_tab import NotesTab
-from workfaced.notes.text import shorten, units
+from workfaced.notes.text import shorten, utf16_len
 from workfaced.session import compaction
 from workfaced.session.context import WHAT_A_TRANCHE_IS, Context
 from workfaced.session.delivery import preview
 from workfaced.session.view import view
 from workfaced.session.workface import Workface
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
 
 PANE = {"id": "workface", "title": "workface", "rows": 22, "columns": 90}
 
@@ -128,6 +128,6 @@ class _Panel:
         }
         body: list[Child] = [dim("As of now. A handoff brief, written at the compaction, goes before each.")]
         for title, content in texts.items():
-            body.append(self._look.band(text(f" {title}", bold=True), dim(f"  {units(content):,} characters")))
+            body.append(self._look.band(text(f" {title}", bold=True), dim(f"  {utf16_len(content):,} characters")))
             body += [text(piece) for piece in pieces(content.expandtabs(4), 4000)]
         return body

@@ -13,7 +13,7 @@ from workfaced.files import make_folder, read_or_empty, write_atomically
 from workfaced.notes import edits
 from workfaced.notes.document import DATE, Notes, NotText, split_lines, stamp_of
 from workfaced.notes.text import counted, fold
-from workfaced.store.tranche import Tranche
+from workfaced.store.shared.notes_file import Tranche
 
 _INDEX_NAME = "README.md"
 _ROW = re.compile(r"[-*+] \[([^\]]+)\]\(")

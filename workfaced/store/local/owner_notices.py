@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from workfaced.store.database import Database
+from workfaced.store.local.database import Database
 
 _MOST_KEPT = 500
 

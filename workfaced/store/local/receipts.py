@@ -3,9 +3,9 @@
 import msgspec
 from msgspec import Struct
 
-from workfaced.store.database import Database
 from workfaced.store.gate import for_the_record
-from workfaced.store.redacted import Redacted
+from workfaced.store.local.database import Database
+from workfaced.store.local.redacted import Redacted
 
 MAX_RECEIPTS = 500
 MAX_AGE_SECONDS = 30 * 24 * 3600

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import structs
 
 from workfaced.notes.redaction import Fingerprint, Redaction, without_redacted
-from workfaced.store.database import Database
+from workfaced.store.local.database import Database
 
 EVERY_TRANCHE = ""
 _JSON_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')

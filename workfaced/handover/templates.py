@@ -4,26 +4,26 @@ import zlib
 from functools import cache, lru_cache
 from pathlib import Path
 
-from workfaced.handover.gate import Admitted, admit
+from workfaced.handover.gate import SafeText, sanitize
 from workfaced.notes.mark import LABEL, SUMMARIZER_LABEL
 
 
-def say(name: str, /, **fields: str | int) -> Admitted:
-    admitted = {key: admit(value) if isinstance(value, str) else value for key, value in fields.items()}
-    return Admitted(_templates()[name].format(label=LABEL, summarizer_label=SUMMARIZER_LABEL, **admitted))
+def render(name: str, /, **fields: str | int) -> SafeText:
+    admitted = {key: sanitize(value) if isinstance(value, str) else value for key, value in fields.items()}
+    return SafeText(_templates()[name].format(label=LABEL, summarizer_label=SUMMARIZER_LABEL, **admitted))
 
 
 @lru_cache(maxsize=8, typed=True)
-def quote(kind: str, text: str) -> Admitted:
+def quote(kind: str, text: str) -> SafeText:
     """`text` between tags that it cannot close: their name comes from its checksum, and is nowhere in it."""
-    checksum = zlib.crc32((text := admit(text)).encode())
+    checksum = zlib.crc32((text := sanitize(text)).encode())
     while (tag := f"{kind}-{checksum:08x}") in text:
         checksum += 1
-    return Admitted(f"<{tag}>\n{text}\n</{tag}>")
+    return SafeText(f"<{tag}>\n{text}\n</{tag}>")
 
 
-def paragraphs(*texts: str, between: str = "\n\n") -> Admitted:
-    return Admitted(between.join(admit(text) for text in texts if text))
+def paragraphs(*texts: str, between: str = "\n\n") -> SafeText:
+    return SafeText(between.join(sanitize(text) for text in texts if text))
 
 
 @cache

@@ -13,8 +13,8 @@ from msgspec import Struct
 from workfaced import files
 from workfaced.errors import Retry
 from workfaced.hosts.claude_code.parts import PARTS
-from workfaced.patience import Patience
-from workfaced.store.journal import remove_older
+from workfaced.store.local.applied_requests import remove_older
+from workfaced.timeouts import Timeouts
 
 _FRESH_SECONDS = 15
 
@@ -26,10 +26,10 @@ class _Shared(Struct):
     takers: dict[int, str]
 
 
-class Readings:
-    def __init__(self, folder: Path, patience: Patience) -> None:
+class PartCache:
+    def __init__(self, folder: Path, timeouts: Timeouts) -> None:
         self._folder = folder
-        self._patience = patience
+        self._timeouts = timeouts
 
     @contextmanager
     def shared(
@@ -45,8 +45,8 @@ class Readings:
             return
         with open(descriptor, "r+b", buffering=0) as file:
             # Whoever holds it may be waiting for git. If it is held for longer than that, we go on without it.
-            seconds = self._patience.lock_seconds if self._patience.is_on_loop else self._patience.git_seconds * 1.5
-            if not files.acquire(descriptor, seconds) and self._patience.is_on_loop:
+            seconds = self._timeouts.lock_seconds if self._timeouts.is_on_loop else self._timeouts.git_seconds * 1.5
+            if not files.acquire(descriptor, seconds) and self._timeouts.is_on_loop:
                 raise Retry("Another hook is reading the notes.")
             shared = _decode(file.read())
             # Two compactions in one turn send identical payloads, so a part that is asked for again means a new event.

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from workfaced.notes.redaction import notes_without_redacted
-from workfaced.store.database import Database
-from workfaced.store.redacted import Redacted
-from workfaced.store.tranche import Reading
+from workfaced.store.local.database import Database
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.shared.notes_file import Reading
 
 MAX_VERSIONS = 500
 MAX_BYTES = 16 << 20
@@ -28,7 +28,7 @@ class Version(Struct, frozen=True):
     lines: int
 
 
-class Anchor(Struct, frozen=True):
+class Baseline(Struct, frozen=True):
     """How the world stood when the notes last changed in substance, as far as we can be sure of it."""
 
     # By work tree: its HEAD's commit and branch.
@@ -80,18 +80,18 @@ class History:
         )
         self._database.later(partial(self._database.change, f"{sql} GROUP BY tranche", self._tranche, digest, author))
 
-    def anchor(self, substance_at: float) -> Anchor:
+    def anchor(self, substance_at: float) -> Baseline:
         """With none of its own yet, the paths of the one before: their lines may be older than this version."""
 
-        def decode(at: float, value: bytes) -> Anchor:
-            found = msgspec.json.decode(value, type=Anchor)
-            return found if at == substance_at else Anchor({}, found.paths)
+        def decode(at: float, value: bytes) -> Baseline:
+            found = msgspec.json.decode(value, type=Baseline)
+            return found if at == substance_at else Baseline({}, found.paths)
 
         where = "tranche = ? AND substance_at <= ? ORDER BY substance_at DESC LIMIT 1"
         found = self._database.select(decode, "substance_at, value", "anchors", where, self._tranche, substance_at)
-        return found[0] if found else Anchor()
+        return found[0] if found else Baseline()
 
-    def save_anchor(self, substance_at: float, anchor: Anchor) -> None:
+    def save_anchor(self, substance_at: float, anchor: Baseline) -> None:
         def save() -> None:
             value = Redacted(self._database, self._tranche).json(msgspec.json.encode(anchor))
             self._database.change("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?)", self._tranche, substance_at, value)

@@ -4,7 +4,7 @@ import json
 import os
 
 from workfaced.commands import verb as verbs
-from workfaced.errors import Unwell
+from workfaced.errors import CheckFailed
 from workfaced.hosts.claude_code import policy, program
 from workfaced.hosts.claude_code.config import FIRST_WITH_HOOKS, FIRST_WITH_MOD, PLUGIN_ID, TOOL, dotted
 from workfaced.hosts.claude_code.hooks import SANDBOX_FIX
@@ -12,7 +12,7 @@ from workfaced.hosts.claude_code.hooks import SANDBOX_FIX
 _NO_HOOKS_VARIABLES = ("CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE")
 
 
-class Survey:
+class Capabilities:
     """Raises Refusal if the host does not answer."""
 
     def __init__(self, profile: str, local: str) -> None:
@@ -26,15 +26,15 @@ class Survey:
     def require_hooks(self) -> None:
         if self.version < FIRST_WITH_HOOKS:
             found = f"Claude Code {dotted(self.version)} is older than {dotted(FIRST_WITH_HOOKS)}"
-            raise Unwell(found, "Run `claude update`.")
+            raise CheckFailed(found, "Run `claude update`.")
         if self.policy.hooks_off:
             fix = f"Remove it, or ask an administrator to allow {PLUGIN_ID} as docs/administrators.md describes."
-            raise Unwell(f"{self.policy.hooks_off}, so no notes would arrive", fix)
+            raise CheckFailed(f"{self.policy.hooks_off}, so no notes would arrive", fix)
         env = os.environ | program.SettingsFile().table("env")
         for name in (name for name in _NO_HOOKS_VARIABLES if env.get(name) not in (None, "", "0", "false")):
-            raise Unwell(f"{name} is set, so Claude Code runs no hooks and no notes would arrive", "Unset it.")
+            raise CheckFailed(f"{name} is set, so Claude Code runs no hooks and no notes would arrive", "Unset it.")
         if "turned off here" in self._verdict and not self.policy.is_vouched_for:
-            raise Unwell(
+            raise CheckFailed(
                 f"Claude Code says: {self._verdict}", "`/status` in Claude Code shows where its settings come from."
             )
 

@@ -6,7 +6,7 @@ from workfaced.session import visits
 from workfaced.session.begin import Beginning, begin, inherit
 from workfaced.session.context import Context
 from workfaced.session.delivery import Delivery
-from workfaced.store.records import Record
+from workfaced.store.local.records import Record
 
 _BEGINNINGS: dict[str, Beginning] = {"resume": "resume", "fork": "branch", "clear": "clear"}
 _SUCCESSION_SECONDS = 60
@@ -33,7 +33,7 @@ def start(context: Context, source: str, path: str, previous: str | None) -> Del
     if source == "fork" and not previous:
         context.remember(Forked(path))
     is_continued = source in ("resume", "fork") and context.attached_quietly()
-    held = transcript.notes_in_context(path, context.services.patience) if is_continued else ""
+    held = transcript.notes_in_context(path, context.services.timeouts) if is_continued else ""
     return begin(context, _BEGINNINGS.get(source, "startup"), previous, held)
 
 
@@ -58,8 +58,8 @@ def follow_parent(context: Context) -> None:
     if not (path := records.get(Forked, session).transcript):
         return
     has_marker = context.services.root.has_marker(session)
-    parent = None if has_marker else transcript.parent(path, session, context.services.patience)
+    parent = None if has_marker else transcript.parent(path, session, context.services.timeouts)
     if parent and is_id(parent):
         inherit(context, parent)
-    if has_marker or parent or transcript.last_reply(path, context.services.patience):
+    if has_marker or parent or transcript.last_reply(path, context.services.timeouts):
         records.put(session, Forked())

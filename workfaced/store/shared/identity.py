@@ -5,10 +5,10 @@ A place is a tranche's name, which is the same under every home, or the path of 
 
 import os
 
-from workfaced.store import folder_copy
-from workfaced.store.database import Database
-from workfaced.store.folders import Folders
-from workfaced.store.tranche import NOTES_NAME, Tranche, real_path
+from workfaced.store.local.database import Database
+from workfaced.store.local.folders import Folders
+from workfaced.store.shared import folder_copy
+from workfaced.store.shared.notes_file import NOTES_NAME, Tranche, real_path
 
 
 class Identities:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from workfaced.store.database import Database
+from workfaced.store.local.database import Database
 
 
 class KnownFolder(Struct, frozen=True):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from workfaced.errors import Refusal
 from workfaced.notes.document import Notes, NotText
 from workfaced.notes.text import fold, shorten
-from workfaced.store.tranche import Tranche, count_lines
+from workfaced.store.shared.notes_file import Tranche, count_lines
 
 _MOST = 5000
 _HEAD_LINES, _HEAD_CHARACTERS, _GOAL_UNITS = 60, 8000, 120
@@ -20,7 +20,7 @@ _GOAL = re.compile(r"(?i)(?<![\w-])(?:goal|brief)[*_]*\s*[:：][*_]*\s*(.+)", re
 _OWN_START = re.compile(r"\s*($|[-*+>#|]|\d+\.|[\w*_ -]{1,24}[:：])")
 
 
-class Glance(Struct, frozen=True, gc=False):
+class Summary(Struct, frozen=True, gc=False):
     lines: int | None = None
     written_at: float = 0
     goal: str = ""
@@ -28,14 +28,14 @@ class Glance(Struct, frozen=True, gc=False):
     problem: str = ""
 
 
-class Glances:
+class SummaryCache:
     def __init__(self) -> None:
-        self._known: dict[str, tuple[object, Glance]] = {}
+        self._known: dict[str, tuple[object, Summary]] = {}
 
     def __len__(self) -> int:
         return len(self._known)
 
-    def at(self, tranche: Tranche) -> Glance:
+    def at(self, tranche: Tranche) -> Summary:
         try:
             status = os.stat(tranche.path)
         except OSError:
@@ -46,19 +46,19 @@ class Glances:
         if len(self._known) >= _MOST:
             self._known.clear()
         is_settled = time.time() - status.st_mtime > _SETTLED_SECONDS
-        self._known[tranche.path] = signature if is_settled else None, (glance := _read(tranche))
-        return glance
+        self._known[tranche.path] = signature if is_settled else None, (summary := _read(tranche))
+        return summary
 
 
-def _read(tranche: Tranche) -> Glance:
+def _read(tranche: Tranche) -> Summary:
     try:
         data, written_at = tranche.read_bytes()
         top = data.decode("utf-8-sig")[:_HEAD_CHARACTERS].encode().splitlines(keepends=True)[:_HEAD_LINES]
-        return Glance(count_lines(data), written_at, *_goal(Notes(b"".join(top))))
+        return Summary(count_lines(data), written_at, *_goal(Notes(b"".join(top))))
     except (UnicodeDecodeError, NotText):
-        return Glance(problem=f"{tranche.path} is not UTF-8.")
+        return Summary(problem=f"{tranche.path} is not UTF-8.")
     except Refusal as refusal:
-        return Glance(problem=str(refusal))
+        return Summary(problem=str(refusal))
 
 
 def _goal(notes: Notes) -> tuple[str, range]:

@@ -10,7 +10,7 @@ from workfaced.files import read_or_empty
 KEEP_SECONDS = 600
 
 
-class Journal:
+class AppliedRequests:
     """A file for each request, and not a table, so that a write lands once even while state.db is unusable."""
 
     def __init__(self, local: Path) -> None:

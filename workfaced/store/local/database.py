@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from workfaced.errors import Refusal
-from workfaced.patience import Patience
-from workfaced.store import schema
+from workfaced.store.local import schema
 from workfaced.store.recall import Recall
+from workfaced.timeouts import Timeouts
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +32,14 @@ _CONSEQUENCE = "omissions come from each tranche's folder, your notes get no mar
 class Database:
     """Call `refresh` before each request. While `problem` is set the file is only read, or not even that."""
 
-    def __init__(self, local: Path, patience: Patience, before_migrating: Callable[[], None]) -> None:
+    def __init__(self, local: Path, timeouts: Timeouts, before_migrating: Callable[[], None]) -> None:
         self.path = local / "state.db"
         self.problem = ""
         self.is_readable = True
         # Why the last deferred changes were not all made, if they were not.
         self.failure = ""
         self._recall, self._recalled_version = Recall(), 0
-        self._patience, self._before_migrating = patience, before_migrating
+        self._timeouts, self._before_migrating = timeouts, before_migrating
         self._notice = local / "state.notice"
         self._open: sqlite3.Connection | None = None
         self._inode = 0
@@ -94,7 +94,7 @@ class Database:
             if _code(error) in _CORRUPT:
                 self._recover(error)
             message = f"{self.path} cannot be written ({error}). Try again."
-            raise self._patience.exhausted(message) if _code(error) in _LOCKED else Refusal(message) from None
+            raise self._timeouts.exhausted(message) if _code(error) in _LOCKED else Refusal(message) from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -116,7 +116,7 @@ class Database:
     def require(self, to_write: bool = True) -> None:
         """Refuses what would be wrong or lost without the real file."""
         if self.problem and (to_write or not self.is_readable):
-            raise self._patience.exhausted(self.problem) if self._is_locked else Refusal(self.problem)
+            raise self._timeouts.exhausted(self.problem) if self._is_locked else Refusal(self.problem)
 
     def later(self, change: Callable[[], object]) -> None:
         """Queues a change that no reply should wait for."""
@@ -140,7 +140,7 @@ class Database:
                 return False
             self._fail(error)
         finally:
-            self._connection.execute(f"PRAGMA busy_timeout = {self._patience.state_seconds * 1000:.0f}")
+            self._connection.execute(f"PRAGMA busy_timeout = {self._timeouts.state_seconds * 1000:.0f}")
         for _ in changes:
             self._deferred.popleft()
         return True
@@ -168,7 +168,7 @@ class Database:
 
     def _empty_the_log(self) -> None:
         if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise self._patience.exhausted(f"Another process is using {self.path}, so traces may remain. Try again.")
+            raise self._timeouts.exhausted(f"Another process is using {self.path}, so traces may remain. Try again.")
 
     def _holds_any(self, texts: Collection[bytes]) -> bool:
         self.close()  # closing another descriptor of an open database would drop SQLite's locks
@@ -210,7 +210,7 @@ class Database:
         return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
 
     def _sqlite(self, target: str) -> sqlite3.Connection:
-        connection = sqlite3.connect(target, timeout=self._patience.state_seconds, isolation_level=None, uri=True)
+        connection = sqlite3.connect(target, timeout=self._timeouts.state_seconds, isolation_level=None, uri=True)
         connection.text_factory = lambda data: data.decode(errors="replace")
         return connection
 

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from workfaced.protocol import encode
-from workfaced.store.database import Database
-from workfaced.store.redacted import Redacted
-from workfaced.store.schema import TRANCHE_OF_A_RECORD
+from workfaced.store.local.database import Database
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.local.schema import TRANCHE_OF_A_RECORD
 
 MAX_AGE_SECONDS = 90 * 24 * 3600
 

@@ -11,22 +11,22 @@ from workfaced import files
 from workfaced.errors import Refusal, Retry
 
 
-class LeavesLoop(BaseException):
+class Reschedule(BaseException):
     """Unwinds a request that the loop is to put aside. It is no failure, so no `except Exception` may catch it."""
 
 
-class TooSlow(LeavesLoop):
+class RunInWorker(Reschedule):
     """The worker process is to take the request."""
 
 
-class NotYet(LeavesLoop):
+class RetryWhenReady(Reschedule):
     """Run the request again at a time (by time.monotonic) or when a future is done: those are the arguments.
 
     With no future it waits for another client: they are all told, and it runs again at each change of state.
     """
 
 
-class Patience(Struct, frozen=True):
+class Timeouts(Struct, frozen=True):
     lock_seconds: float
     state_seconds: float
     git_seconds: float
@@ -43,12 +43,12 @@ class Patience(Struct, frozen=True):
     def leave_loop(self) -> None:
         """Call it before slow work, and before anything has been changed."""
         if self.is_on_loop:
-            raise TooSlow
+            raise RunInWorker
 
     def wait_for(self, future: Future[Any], until: float) -> None:
         if not future.done() and (left := until - time.monotonic()) > 0:
             if self.is_on_loop:
-                raise NotYet(until, future)
+                raise RetryWhenReady(until, future)
             wait([future], left)
 
     def acquire(self, descriptor: int) -> bool:

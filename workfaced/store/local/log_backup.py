@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from workfaced.notes.secrets import kind_in
 from workfaced.notes.text import fold
-from workfaced.store import archive
-from workfaced.store.database import Database
-from workfaced.store.redacted import Redacted
-from workfaced.store.tranche import Reading, Tranche
+from workfaced.store.local.database import Database
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.shared import archive
+from workfaced.store.shared.notes_file import Reading, Tranche
 
 MAX_LINES = 1000
 
@@ -23,7 +23,7 @@ class LoggedLine(Struct, frozen=True):
     told: int
 
 
-class Logged:
+class LogBackup:
     def __init__(self, database: Database, tranche: Tranche) -> None:
         self._database = database
         self._tranche = tranche

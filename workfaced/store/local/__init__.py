@@ -1,0 +1,1 @@
+"""What only this machine has: state.db, and the files beside it."""
