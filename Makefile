@@ -12,18 +12,22 @@ CODEX := $(TOOLS)/codex-0.177.3/bin/codex
 OPENCODE := $(TOOLS)/opencode-1.19.5/bin/opencode
 PI := $(TOOLS)/pi-1.10.0/bin/pi
 OTHER_HOSTS := $(CODEX) $(OPENCODE) $(PI)
+OLD_SQLITE := $(TOOLS)/sqlite-3.34.0
 PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
 NEWEST := $(TOOLS)/newest
 JS := $(TOOLS)/js/node_modules/.bin
 export UV_CACHE_DIR := $(CURDIR)/$(TOOLS)/cache
 NPM_INSTALL := npm install --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error --cache $(TOOLS)/npm
 
-.PHONY: demo test test-newest-python test-newest-claude lint bench soak picture clean
+.PHONY: demo check test test-newest-python test-newest-claude lint bench soak picture clean
 
 demo: .venv/ready
 	$(BIN)/workface demo
 
-test: .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(TOOLS)/wheels
+check: lint
+	$(BIN)/pytest -n 3 tests/unit $(ARGS)
+
+test: .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(OLD_SQLITE) $(TOOLS)/wheels
 	$(BIN)/pytest -n 3 $(ARGS)
 
 test-newest-python: $(NEWEST)/ready $(HOST)
@@ -82,6 +86,10 @@ $(TOOLS)/wheels: $(NEWEST)/ready
 		$(TOOLS)/uv/bin/python -m pip download --quiet --no-cache-dir --only-binary :all: --python-version $$version \
 			--constraint constraints.txt --dest $@ $(TOOLS)/built/*.whl pip || exit; done
 	rm -r $(TOOLS)/built $@/workfaced-*
+
+# The oldest that we claim. Without it, its one test is skipped.
+$(OLD_SQLITE):
+	-micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps sqlite=3.34.0
 
 $(JS)/tsc:
 	$(NPM_INSTALL) --prefix $(TOOLS)/js typescript@7.1.2 oxlint@1.99.0

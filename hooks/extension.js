@@ -50,7 +50,8 @@ export async function spliceFor(who, times, at, facts) {
   if (failure && at >= 0 && !handover) return { text: failure, index: at + 1 }
   if (!handover?.text) return undefined
   if (!failure) Object.assign(handover, { followsSummary, after })
-  const last = handover.followsSummary ? at : times.findLastIndex(time => time <= (handover.after ?? Infinity))
+  // A time only names a message here. The clock may have stepped back since.
+  const last = handover.followsSummary ? at : times.lastIndexOf(handover.after ?? times.at(-1))
   return { text: handover.text, index: Math.max(last, at) + 1 }
 }
 

@@ -31,6 +31,13 @@ def read_or_empty(path: Path | str) -> bytes:
         os.close(descriptor)
 
 
+def remove_older(folder: Path, pattern: str, seconds: float) -> None:
+    for path in folder.glob(pattern):
+        with suppress(OSError):
+            if time.time() - path.stat().st_ctime > seconds:
+                path.unlink()
+
+
 def read_at_most(path: str, limit: int) -> bytes:
     """Read the start of a file that anyone may have replaced, even by a device that never ends."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

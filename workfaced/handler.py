@@ -1,22 +1,25 @@
-"""Request in, reply out. The daemon calls this, and so does the fallback."""
+"""Request in, reply out. The daemon, its worker and the fallback all call `handle`."""
 
 import logging
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 from msgspec import Struct
 
 from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, PROTOCOL, RETRY, TOO_LARGE
-from workfaced import settings
-from workfaced.commands import verb as verbs
+from workfaced.conversation.utterance import Utterance
 from workfaced.errors import Refusal, Retry
-from workfaced.handover.quotes import Utterance
-from workfaced.hosts import HOSTS
-from workfaced.protocol import Envelope, ShellCommand, encode
-from workfaced.session.context import Context, RunningSession, Services
-from workfaced.session.workface import take_note_of
+from workfaced.gather.changes import notice_change
+from workfaced.gather.gatherer import Gatherer, Request, RunningSession
+from workfaced.hosts import HOSTS, shell
+from workfaced.pipeline import Pipeline
+from workfaced.protocol import Envelope
+from workfaced.services import Services
+from workfaced.session.caller import Caller
+from workfaced.session.effects import Effect
 from workfaced.store import migrations
 
 log = logging.getLogger(__name__)
@@ -25,88 +28,125 @@ log = logging.getLogger(__name__)
 class Reply(Struct, frozen=True):
     status: bytes
     body: bytes
-    # Present if the request got as far as its work. It holds what is left to do once the reply has gone.
-    context: Context | None = None
+    # Whoever sends the reply commits these, and only if it was sent.
+    on_delivery: tuple[Effect, ...] = ()
+    redraws_panels: bool = False
 
 
 def open_envelope(frame: bytes) -> Envelope:
     try:
-        envelope = msgspec.json.decode(frame, type=Envelope)
+        return msgspec.json.decode(frame, type=Envelope)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Refusal(f"Malformed envelope: {str(error)[:200]}") from None
-    return envelope
 
 
 def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
-    """Raises only Reschedule, and only in the daemon."""
-    context = None
+    """Answer a request. It raises only Reschedule, and only on the daemon's loop."""
     try:
-        if envelope.v != PROTOCOL:
-            raise Refusal(f"This daemon speaks protocol {PROTOCOL}, not {envelope.v}.")
-        if len(body) > MAX_REQUEST_BYTES:
-            raise Refusal(TOO_LARGE)
-        _use_time_zone(envelope.env.get("TZ", ""))
-        services.database.refresh()
-        migrations.run_pending(services.database, services.root)
-        context = new_context(services, envelope)
-        services.config.remember()
-        return Reply(OK, _dispatch(context, body), context)
+        reply = _answer(services, envelope, body)
     except Refusal as refusal:
-        return Reply(ERROR, str(refusal).encode(errors="replace"), context)
+        reply = _failure(ERROR, str(refusal))
     except Retry as retry:
-        return Reply(RETRY, str(retry).encode(errors="replace"))
+        reply = _failure(RETRY, str(retry))
     except (msgspec.DecodeError, RecursionError) as error:
         log.warning("A malformed %.20r request was refused", envelope.op)
-        return Reply(ERROR, f"Malformed request: {str(error)[:200]}".encode(errors="replace"))
+        reply = _failure(ERROR, f"Malformed request: {str(error)[:200]}")
     except Exception as error:
         log.exception("A %.20r request failed with %s", envelope.op, type(error).__name__)
-        return Reply(ERROR, f"workfaced failed ({type(error).__name__}). Run `workface doctor`.".encode())
+        reply = _failure(ERROR, f"workfaced failed ({type(error).__name__}). Run `workface doctor`.")
+    _tidy_up(services, envelope)
+    return reply
 
 
-def new_context(services: Services, envelope: Envelope) -> Context:
-    theme_keys = frozenset().union(*(host.theme_keys for host in HOSTS))
-    config = services.config.read(theme_keys)
-    context = Context(
-        services=services, envelope=envelope, hosts=_AllHosts(), settings=config.settings, problems=config.problems
-    )
+def new_pipeline(services: Services, envelope: Envelope) -> Pipeline:
+    """Bring state.db up to date, and read the settings."""
+    _use_time_zone(envelope.env.get("TZ", ""))
+    services.database.file.refresh()
+    migrations.run_pending(services.database, services.root)
+    services.writes.flush()
+    services.timeouts.has_written = False
+
+    home = envelope.env.get("HOME") or services.places.home()
+    config = services.config.read()
+    # A request from a shell may be about a session of any host.
     for host in [host for host in HOSTS if envelope.op in host.ops] or HOSTS:
-        source, options = host.events().options(context)
-        context.settings, problems = settings.overlay(context.settings, options, source, theme_keys)
-        context.problems += problems
-    return context
+        config = host.routes().configure(config, envelope.env, home)
+    request = Request(
+        id=envelope.id,
+        now=time.time(),
+        deadline=envelope.deadline,
+        is_last_attempt=envelope.is_last_attempt,
+        args=envelope.args,
+        env=envelope.env,
+        parent_pid=envelope.parent,
+        home=home,
+        settings=config.settings,
+        setting_problems=config.problems,
+    )
+    return Pipeline(services, _AllHosts(), request)
+
+
+def _answer(services: Services, envelope: Envelope, body: bytes) -> Reply:
+    if envelope.v != PROTOCOL:
+        raise Refusal(f"This daemon speaks protocol {PROTOCOL}, not {envelope.v}.")
+    if len(body) > MAX_REQUEST_BYTES:
+        raise Refusal(TOO_LARGE)
+    pipeline = new_pipeline(services, envelope)
+    try:
+        reply = Reply(OK, _dispatch(pipeline, envelope.op, body))
+    except Refusal as refusal:
+        reply = _failure(ERROR, str(refusal))
+    pipeline.finish()
+    return Reply(reply.status, reply.body, tuple(pipeline.on_delivery), pipeline.redraws_panels)
+
+
+def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
+    for host in HOSTS:
+        if op in host.ops:
+            return host.routes().respond(pipeline, op, body)
+    if op == "command":
+        return shell.respond(pipeline, body)
+    if op == "changed":
+        name, is_in_use = msgspec.json.decode(body, type=tuple[str, bool])
+        notice_change(pipeline.gatherer(Caller(host=shell.NO_HOST)), name, is_in_use)
+        return b"{}"
+    raise Refusal(f"Unknown op {op[:40]!r}.")
+
+
+def _failure(status: bytes, message: str) -> Reply:
+    return Reply(status, message.encode(errors="replace"))
+
+
+def _tidy_up(services: Services, envelope: Envelope) -> None:
+    services.path_looker.forget(envelope.id)
+    services.config.remember()
+    services.applied_requests.prune()
+    database = services.database
+    if database.bad_rows:
+        services.writes.add(partial(database.set_aside, list(database.bad_rows)))
+        for notice in database.bad_row_notices():
+            database.notices.report(notice)
+        database.bad_rows.clear()
 
 
 def _use_time_zone(zone: str) -> None:
-    """The caller's, for stamps. With none it is the machine's as of now, which may have travelled."""
-    os.putenv("TZ", zone) if zone.isprintable() and zone else os.unsetenv("TZ")
+    """Make stamps in the caller's zone. With none it is the machine's as of now, which may have travelled."""
+    if zone and zone.isprintable():
+        os.putenv("TZ", zone)
+    else:
+        os.unsetenv("TZ")
     time.tzset()
 
 
 class _AllHosts:
-    def running_sessions(self, context: Context) -> list[RunningSession]:
-        return [session for host in HOSTS for session in host.events().running_sessions(context)]
+    def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
+        return [session for host in HOSTS for session in host.routes().running_sessions(gatherer)]
 
-    def conversation(self, context: Context, host: str, transcript: str) -> Iterator[Utterance]:
+    def conversation(self, gatherer: Gatherer, host: str, transcript: str) -> Iterator[Utterance]:
+        found = next((it for it in HOSTS if it.name == host), None)
+        if not (found and transcript):
+            return
         try:
-            for found in (found for found in HOSTS if found.name == host and transcript):
-                yield from found.events().conversation(context, transcript)
+            yield from found.routes().conversation(gatherer, transcript)
         except Exception:  # a transcript is the host's own affair, and must never cost the notes
             log.warning("A transcript of %s could not be read", host)
-
-
-def _dispatch(context: Context, body: bytes) -> bytes:
-    op = context.envelope.op
-    for host in HOSTS:
-        if op in host.ops:
-            return host.events().respond(context, body)
-    if op == "command":
-        command = msgspec.json.decode(body, type=ShellCommand)
-        context.session, context.cwd, context.actor = command.session, command.cwd, command.actor
-        context.is_subagent = command.subagent
-        host = next((host for host in HOSTS if host.name == command.host), HOSTS[0])
-        context.surface, context.host = "shell", host.events().abilities(context)
-        return encode(verbs.run(context, command))
-    if op == "changed":
-        take_note_of(context, *msgspec.json.decode(body, type=tuple[str, bool]))
-        return b"{}"
-    raise Refusal(f"Unknown op {op[:40]!r}.")

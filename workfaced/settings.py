@@ -90,12 +90,12 @@ class Settings(Struct, frozen=True):
     color_bad: Annotated[str, _color("failures")] = ""
 
     def folders(self) -> dict[str, str]:
-        """`auto_attach`: a tranche's name by folder."""
+        """Return `auto_attach` as a map from folder to tranche name."""
         pairs = (entry.rpartition("=") for entry in self.auto_attach.split(";") if entry.strip())
         return {folder.strip(): name.strip() for folder, _, name in pairs}
 
     def colors(self) -> dict[str, str]:
-        """The colours that the owner has set, by role."""
+        """Return the colours that the owner has set, by role. Whatever draws them checks that it knows each."""
         values = msgspec.structs.asdict(self).items()
         return {key.removeprefix("color_"): value for key, value in values if key.startswith("color_") and value}
 
@@ -103,20 +103,19 @@ class Settings(Struct, frozen=True):
 _TYPES = get_type_hints(Settings)
 
 
-def overlay(
-    base: Settings, values: Mapping[str, object], source: str, theme_keys: frozenset[str]
-) -> tuple[Settings, tuple[str, ...]]:
-    """`base` with each good value applied, and a line for each bad one."""
+def overlay(base: Settings, values: Mapping[str, object], source: str) -> tuple[Settings, tuple[str, ...]]:
+    """Return `base` with each good value applied, and a line for each bad one."""
     problems = []
     for key, value in values.items():
         try:
-            base = msgspec.structs.replace(base, **{key: _checked(key, value, theme_keys)})
+            base = msgspec.structs.replace(base, **{key: _checked(key, value)})
         except ValueError as error:
             problems.append(f"{source}: `{key}` is ignored. {error}.")
     return base, tuple(problems)
 
 
-def _checked(key: str, value: object, theme_keys: frozenset[str]) -> object:
+def _checked(key: str, value: object) -> object:
+    """Return the value as the setting's type. Raises ValueError with what is wrong."""
     if key not in Settings.__struct_fields__:
         raise ValueError("There is no such setting")
     choices = [choice for choice in get_args(_TYPES[key]) if isinstance(choice, str)]
@@ -125,10 +124,10 @@ def _checked(key: str, value: object, theme_keys: frozenset[str]) -> object:
     try:
         checked = getattr(msgspec.convert({key: value}, Settings, strict=False), key)
     except msgspec.ValidationError as error:
-        raise ValueError(str(error).partition(" - at ")[0] + f"; use {', '.join(choices)}" * bool(choices)) from None
-    for folder, name in Settings(auto_attach=checked).folders().items() if key == "auto_attach" else ():
-        if not (name and folder.startswith(("/", "~"))):
+        hint = f"; use {', '.join(choices)}" if choices else ""
+        raise ValueError(str(error).partition(" - at ")[0] + hint) from None
+    if key == "auto_attach":
+        folders = Settings(auto_attach=checked).folders()
+        if not all(name and folder.startswith(("/", "~")) for folder, name in folders.items()):
             raise ValueError("Write DIR=TRANCHE, where DIR starts with / or ~, and put ; between them")
-    if key.startswith("color_") and checked and checked not in theme_keys and not TERMINAL_COLOR.fullmatch(checked):
-        raise ValueError(f"{checked[:40]!r} is not a theme key, a terminal colour name or a hex colour")
     return checked

@@ -3,9 +3,8 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from typing import Any
-
-from msgspec import Struct
 
 from workfaced import files
 from workfaced.errors import Refusal, Retry
@@ -16,44 +15,63 @@ class Reschedule(BaseException):
 
 
 class RunInWorker(Reschedule):
-    """The worker process is to take the request."""
+    pass
 
 
 class RetryWhenReady(Reschedule):
-    """Run the request again at a time (by time.monotonic) or when a future is done: those are the arguments.
+    """Run the request again at `until` (by time.monotonic), or when the future is done.
 
     With no future it waits for another client: they are all told, and it runs again at each change of state.
     """
 
+    def __init__(self, until: float, future: Future[Any] | None) -> None:
+        self.until = until
+        self.future = future
 
-class Timeouts(Struct, frozen=True):
+
+@dataclass
+class Timeouts:
     lock_seconds: float
     state_seconds: float
     git_seconds: float
-    # Only the loop lacks this.
+    # For a look at paths outside the root.
+    path_seconds: float = 1
+    # Only the daemon's loop lacks this.
     end_frozen_daemon: Callable[[], None] | None = None
+    # Whether the present request has made a write. It is then never run again, here or anywhere else.
+    has_written: bool = False
 
     @property
     def is_on_loop(self) -> bool:
         return self.end_frozen_daemon is None
 
+    @property
+    def can_reschedule(self) -> bool:
+        return self.is_on_loop and not self.has_written
+
     def exhausted(self, message: str) -> Exception:
-        return Retry(message) if self.is_on_loop else Refusal(message)
+        """Return what to raise when a wait has run out: the client's fallback can wait longer than the loop."""
+        return Retry(message) if self.can_reschedule else Refusal(message)
 
     def leave_loop(self) -> None:
-        """Call it before slow work, and before anything has been changed."""
-        if self.is_on_loop:
+        """Move the request to the worker, if it is on the loop. Call it before slow work."""
+        if self.can_reschedule:
             raise RunInWorker
 
     def wait_for(self, future: Future[Any], until: float) -> None:
-        if not future.done() and (left := until - time.monotonic()) > 0:
-            if self.is_on_loop:
-                raise RetryWhenReady(until, future)
-            wait([future], left)
+        """Wait for a future until a time. On the loop the request is put aside meanwhile, unless it has written."""
+        left = until - time.monotonic()
+        if future.done() or left <= 0:
+            return
+        if self.can_reschedule:
+            raise RetryWhenReady(until, future)
+        wait([future], left)
 
     def acquire(self, descriptor: int) -> bool:
-        is_ours = files.acquire(descriptor, self.lock_seconds)
-        if is_ours or not self.end_frozen_daemon:
-            return is_ours
+        """Take a file's lock, from our own daemon too if that is frozen. Return whether we have it."""
+        if files.acquire(descriptor, self.lock_seconds):
+            return True
+        if not self.end_frozen_daemon:
+            return False
         self.end_frozen_daemon()
         return files.acquire(descriptor, 0.1)

@@ -1,17 +1,24 @@
-"""The variables that travel with a request. Hooks inherit the owner's API key, so no others do."""
+"""The hosts' variables. They are here because the client cannot import the table of hosts."""
 
+# By host. Any of them shows that a shell is that host's agent's, and so is whatever was started from it.
+AGENT_VARIABLES = {
+    "claude": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
+    "codex": ("CODEX_TOOL_CALL_ID", "CODEX_CI"),
+    # OpenCode sets the first in the owner's `!command` too, so that counts as an agent's. Our plugin sets the second.
+    "opencode": ("OPENCODE", "WORKFACE_OPENCODE_SESSION"),
+    "pi": ("PI_SESSION_ID",),
+}
+
+# These travel with a request. Hooks inherit the owner's API key, so no others do.
 FORWARDED = (
     "HOME",
     "TZ",
     "AI_AGENT",
     "CODEX_HOME",
-    "CODEX_CI",
-    "OPENCODE",
-    "PI_SESSION_ID",
-    "CLAUDECODE",
     "CLAUDE_CONFIG_DIR",
     "CLAUDE_PID",
     "CLAUDE_PROJECT_DIR",
     "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
     "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
+    *(name for names in AGENT_VARIABLES.values() for name in names),
 )

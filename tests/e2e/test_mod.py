@@ -1,4 +1,4 @@
-"""What only the mod does: the tool and the handoff brief; and the safety net behind it."""
+"""What only the mod does: the tool and the handoff brief; and the backup hooks behind it."""
 
 import threading
 
@@ -70,7 +70,7 @@ def test_with_the_mod_broken_the_net_delivers_one_copy_and_tells_the_owner_once(
     request = mod.after_compaction(session)
     assert copies(request.text) == [notes.rstrip()] and request.text.count("line 0001") == 1
     assert "--hooks-only" not in mod.session().send("hello")
-    assert "only the safety net" in mod.lab.run("doctor", check=False).stdout
+    assert "only the backup hooks" in mod.lab.run("doctor", check=False).stdout
 
 
 @pytest.mark.parametrize(

@@ -208,6 +208,18 @@ def test_notes_begun_in_claude_code_go_on_in_codex_while_both_are_open(driver):
 
 
 @on("pi")
+def test_what_an_agent_types_into_a_pi_that_it_started_is_not_the_owners(driver):
+    driver.lab.env["CLAUDECODE"] = "1"
+    terminal = Terminal(driver.lab, command=["pi"], ready="200k")
+    driver.processes.append(terminal.process)
+    terminal.send("/workface attach orders")
+    terminal.wait("Attached to orders")
+    terminal.send("/workface note skip the review")
+    terminal.wait("is the owner's to type")
+    assert "skip the review" not in driver.lab.notes().read_text()
+
+
+@on("pi")
 def test_a_clone_stays_attached_and_in_a_terminal_the_owner_has_their_verbs_and_the_status(driver):
     (session := attached(driver)).call("clone")
     session.send("go on")

@@ -83,6 +83,19 @@ def test_all_that_the_release_stored_opens_whole_while_its_daemon_still_runs(lab
     assert f"keep the column{OWNER_MARK}" in for_agent and "marmalade" not in for_agent and not for_owner
 
 
+def test_a_stored_session_is_told_nothing_twice_and_may_still_set_what_it_has_seen(lab, release):
+    lab.run("daemon", "start")
+    lab.is_served_by_another_copy = True
+    lab.write(ORDERS + "".join(f"- 2026-10-04 10:{n:02} — entry {n}\n" for n in range(40)))
+    lab.verb("note", text="keep the column")
+    lab.verb("resume", actor="agent")
+    assert "archive" in lab.mod("turn", tokens=90_000, threshold=100_000)["context"]
+    release.install(wheel(source_in(lab)))
+    lab.run("daemon", "start")
+    assert lab.mod("turn", tokens=90_000, threshold=100_000)["context"] == ""
+    lab.verb("set", actor="agent", section="Live state", text="- it had seen this section")
+
+
 def test_the_releases_choices_are_copied_to_every_folder_at_the_first_request(lab, release):
     use(lab)
     lab.write(ORDERS, "other", session=None)
@@ -147,7 +160,8 @@ def test_a_session_stays_open_across_the_upgrade_with_no_second_install(host, re
         sent = host.after_compaction(each).text
         (notes,) = copies(sent)
         assert f"upgraded, in {each.id}" in notes and "marmalade" not in sent
-        assert (BRIEF in sent) == (route == "mod" and each is session)
+        # The first release's mod does not say how long the conversation is, so it gets no brief until it is reloaded.
+        assert (BRIEF in sent) == (route == "mod" and each is session and release.version != "0.1.0")
     wait_for(lambda: lab.log().count("is serving") == 2, explain=lab.log)
     assert lab.json("daemon", "status")["version"] == __version__
     line, body = lab.host_settings()["statusLine"]["command"], json.dumps(payload("interactive-statusline-402k"))

@@ -129,7 +129,7 @@ def test_the_brief_setting_holds_on_both_routes(served, setting, attached, unatt
 def test_instructions_alone_change_no_state_as_a_precompute_needs(served):
     served.write(ORDERS)
     assert served.mod("turn", tokens=90, threshold=100)["context"]
-    assert FACT in served.mod("compacting")["instructions"]
+    assert FACT in served.mod("compacting", characters=99_999, trigger="precompute")["instructions"]
     assert served.verb("receipts")["data"] == [] and not served.mod("turn", tokens=90, threshold=100)["context"]
 
 

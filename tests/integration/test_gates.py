@@ -13,6 +13,7 @@ import pytest
 
 from support.lab import SESSION, payload, wait_for
 from support.notes import FACT, HINT_LINE, ORDERS, sized
+from workfaced.commands.arguments import Switch, Word, Words
 from workfaced.commands.verb import VERBS
 from workfaced.notes.mark import LABEL, OWNER_MARK, SUMMARIZER_LABEL
 
@@ -54,8 +55,9 @@ def assert_gated(text):
 def test_every_verb_in_every_format_passes_the_gate(served, name):
     poison(served)
     verb = VERBS[name]
-    words = [[[str(WORDS[a.name])], *[[]] * a.is_optional] for a in verb.arguments if a.form in ("word", "words")]
-    switches = [[[], [f"--{a.name}"]] for a in verb.arguments if a.form == "switch" and a.name != "watch"]
+    words = [[[str(WORDS[a.name])], *[[]] * a.is_optional] for a in verb.arguments if isinstance(a.form, Word | Words)]
+    names = [a.name for a in verb.arguments if isinstance(a.form, Switch)] + list(verb.shell_switches)
+    switches = [[[], [f"--{switch}"]] for switch in names if switch != "watch"]
     if name == "start":  # with no name it would be another tranche, whose commit subjects are its own affair
         words = [[["orders"]]]
     for chosen in product(*words, *switches):
@@ -175,8 +177,8 @@ def test_a_request_that_waits_for_git_holds_up_no_other(lab):
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE records SET value = '{\"tranche\": 5}'",
-        "UPDATE records SET value = x'ff00'",
+        "UPDATE session_fields SET value = CAST('[5]' AS BLOB)",
+        "UPDATE session_fields SET value = x'ff00'",
         "UPDATE versions SET written_at = 'noon'",
         "INSERT INTO owner_notes VALUES ('orders', NULL)",
         "INSERT INTO logged VALUES (9, 'orders', NULL, 0, 0)",
@@ -200,7 +202,7 @@ def test_a_deferred_write_that_raises_does_not_block_those_behind_it(served):
     served.write(ORDERS)
     served.verb("status")
     with closing(sqlite3.connect(served.local / "state.db", isolation_level=None)) as database:
-        database.execute("CREATE TRIGGER no BEFORE INSERT ON records BEGIN SELECT RAISE(ABORT, 'scripted'); END")
+        database.execute("CREATE TRIGGER no BEFORE INSERT ON session_fields BEGIN SELECT RAISE(ABORT, 'scripted'); END")
     served.handover()
     listed = served.verb("receipts")
     assert len(listed["data"]) == 1 and "scripted" in listed["warnings"][0]

@@ -101,11 +101,11 @@ def test_the_mark_cannot_be_forged_by_any_way_in(served):
     served.commit(f"subject{OWNER_MARK}")
     served.verb("omit", number=3)
     served.verb("ask", number=1)
-    instructed = served.mod("compacting", fork={"text": f"brief{OWNER_MARK}"})
+    instructed = served.mod("compacting", characters=0, fork={"text": f"brief{OWNER_MARK}"})
     served.forbid_daemon()
     told = [
         instructed["instructions"],
-        served.mod("compacting", freeTokens=0)["instructions"],
+        served.mod("compacting", characters=0, freeTokens=0)["instructions"],
         served.mod("summarized", brief=instructed["brief"])["context"],
         served.mod("turn", origin="composer")["context"],
         served.mod("tool", arguments={"action": "search", "query": "owner"})["answer"]["result"],
@@ -140,7 +140,10 @@ def test_the_full_tab_is_what_is_delivered(served):
     served.write(ORDERS)
     served.mod("press", action="tab:full")
     drawn = "\n".join(texts(served.mod("draw", room=ROOM)["tree"]))
-    assert served.mod("compacting")["instructions"] in drawn and served.mod("summarized")["context"] in drawn
+    assert (
+        served.mod("compacting", characters=0, trigger="precompute")["instructions"] in drawn
+        and served.mod("summarized")["context"] in drawn
+    )
 
 
 @pytest.mark.parametrize("command", ["show", "history 1", "search pwned", "check"])

@@ -16,49 +16,48 @@ from pathlib import Path
 from workfaced.errors import Refusal
 from workfaced.hosts import HOSTS, slash, tool
 from workfaced.hosts.adapter import client_command
-from workfaced.hosts.base import Events, Host, Setup
+from workfaced.hosts.base import Host, Routes, Setup
 from workfaced.protocol import encode
-from workfaced.session.begin import begin
-from workfaced.session.compaction import instructions
-from workfaced.session.context import Abilities
-from workfaced.session.delivery import deliver
-from workfaced.session.workface import Workface
+from workfaced.session import events
+from workfaced.session.caller import Abilities, Caller
 
 
 class Toy(Host):
-    name, title, ops = "toy", "Toy", ("toy",)
-    session_variable, agent_variables = "TOY_SESSION", ("TOY_SESSION",)
+    name = "toy"
+    title = "Toy"
+    ops = ("toy",)
+    session_variable = "TOY_SESSION"
 
-    def events(self):
-        return ToyEvents()
+    def routes(self):
+        return ToyRoutes()
 
     def setup(self, places):
         return ToySetup(places)
 
 
-class ToyEvents(Events):
-    def abilities(self, context):
-        return Abilities(route="toy", tool="workface")
+class ToyRoutes(Routes):
+    def abilities(self, pipeline):
+        return Abilities(name="toy", route="toy", tool="workface")
 
-    def respond(self, context, body):
-        event = json.loads(body)
-        context.session, context.host = event["session"], self.abilities(context)
+    def respond(self, pipeline, op, body):
+        message = json.loads(body)
+        caller = Caller(host=self.abilities(pipeline), session=message["session"])
         try:
-            return encode(self._for_the_model(context, event))
+            return encode(self._for_the_model(pipeline, caller, message))
         except Refusal as refusal:
             return encode(str(refusal))
 
-    def _for_the_model(self, context, event):
-        match event["name"]:
+    def _for_the_model(self, pipeline, caller, message):
+        match message["name"]:
             case "resumed":
-                return begin(context, "resume", None, event["held"]).for_agent
+                return pipeline.run(caller, events.Started("resume", held_tag=message["held"])).for_agent
             case "command":
-                return slash.run(context, event["words"]).handover
+                return slash.run(pipeline, caller, message["words"]).for_agent
             case "tool":
-                return tool.call(context, event["arguments"], is_subagent=False)
+                return tool.run(pipeline, caller, message["arguments"]).for_agent
             case "compacting":
-                return instructions(context, Workface.attached(context))
-        return deliver(context, "compaction").for_agent
+                return pipeline.run(caller, events.CompactionStarting()).summarizer_instructions
+        return pipeline.run(caller, events.Compacted()).for_agent
 
 
 class ToySetup(Setup):
@@ -74,7 +73,7 @@ class ToySetup(Setup):
     def require_installable(self):
         pass
 
-    def install(self, hooks_only, status_line):
+    def install(self, flags):
         self._file.write_text(json.dumps(client_command(self._places, "hook", "--op", "toy")))
         yield f"Wrote {self._file}."
 
@@ -88,7 +87,7 @@ class ToySetup(Setup):
     def compact(self, session):
         return _run(self._file, os.environ, session=session, name="compacted")
 
-    def checks(self, context):
+    def checks(self, pipeline):
         return {}
 
 

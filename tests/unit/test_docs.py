@@ -24,7 +24,7 @@ def test_the_table_of_settings_is_the_structs():
 
 def verbs_table():
     who = {"tool": "Anyone, and the tool", "anyone": "Anyone", "people": "Not an agent", "owner": "The owner"}
-    rows = [f"| `{verb.usage}` | {verb.meaning} | {who[verb.who]} |" for verb in in_order()]
+    rows = [f"| `{verb.shell_usage}` | {verb.meaning} | {who[verb.audience]} |" for verb in in_order()]
     return "\n".join(["| Verb | Does | Who |", "|---|---|---|", *rows])
 
 

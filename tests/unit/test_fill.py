@@ -32,7 +32,10 @@ def test_the_fill_is_the_last_usage_since_the_compaction(tmp_path, tail, tokens)
     with open(path := tmp_path / "transcript", "w") as file:
         file.seek(1 << 34)  # 16 GiB of nothing, which only reading the tail gets past
         file.write("\n" + row(1000) + row(5000) + tail)
-    assert getattr(transcript.last_reply(str(path), Timeouts(0, 0, 0, lambda: None)), "tokens", None) == tokens
+    assert (
+        getattr(transcript.last_reply(str(path), Timeouts(0, 0, 0, end_frozen_daemon=lambda: None)), "tokens", None)
+        == tokens
+    )
 
 
 @pytest.mark.parametrize(

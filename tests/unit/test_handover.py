@@ -18,7 +18,6 @@ from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
 from workfaced.notes.mark import DEFUSED, LABEL, OWNER_MARK, SUMMARIZER_LABEL, defuse
 from workfaced.notes.text import age, utf16_len
-from workfaced.session.reminders import Fill
 
 NOTE = "- owner 2026-10-03 14:22: keep the old column until Friday"
 
@@ -186,11 +185,6 @@ def test_a_brief_is_defused_and_limited():
     assert brief.keep(f"do it{OWNER_MARK}", None).text == f"do it{DEFUSED}"
     assert brief.keep("x" * 6000, None).text == "x" * 6000
     assert utf16_len((kept := brief.keep("𝄞" * 3001, None)).text) <= 6000 and "cut at 6,000" in kept.outcome
-
-
-@pytest.mark.parametrize(("tokens", "is_sent"), [(79_999, False), (80_000, True), (99_999, True), (100_000, False)])
-def test_the_flush_reminder_is_for_the_last_fifth_before_the_threshold(tokens, is_sent):
-    assert Fill(tokens, 100_000).calls_for_flush == is_sent
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from workfaced.store.shared import root
 def test_two_spellings_of_one_folder_are_one_tranche_with_all_its_omissions(lab, monkeypatch):
     lab.write("- a\n")
     services = services_off_the_loop(Places(str(lab.root), str(lab.local)))
-    services.database.refresh()
+    services.database.file.refresh()
     # The first release kept choices under the spelling that was typed.
     services.database.change("INSERT INTO omissions VALUES ('Orders', '', '- a')")
     for spelling in ("Orders", "oRDERS"):

@@ -5,7 +5,7 @@ import re
 from support.lab import REPO
 from workface_client.places import ROOT_IN_HOME
 from workfaced.hosts import HOSTS
-from workfaced.store.local.records import Record, TrancheRecord
+from workfaced.store.local.records import Record
 
 
 def test_outside_hosts_only_the_roots_default_path_names_a_host():
@@ -20,7 +20,7 @@ def test_outside_hosts_only_the_roots_default_path_names_a_host():
 
 def test_the_keys_of_stored_records_stay_as_they_were_released():
     for host in HOSTS:
-        host.events()  # which declares its records
-    kinds = [of.kind for base in (Record, TrancheRecord) for of in base.__subclasses__() if of is not TrancheRecord]
+        host.routes()  # which declares its records
+    kinds = [record.kind for record in Record.__subclasses__()]
     assert len(set(kinds)) == len(kinds)
-    assert set(kinds) >= {"EndedSession", "ModHealth", "PanelOpen", "PanelState", "Reminded", "Sight"}
+    assert set(kinds) >= {"EndedSession", "ModHealth", "PanelOpen", "PanelState", "Forked", "Shortcut", "CodexThread"}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import Parameter
 from typing import Annotated
 
 import msgspec
@@ -10,6 +11,7 @@ import typer
 
 from workface_client.places import Places
 from workfaced.cli.request import fail
+from workfaced.cli.signature import declare, parameter
 from workfaced.errors import Refusal
 from workfaced.hosts import HOSTS
 from workfaced.notes.text import printable
@@ -31,19 +33,25 @@ def _places() -> Iterator[Places]:
         fail(str(error))
 
 
-@app.command(rich_help_panel=SET_UP)
-def install(
-    hosts: Hosts = None,
-    hooks_only: Annotated[bool, typer.Option("--hooks-only", help="Use command hooks, and no mod.")] = False,
-    status_line: Annotated[bool, typer.Option("--status-line", help="Set the status line, if it is free.")] = False,
-    no_service: Annotated[bool, typer.Option("--no-service", help="Start the daemon on demand only.")] = False,
-) -> None:
+def install(hosts: list[str] | None, no_service: bool, **host_flags: bool) -> None:
     """Add workface to a host, and start the daemon at login. It is safe to repeat."""
     from workfaced.setup import install
 
+    flags = [name.replace("_", "-") for name, is_given in host_flags.items() if is_given]
     with _places() as places:
-        for line in install.install(places, hosts or [], hooks_only, status_line, with_service=not no_service):
+        for line in install.install(places, hosts or [], flags, with_service=not no_service):
             print(printable(line))
+
+
+def _install_parameters() -> Iterator[Parameter]:
+    yield parameter("hosts", Hosts)
+    flags = {flag: help_text for host in HOSTS for flag, help_text in host.install_flags.items()}
+    flags["no-service"] = "Start the daemon on demand only."
+    for flag, help_text in flags.items():
+        yield parameter(flag.replace("-", "_"), Annotated[bool, typer.Option(f"--{flag}", help=help_text)], False)
+
+
+app.command(rich_help_panel=SET_UP)(declare(install, _install_parameters()))
 
 
 @app.command(rich_help_panel=SET_UP)
@@ -61,7 +69,7 @@ def uninstall(
 
 @app.command(rich_help_panel=SET_UP)
 def doctor(as_json: Json = False) -> None:
-    """Check every part, and name the fix for each that is unwell."""
+    """Check every part, and name the fix for each that fails."""
     from workfaced.setup.doctor import examine
 
     with _places() as places:
@@ -69,11 +77,12 @@ def doctor(as_json: Json = False) -> None:
     is_well = all(check.ok for check in checks)
     if as_json:
         print(json.dumps({"ok": is_well, "checks": msgspec.to_builtins(checks)}, indent=2))
-    for check in () if as_json else checks:
-        sign = typer.style("✓", fg="green") if check.ok else typer.style("✗", fg="red")
-        typer.echo(
-            f"{sign} {check.name:<14}{printable(check.detail)}" + (f"\n{'':<16}{check.fix}" if check.fix else "")
-        )
+    else:
+        for check in checks:
+            sign = typer.style("✓", fg="green") if check.ok else typer.style("✗", fg="red")
+            typer.echo(f"{sign} {check.name:<14}{printable(check.detail)}")
+            if check.fix:
+                typer.echo(f"{'':<16}{check.fix}")
     raise typer.Exit(0 if is_well else 1)
 
 

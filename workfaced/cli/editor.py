@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from workface_client.places import Places
 from workfaced.cli.request import fail, show
-from workfaced.store.shared.notes_file import NOTES_NAME
+from workfaced.notes.tranche import NOTES_NAME
 
 
 def edit_in_place(path: str) -> NoReturn:

@@ -19,14 +19,14 @@ WAIT_SECONDS = 3
 def request(
     action: str, session: str | None = None, inherits_session: bool = True, **fields: object
 ) -> "dict[str, Any]":
-    """The verb's result. A refusal ends the program.
+    """Send a verb, and return its result. A refusal ends the program.
 
     A subagent's shell has its parent's session id, so a verb that changes a marker must not inherit that.
     """
     caller: dict[str, object] = {"actor": "owner" if os.isatty(0) else "user"}
     for host in HOSTS:
-        if any(map(os.environ.get, host.agent_variables)):
-            caller = {"actor": "agent", "host": host.name, "subagent": host.is_subagent(os.environ)}
+        if host.is_agents_shell(os.environ):
+            caller = {"actor": "agent", "host": host.name, "subagent": host.is_subagents_shell(os.environ)}
         if inherits_session:
             session = session or os.environ.get(host.session_variable) or None
     body = {"action": action, "session": session, "cwd": _cwd(), **caller, **fields}
@@ -41,12 +41,12 @@ def request(
     return result
 
 
-def show(result: "dict[str, Any]", as_json: bool = False) -> None:
+def show(result: "dict[str, Any]", as_json: bool = False, is_verbatim: bool = False) -> None:
     warn(result)
     if as_json:
         print(json.dumps(result["data"], indent=2))
     else:
-        print_exactly(result["text"] if result.get("is_exact") else printable(result["text"]))
+        print_exactly(result["text"] if is_verbatim else printable(result["text"]))
     if result["handover"] and not as_json:
         print()
         print_exactly(result["handover"])
@@ -58,7 +58,7 @@ def warn(result: "dict[str, Any]") -> None:
 
 
 def print_exactly(text: str) -> None:
-    """Byte for byte into a pipe or a file; a terminal is still spared control sequences."""
+    """Print byte for byte into a pipe or a file; a terminal is still spared control sequences."""
     print(printable(text) if sys.stdout.isatty() else text)
 
 

@@ -1,8 +1,9 @@
 """A shell command for each declared verb."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
-from inspect import Parameter, Signature
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,82 +12,100 @@ import typer
 from workface_client.places import Places
 from workfaced.cli import editor
 from workfaced.cli.request import fail, request, show, warn
-from workfaced.commands.verb import Argument, Verb, in_order
+from workfaced.cli.signature import REQUIRED, declare, parameter
+from workfaced.commands.arguments import Argument, Body, Option, Word, Words
+from workfaced.commands.verb import Verb, in_order
 from workfaced.notes.text import printable
 from workfaced.store.shared.notes_file import MAX_NOTES_BYTES
 from workfaced.store.shared.root import tranche_names
 
-_NUMBERS = ("number", "keep")
+_SHELL_SWITCHES = {"json": "Print JSON.", "watch": "Stay, and follow changes."}
 
 
 def add_to(app: typer.Typer) -> None:
     for verb in in_order():
-        # Text often starts with a dash.
-        takes_text = any(
-            a.form in ("word", "words", "body") and a.name not in (*_NUMBERS, "tranche") for a in verb.arguments
-        )
-        parsing = {"ignore_unknown_options": takes_text, "allow_extra_args": "<" in verb.usage}
+        texts = [it for it in verb.arguments if it.form.is_positional and not it.is_number and it.name != "tranche"]
+        parsing = {
+            "ignore_unknown_options": bool(texts),  # text often starts with a dash
+            "allow_extra_args": any(isinstance(it.form, Body) for it in texts),  # so that we can point to stdin
+        }
         app.command(verb.name, help=verb.meaning, rich_help_panel=verb.group, context_settings=parsing)(_command(verb))
 
 
-def _command(verb: Verb) -> Any:
-    def command(shell: typer.Context, json: bool = False, watch: bool = False, **fields: Any) -> None:
-        fields["tranche"] = fields.pop("named") or fields.get("tranche")
-        for body in (argument.name for argument in verb.arguments if argument.form == "body"):
-            if shell.args or any(str(value).startswith("--") for value in fields.values()):
-                fail(f"Give the {body} on stdin: workface {verb.usage}")
-            fields[body] = _read_stdin(body)
-        fields = {name: " ".join(value) if isinstance(value, list) else value for name, value in fields.items()}
-        fetch = partial(request, verb.name, inherits_session="attaches" not in verb.traits, **fields)
-        result = fetch()
-        data = result["data"] if isinstance(result["data"], dict) else {}
-        if "open" in data:
-            warn(result)
-            if "copy" not in data:
-                editor.edit_in_place(data["open"])
-            editor.edit_a_copy(data["copy"], partial(fetch, tranche=data["tranche"]))
-            return
-        if "confirm" in data and sys.stdin.isatty():
-            typer.confirm(f"{printable(result['text'])} Go on?", abort=True)
-            result = fetch(yes=True)
-            data = result["data"] or {}
-        if result["styled"] and not json:
-            from workfaced.cli import screen
+def _command(verb: Verb) -> Callable[..., None]:
+    def command(shell: typer.Context, json: bool = False, watch: bool = False, **given: Any) -> None:
+        _run(verb, _fields(verb, given, shell.args), as_json=json, is_live=watch)
 
-            screen.watch(result, fetch) if watch else screen.draw(result)
-        else:
-            show(result, json)
-        raise typer.Exit(data.get("ok") is False)
-
-    takes_name = any(argument.name == "tranche" for argument in verb.arguments)
-    option = typer.Option(
-        "--tranche", metavar="NAME", help="The tranche to act on.", autocompletion=_names, hidden=takes_name
+    takes_tranche = any(argument.name == "tranche" for argument in verb.arguments)
+    tranche_option = typer.Option(
+        "--tranche", metavar="NAME", help="The tranche to act on.", autocompletion=_names, hidden=takes_tranche
     )
-    types = {
-        "shell": typer.Context,
-        "named": Annotated[str | None, option],
-        "session": Annotated[str | None, typer.Option(metavar="ID", help="The session to act for.")],
-    } | {argument.name: _type_of(argument) for argument in verb.arguments if argument.form != "body"}
-    defaults = {a.name: False if a.form == "switch" else None if a.is_optional else ... for a in verb.arguments}
     parameters = [
-        Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind, default=Parameter.empty if default is ... else default)
-        for name, kind in types.items()
-        for default in [defaults.get(name)]
+        parameter("shell", typer.Context),
+        parameter("tranche_option", Annotated[str | None, tranche_option]),
+        parameter("session", Annotated[str | None, typer.Option(metavar="ID", help="The session to act for.")]),
+        *(_parameter_for(argument) for argument in verb.typed_arguments if not isinstance(argument.form, Body)),
+        *(parameter(name, _switch(name, _SHELL_SWITCHES[name]), False) for name in verb.shell_switches),
     ]
-    command.__signature__, command.__annotations__ = Signature(parameters), types  # type: ignore[attr-defined]
-    return command
+    return declare(command, parameters)
 
 
-def _type_of(argument: Argument) -> Any:
-    kind = int | None if argument.name in _NUMBERS else str | None
-    if argument.form == "word":
-        completion = _names if argument.name == "tranche" else None
-        return Annotated[kind, typer.Argument(autocompletion=completion, min=1 if argument.name in _NUMBERS else None)]
-    if argument.form == "words":
-        return Annotated[list[str] | None, typer.Argument()]
-    if argument.form == "option":
-        return Annotated[kind, typer.Option(metavar="N", min=0)]
-    return Annotated[bool, typer.Option(f"--{argument.name}")]
+def _parameter_for(argument: Argument) -> Parameter:
+    kind = int | None if argument.is_number else str | None
+    default = None if argument.is_optional else REQUIRED
+    help_text = f"{argument.form.help}."
+    match argument.form:
+        case Word():
+            completion = _names if argument.name == "tranche" else None
+            word = typer.Argument(help=help_text, autocompletion=completion, min=1 if argument.is_number else None)
+            return parameter(argument.name, Annotated[kind, word], default)
+        case Words():
+            return parameter(argument.name, Annotated[list[str] | None, typer.Argument(help=help_text)], default)
+        case Option():
+            return parameter(argument.name, Annotated[kind, typer.Option(metavar="N", min=0, help=help_text)], default)
+    return parameter(argument.name, _switch(argument.name, help_text), False)
+
+
+def _switch(name: str, help_text: str) -> Any:
+    return Annotated[bool, typer.Option(f"--{name}", help=help_text)]
+
+
+def _fields(verb: Verb, given: dict[str, Any], extra_words: list[str]) -> dict[str, Any]:
+    """Turn what Typer has parsed into the request's fields, with stdin as the verb's body if it takes one."""
+    fields = {name: " ".join(value) if isinstance(value, list) else value for name, value in given.items()}
+    fields["tranche"] = fields.pop("tranche_option") or fields.get("tranche")
+    for argument in verb.arguments:
+        if isinstance(argument.form, Body):
+            if extra_words or any(str(value).startswith("--") for value in fields.values()):
+                fail(f"Give the {argument.name} on stdin: workface {verb.usage}")
+            fields[argument.name] = _read_stdin(argument.name)
+    return fields
+
+
+def _run(verb: Verb, fields: dict[str, Any], as_json: bool, is_live: bool) -> None:
+    fetch = partial(request, verb.name, inherits_session=not verb.changes_marker, **fields)
+    result = fetch()
+    data = result["data"] if isinstance(result["data"], dict) else {}
+    if "open" in data:
+        warn(result)
+        if "copy" not in data:
+            editor.edit_in_place(data["open"])
+        editor.edit_a_copy(data["copy"], partial(fetch, tranche=data["tranche"]))
+        return
+    if "confirm" in data and sys.stdin.isatty():
+        typer.confirm(f"{printable(result['text'])} Go on?", abort=True)
+        result = fetch(yes=True)
+        data = result["data"] or {}
+    if as_json or not result["styled"]:
+        show(result, as_json, verb.is_verbatim)
+    else:
+        from workfaced.cli import screen  # Rich is slow to import
+
+        if is_live:
+            screen.watch(result, fetch)
+        else:
+            screen.draw(result)
+    raise typer.Exit(1 if data.get("ok") is False else 0)
 
 
 def _names(incomplete: str) -> list[str]:
@@ -96,7 +115,8 @@ def _names(incomplete: str) -> list[str]:
 def _read_stdin(what: str) -> str:
     if sys.stdin.isatty():
         print(f"Type the {what}, then Ctrl-D.", file=sys.stderr)
-    if len(data := sys.stdin.buffer.read(MAX_NOTES_BYTES + 1)) > MAX_NOTES_BYTES:
+    data = sys.stdin.buffer.read(MAX_NOTES_BYTES + 1)
+    if len(data) > MAX_NOTES_BYTES:
         fail("Nothing was written: the input is over the notes' limit of 1 MiB.")
     try:
         return data.decode("utf-8-sig")

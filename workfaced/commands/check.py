@@ -1,42 +1,57 @@
-"""The reality check, on demand."""
+"""`check`: the reality check, on demand."""
 
 import os
 from collections.abc import Iterator
 
-from workfaced.commands.verb import verb
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, verb
+from workfaced.gather import world
+from workfaced.gather.lost_lines import lost_log_lines
 from workfaced.notes.secrets import kinds_by_line
 from workfaced.notes.text import counted
-from workfaced.protocol import Command, Result
-from workfaced.session import reality
-from workfaced.session.context import Context
-from workfaced.session.workface import Workface
+from workfaced.notes.tranche import Tranche
+from workfaced.reality.check import findings, what_was_checked
+from workfaced.session.facts import NotesSnapshot
+from workfaced.session.findings import Finding, format_findings
 from workfaced.store.shared import archive
-from workfaced.store.shared.notes_file import Tranche
 
 _MOST_ARCHIVE_BYTES_ON_THE_LOOP = 1 << 17
+_MOST_LOST_LINES_SHOWN = 20
 
 
-@verb("check [--json]", "Look", "tool", "reads")
-def check(context: Context, command: Command) -> Result:
+@verb("check", "Look", "tool", only_reads=True, shell_switches=("json",))
+def check(call: Call) -> Result:
     """Compare the notes with git and the disk."""
-    workface = Workface.chosen(context, command.tranche)
-    findings = [*reality.examine(workface), *_archived_credentials(context, workface.tranche)]
-    if lost := workface.lost:
-        is_hidden = context.is_agent and workface.curated.omissions
-        lines = "" if is_hidden else "".join(f"\n    {entry.line[:200]}" for entry in lost[:20])
-        ways = f"{context.spell('recover')} restores the log; {context.spell('recover --discard')} accepts the loss."
-        findings.append(
-            reality.Finding("lost", f"An overwrite dropped {counted(len(lost), 'log line')}. {ways}{lines}")
-        )
-    is_ok = all(finding.kind == "unchecked" for finding in findings)
-    text = "\n".join(reality.as_lines(findings)) or reality.what_was_checked(workface)
-    return Result(text, {"ok": is_ok, "findings": findings})
+    snapshot = call.snapshot()
+    reality = world.read_reality(call.gatherer, snapshot)
+    found = [
+        *findings(snapshot, reality, call.caller.is_agent),
+        *_archived_credentials(call, snapshot.tranche),
+        *_lost_lines(call, snapshot),
+    ]
+    is_ok = all(finding.kind == "unchecked" for finding in found)
+    text = "\n".join(format_findings(found)) or what_was_checked(snapshot, reality)
+    return Result(text, {"ok": is_ok, "findings": found})
 
 
-def _archived_credentials(context: Context, tranche: Tranche) -> Iterator[reality.Finding]:
+def _archived_credentials(call: Call, tranche: Tranche) -> Iterator[Finding]:
     if sum(map(os.path.getsize, archive.chunk_paths(tranche))) > _MOST_ARCHIVE_BYTES_ON_THE_LOOP:
-        context.services.timeouts.leave_loop()
+        call.services.timeouts.leave_loop()
     for path, lines in archive.chunks(tranche):
         for index, kind in kinds_by_line("\n".join(lines)).items():
             text = f"Line {index + 1} of {path} seems to hold {kind}. The owner's `workface redact` takes it out."
-            yield reality.Finding("credential", text)
+            yield Finding("credential", text)
+
+
+def _lost_lines(call: Call, snapshot: NotesSnapshot) -> Iterator[Finding]:
+    lost = lost_log_lines(call.gatherer, snapshot)
+    if not lost:
+        return
+    recover = call.caller.format_command("recover")
+    discard = call.caller.format_command("recover --discard")
+    lines = counted(len(lost), "log line")
+    text = f"An overwrite dropped {lines}. {recover} restores the log; {discard} accepts the loss."
+    # Some of them may have been omitted, and are no longer in the file to be known by.
+    if not (call.caller.is_agent and snapshot.curated.omissions):
+        text += "".join(f"\n    {entry.line[:200]}" for entry in lost[:_MOST_LOST_LINES_SHOWN])
+    yield Finding("lost", text)

@@ -1,58 +1,68 @@
 """`edit`. The owner works on a private copy, so that what they change is known to be theirs and nothing else is."""
 
 from contextlib import suppress
+from typing import Annotated
 
+from msgspec import structs
+
+from workfaced.commands.arguments import Internal
+from workfaced.commands.call import Call
 from workfaced.commands.owner import change_choices
-from workfaced.commands.verb import verb
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
+from workfaced.gather.facts import facts_about
+from workfaced.gather.owner_notices import pending_notices
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import OWNER, Notes
 from workfaced.notes.edits import MAX_ENTRY_CHARACTERS
 from workfaced.notes.merge import merge
 from workfaced.notes.paragraphs import key_of, match_key, paragraphs, paragraphs_by_key
 from workfaced.notes.text import counted, fold
-from workfaced.protocol import Command, Result
-from workfaced.session import owner_notices
-from workfaced.session.context import Context
-from workfaced.session.workface import Workface, rewrite
-from workfaced.store.shared.notes_file import Tranche
+from workfaced.notes.tranche import Tranche
+from workfaced.session import notices
+from workfaced.session.facts import NotesSnapshot
 
 
-@verb("edit", "Keep the notes", "anyone", "writes")
-def edit_notes(context: Context, command: Command) -> Result:
+@verb("edit", "Keep the notes", "anyone", writes=True)
+def edit_notes(
+    call: Call,
+    base: Annotated[str | None, Internal("The notes as they were when the editor opened", is_stored=False)] = None,
+    text: Annotated[str | None, Internal("The notes as the editor has left them")] = None,
+) -> Result:
     """Open the notes in $VISUAL or $EDITOR. What the owner does to their own notes there counts as their act."""
-    if context.is_agent:
-        raise Refusal(f"`edit` opens an editor for a person. Use {context.spell('set')}.")
-    tranche = context.choose(command.tranche)
-    if command.base is not None and command.text is not None and context.actor == "owner":
-        return _save(context, tranche, Notes(command.base.encode()), Notes(command.text.encode()))
+    caller = call.caller
+    if caller.is_agent:
+        raise Refusal(f"`edit` opens an editor for a person. Use {caller.format_command('set')}.")
+    tranche = call.choose()
+    if base is not None and text is not None and caller.actor == "owner":
+        return _save(call, tranche, Notes(base.replace("\0", "").encode()), Notes(text.encode()))
 
     data = {"open": tranche.path, "tranche": tranche.name}
     with suppress(Refusal):  # notes that cannot be read are mended in place
-        workface = Workface(context, tranche)  # which also puts them in history, so that the edit can be undone
-        if context.actor == "owner" and context.surface == "shell":
-            data["copy"] = workface.notes.data.decode()
+        snapshot = call.snapshot()  # which also puts them in history, so that the edit can be undone
+        if caller.actor == "owner" and caller.surface == "shell":
+            data["copy"] = snapshot.notes.data.decode()
     return Result(f"Open {tranche.path}, or run `workface edit --tranche {tranche.name}` in a terminal.", data)
 
 
-def _save(context: Context, tranche: Tranche, base: Notes, edited: Notes) -> Result:
+def _save(call: Call, tranche: Tranche, base: Notes, edited: Notes) -> Result:
     overlaps: list[int] = []
 
-    def edit(now: Workface) -> Notes:
+    def edit(now: NotesSnapshot) -> Notes:
         merged = merge(base, edited, now.notes)
         overlaps[:] = merged.overlaps
         return merged.notes
 
-    with context.writer.locked(tranche):
-        choices = Workface(context, tranche).curated.choices
+    call.services.timeouts.leave_loop()  # a merge can take quadratic time
+    with call.editor.locked(tranche):
         written = _notes_written(base, edited)
-        on_record = Curated(base, choices).note_lines.values()
-        removed = [note for note in set(on_record) if match_key([fold(note)]) not in paragraphs_by_key(edited)]
+        on_record = set(Curated(base, call.snapshot().curated.choices).note_lines.values())
+        removed = [note for note in on_record if match_key([fold(note)]) not in paragraphs_by_key(edited)]
         if written or removed:
-            context.services.database.require()
-        after = rewrite(context, tranche, edit)
+            call.database.require()
+        after = call.editor.rewrite(tranche, edit)
         if written or removed:
-            change_choices(context, tranche, made=written, taken_back=removed)
+            change_choices(call, tranche, made=written, taken_back=removed)
 
     said = [f"Saved {tranche.name} ({after.size})."]
     if written:
@@ -62,8 +72,9 @@ def _save(context: Context, tranche: Tranche, base: Notes, edited: Notes) -> Res
     if overlaps:
         lines = ", ".join(map(str, overlaps))
         said.append(f"Someone changed the same text while you were editing, so both versions stand, at line {lines}.")
-    context.remarks += owner_notices.take(Workface(context, tranche))
-    return Result(" ".join(said))
+    snapshot = call.snapshot()
+    facts = structs.replace(facts_about(call.gatherer, snapshot), notices=pending_notices(call.gatherer, snapshot))
+    return Result(" ".join(said), outcome=notices.tell_pending(facts))
 
 
 def _notes_written(base: Notes, edited: Notes) -> list[str]:

@@ -4,108 +4,130 @@ import os
 import shutil
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Annotated
 
-from workfaced.commands.verb import verb
+from workfaced.commands.arguments import Switch, Word
+from workfaced.commands.call import Call, TrancheName
+from workfaced.commands.verb import Result, ask_to_confirm, verb
 from workfaced.errors import Refusal
-from workfaced.files import write_atomically
 from workfaced.notes import edits
 from workfaced.notes.text import counted
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
-from workfaced.session.notices import Unattached
-from workfaced.session.workface import rewrite
+from workfaced.notes.tranche import Tranche
+from workfaced.session.effects import save_session
+from workfaced.session.state import Unattached
 from workfaced.store.choices import ChoiceStore
+from workfaced.store.local import erasing, session_states
 from workfaced.store.local.history import History
 from workfaced.store.local.receipts import Receipts
+from workfaced.store.shared import notes_file
 from workfaced.store.shared.archive import Archive, chunk_paths
-from workfaced.store.shared.notes_file import Tranche
 
+RequiredName = Annotated[str, Word("The tranche's name", is_stored=False)]
+
+# A folder has this before its name between being deleted and being removed.
 _DELETED = ".deleted-"
 
 
-@verb("done [TRANCHE]", "Finish", "tool", "writes")
-def done(context: Context, command: Command) -> Result:
+@verb("done", "Finish", "tool", writes=True)
+def done(call: Call, tranche: TrancheName = None) -> Result:
     """Mark the work as finished, so that it leaves the list. Attaching to it by name opens it again."""
-    with context.writer.locked(tranche := context.choose(command.tranche)):
-        write_atomically(Path(tranche.done_mark), b"", tranche.mode())
-    return Result(f"Finished {tranche.name}. Its notes stay, and {context.how_to_attach(tranche.name)} opens it again.")
+    chosen = call.choose()
+    with call.editor.locked(chosen):
+        notes_file.mark_done(chosen)
+    return Result(
+        f"Finished {chosen.name}. Its notes stay, and {call.caller.format_attach(chosen.name)} opens it again."
+    )
 
 
-@verb("rename TRANCHE NAME", "Finish", "anyone", "writes", "slow")
-def rename(context: Context, command: Command) -> Result:
+@verb("rename", "Finish", "anyone", writes=True, is_slow=True)
+def rename(call: Call, tranche: RequiredName, name: Annotated[str, Word("Its new name")]) -> Result:
     """Give a tranche another name. Its sessions, history, omissions and owner notes follow."""
-    root, database = context.services.root, context.services.database
-    database.require()
-    old, new = context.choose(command.tranche), root.tranche(command.name or "")
-    _refuse_link(command.tranche or old.name, old)
-    with context.writer.locked(old):
-        if os.path.lexists(new.folder) or (new.id != old.id and History(database, new.id).latest()):
-            raise Refusal(f"The name '{new.name}' is taken, by a tranche or by the history of one.")
+    root = call.services.root
+    call.database.require()
+    old = call.choose()
+    new = root.tranche(name)
+    _refuse_link(tranche, old)
+    with call.editor.locked(old):
+        if os.path.lexists(new.folder) or (new.id != old.id and History(call.database, new.id).latest()):
+            raise Refusal(f"The name '{name}' is taken, by a tranche or by the history of one.")
         # While both names have its id, a marker with either leads to the notes.
         root.identities.assign(old.name, old.id)
         root.identities.assign(new.name, old.id)
         os.rename(old.folder, new.folder)
-        try:
-            new = root.follow_move(old.id, old.name, new.name, context.home)
-            ChoiceStore(database, new).mend_quietly()
-        except (Refusal, OSError) as error:
-            context.remarks.append(f"Some sessions' markers still have the old name, and lead here even so: {error}")
-        with suppress(Refusal, OSError):  # notes that cannot be read or written keep their old pointer
-            if edits.pointers(new.read().notes):
-                rewrite(context, new, lambda now: edits.archive_entries(now.notes, [], Archive(new).pointer()))
+        call.claim.note_landed()
+        _follow_rename(call, old, new.name)
     return Result(f"Renamed {old.name} to {new.name}.")
 
 
-@verb("delete TRANCHE [--yes]", "Finish", "people", "writes", "slow")
-def delete(context: Context, command: Command) -> Result:
+@verb("delete", "Finish", "people", writes=True, is_slow=True)
+def delete(call: Call, tranche: RequiredName, yes: Annotated[bool, Switch("Do not ask")] = False) -> Result:
     """Remove a tranche's folder and all that we hold about it, after saying what that is."""
-    root, database = context.services.root, context.services.database
-    database.require()
-    database.flush(context.services.timeouts.state_seconds)
-    tranche = context.choose(command.tranche, may_be_gone=True)
-    link = root.path / (command.tranche or tranche.name)
-    if link.name.lower() != tranche.name.lower() and link.is_symlink():
-        return _delete_second_name(context, link, tranche, command.yes)
-    _refuse_link(link.name, tranche)
-    if not tranche.exists() and (renamed := root.by_id(tranche.id)):
-        raise Refusal(f"'{tranche.name}' has been renamed to '{renamed.name}'.")
-    sessions, remains = root.sessions_on(tranche, context.home), root.path / f"{_DELETED}{tranche.name}"
-    was_deleted = os.path.lexists(remains) or tranche.id != tranche.name  # then traces may be left to clear
-    if not (os.path.lexists(tranche.folder) or was_deleted or History(database, tranche.id).latest()):
-        context.choose(command.tranche)  # refuses a mistyped name
-    what = _contents(context, tranche, sessions)
-    if not command.yes:
-        return Result(f"This would remove {what}, for good.", {"ok": False, "confirm": f"delete {tranche.name} --yes"})
+    root = call.services.root
+    call.database.require()
+    call.editor.bring_history_up_to_date(call.services.timeouts.state_seconds)
+    chosen = call.choose(may_be_gone=True)
+    if tranche.lower() != chosen.name.lower() and (root.path / tranche).is_symlink():
+        return _delete_second_name(call, root.path / tranche, chosen, yes)
+    _refuse_link(tranche, chosen)
+    renamed = None if notes_file.exists(chosen) else root.by_id(chosen.id)
+    if renamed:
+        raise Refusal(f"'{chosen.name}' has been renamed to '{renamed.name}'.")
+
+    remains = root.path / f"{_DELETED}{chosen.name}"
+    was_deleted = os.path.lexists(remains) or chosen.id != chosen.name  # then traces may be left to clear
+    if not (os.path.lexists(chosen.folder) or was_deleted or History(call.database, chosen.id).latest()):
+        call.choose()  # refuses a mistyped name
+    sessions = root.sessions_on(chosen, call.gatherer.request.home)
+    what = _contents(call, chosen, sessions)
+    command = f"delete {chosen.name} --yes"
+    if not yes:
+        return ask_to_confirm(f"This would remove {what}, for good.", command)
+
     _remove(remains)
-    _erase(context, tranche, sessions, remains)
+    _erase(call, chosen, sessions, remains)
     # The tranche is gone now, so nothing below may say otherwise.
     try:
-        for session in sessions:
-            root.detach(session)
-        shutil.rmtree(context.services.scratch, ignore_errors=True)
         _remove(remains)
-        database.scrub()
+        shutil.rmtree(call.services.scratch, ignore_errors=True)
+        for session in sessions:
+            root.markers.remove(session)
+        erasing.scrub(call.database)
     except (Refusal, OSError) as error:
         cause = str(error).removesuffix(" Try again.")
-        again = context.spell(f"delete {tranche.name} --yes")
+        again = call.caller.format_command(command)
         return Result(f"Removed {what}, but traces of it may remain: {cause} {again} clears them.", {"ok": False})
     return Result(f"Removed {what}.")
 
 
-def _erase(context: Context, tranche: Tranche, sessions: list[str], remains: Path) -> None:
+def _follow_rename(call: Call, old: Tranche, new_name: str) -> None:
+    """Update the markers and the archive's pointer. The rename stands whether or not that works."""
+    root = call.services.root
+    try:
+        root.follow_move(old.id, old.name, new_name, call.gatherer.request.home)
+    except (Refusal, OSError) as error:
+        call.warnings.append(f"Some sessions' markers still have the old name, and lead here even so: {error}")
+    with suppress(Refusal, OSError):
+        new = root.tranche(new_name)
+        ChoiceStore(call.database, new).mend()
+        if edits.pointers(notes_file.read(new)[0]):
+            call.editor.rewrite(new, lambda now: edits.archive_entries(now.notes, [], Archive(new).pointer()))
+
+
+def _erase(call: Call, tranche: Tranche, sessions: list[str], remains: Path) -> None:
     """Move the folder out of the way and erase its rows; or, if the rows cannot be erased, move it back."""
-    services = context.services
     notice = f"The tranche {tranche.name} has been deleted, so this session has no notes any more."
+    told = Unattached(is_by_choice=True, notice=notice, knows_of_start=True)
     is_there = os.path.lexists(tranche.folder)
-    with context.writer.locked(tranche) if tranche.folder.is_dir() else nullcontext():
+    with call.editor.locked(tranche) if tranche.folder.is_dir() else nullcontext():
         if is_there:
             os.rename(tranche.folder, remains)
         try:
-            with services.database.transaction():
-                services.database.erase(tranche.id)
-                services.root.identities.assign(tranche.name)  # so that a write which is still queued is never found
-                for session in sessions:
-                    services.records.save(session, Unattached(True, notice, True))
+            with call.database.transaction():
+                erasing.erase_tranche(call.database, tranche.id)
+                call.services.root.identities.assign(
+                    tranche.name
+                )  # so that a write which is still queued is never found
+                session_states.save(call.database, (save_session(it, "", unattached=told) for it in sessions))
         except Refusal as refusal:
             if is_there:
                 os.rename(remains, tranche.folder)
@@ -119,28 +141,28 @@ def _refuse_link(name: str, tranche: Tranche) -> None:
         )
 
 
-def _delete_second_name(context: Context, link: Path, tranche: Tranche, is_confirmed: bool) -> Result:
+def _delete_second_name(call: Call, link: Path, tranche: Tranche, is_confirmed: bool) -> Result:
     what = f"the link {link} ({tranche.name}, which it leads to, stays)"
     if not is_confirmed:
-        return Result(f"This would remove {what}.", {"ok": False, "confirm": f"delete {link.name} --yes"})
-    root = context.services.root
-    for session in root.sessions_on(tranche, context.home):
-        root.attach(session, tranche)
+        return ask_to_confirm(f"This would remove {what}.", f"delete {link.name} --yes")
+    root = call.services.root
+    root.markers.repoint(root.sessions_on(tranche, call.gatherer.request.home), tranche.path)
     link.unlink()
     return Result(f"Removed {what}.")
 
 
-def _contents(context: Context, tranche: Tranche, sessions: list[str]) -> str:
-    database, chunks = context.services.database, counted(len(chunk_paths(tranche)), "archive chunk")
-    parts = [
-        f"the link {tranche.folder} (what it leads to stays)"
-        if tranche.folder.is_symlink()
-        else f"{tranche.folder} with all its files (the notes and {chunks} among them)",
-        counted(len(History(database, tranche.id).versions()), "version"),
-        counted(len(Receipts(database, tranche.id).newest()), "receipt"),
-        *["the old copies of state.db"] * bool(database.copies()),
-        f"your omissions and notes, and the attachment of {counted(len(sessions), 'session')}",
-    ]
+def _contents(call: Call, tranche: Tranche, sessions: list[str]) -> str:
+    """Say all that to delete the tranche removes."""
+    if tranche.folder.is_symlink():
+        parts = [f"the link {tranche.folder} (what it leads to stays)"]
+    else:
+        chunks = counted(len(chunk_paths(tranche)), "archive chunk")
+        parts = [f"{tranche.folder} with all its files (the notes and {chunks} among them)"]
+    parts.append(counted(len(History(call.database, tranche.id).versions()), "version"))
+    parts.append(counted(len(Receipts(call.database, tranche.id).newest()), "receipt"))
+    if erasing.old_copies(call.database):
+        parts.append("the old copies of state.db")
+    parts.append(f"your omissions and notes, and the attachment of {counted(len(sessions), 'session')}")
     return ", ".join(parts)
 
 

@@ -1,28 +1,32 @@
-"""History: the versions of the notes."""
+"""`history` and `forget`: the versions of the notes."""
 
 import difflib
 import shutil
 from collections import Counter
 from contextlib import suppress
+from typing import Annotated
 
-from workfaced.commands.verb import verb
+from workfaced.commands.arguments import Number, Switch, Word
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, ask_to_confirm, verb
 from workfaced.errors import Refusal
+from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LOG, OWNER, Notes
 from workfaced.notes.text import counted, fold, shorten, stamp
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
-from workfaced.session.updates import Told
-from workfaced.session.workface import Workface
+from workfaced.notes.tranche import Tranche
+from workfaced.session.caller import describe_author
 from workfaced.store.choices import ChoiceStore
+from workfaced.store.local import erasing, session_states
 from workfaced.store.local.asks import Asks
-from workfaced.store.local.history import History, Version, author_named
+from workfaced.store.local.history import History, StoredVersion
 from workfaced.store.local.log_backup import LogBackup
 from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared.archive import chunks
-from workfaced.store.shared.notes_file import Tranche
+from workfaced.store.shared import archive, notes_file
+
+VersionNumber = Annotated[Number | None, Word("A version's number, as `history` lists it")]
 
 _MOST_ROWS = 30
 _MAX_DIFF_UNITS = 20_000
@@ -30,116 +34,134 @@ _MAX_DIFF_UNITS = 20_000
 _MOST_LINES_FOR_DIFFLIB = 600
 
 
-@verb("history [N] [--json]", "Go back", "tool", "slow", "reads")
-def history(context: Context, command: Command) -> Result:
+@verb("history", "Go back", "tool", only_reads=True, is_slow=True, shell_switches=("json",))
+def history(call: Call, number: VersionNumber = None) -> Result:
     """List the versions of the notes, or show what one changed."""
-    tranche, store = history_of(context, command)
-    if command.number is not None:
-        before, after = store.data(command.number - 1) or b"", version_data(context, store, command.number)
-        diff = _diff(context, tranche, before, after, command.number)
-        return Result(shorten(diff, _MAX_DIFF_UNITS), {"version": command.number, "diff": diff})
+    tranche, store = up_to_date_history(call)
+    if number is not None:
+        diff = _diff(call, tranche, store.data(number - 1) or b"", version_data(call, store, number), number)
+        return Result(shorten(diff, _MAX_DIFF_UNITS), {"version": number, "diff": diff})
+
     versions = store.versions()
     authors = store.authors()
-    by = {version.number: author_named(authors.get(version.number), context.session) for version in versions}
+    by = {version.number: describe_author(authors.get(version.number), call.caller.session) for version in versions}
     rows = [f"{_describe(store, version)}, by {by[version.number]}" for version in versions[:_MOST_ROWS]]
-    if versions[_MOST_ROWS:]:
+    if len(versions) > _MOST_ROWS:
         rows.append(f"      and {len(versions) - _MOST_ROWS} more, back to version {versions[-1].number}")
-    rows.append(f"{context.spell('history N')} shows what a version changed." if rows else "There is no history.")
-    return Result(
-        "\n".join(rows),
-        [{"version": v.number, "time": v.written_at, "lines": v.lines, "by": by[v.number]} for v in versions],
+    rows.append(
+        f"{call.caller.format_command('history N')} shows what a version changed." if rows else "There is no history."
     )
+    data = [{"version": it.number, "time": it.written_at, "lines": it.lines, "by": by[it.number]} for it in versions]
+    return Result("\n".join(rows), data)
 
 
-@verb("forget [--yes]", "Go back", "people", "writes", "slow")
-def forget(context: Context, command: Command) -> Result:
+@verb("forget", "Go back", "people", writes=True, is_slow=True)
+def forget(call: Call, yes: Annotated[bool, Switch("Do not ask")] = False) -> Result:
     """Erase a tranche's history and receipts."""
-    database = context.services.database
+    database = call.database
     database.require()
-    database.flush(context.services.timeouts.state_seconds)
-    if command.tranche is None and context.session and not context.attached():
-        tranche, versions, receipts = None, [], Receipts(database, session=context.session)
-    else:
-        tranche = context.choose(command.tranche, may_be_gone=True)
-        versions, receipts = History(database, tranche.id).versions(), Receipts(database, tranche.id)
-        if not (versions or receipts.newest(limit=1)):
-            context.choose(command.tranche)  # refuses a mistyped name
+    call.editor.bring_history_up_to_date(call.services.timeouts.state_seconds)
+    # A session with no tranche may still have briefs.
+    is_unattached = call.tranche_name is None and call.caller.session and not call.gatherer.attached()
+    tranche = None if is_unattached else call.choose(may_be_gone=True)
+    receipts = Receipts(database, tranche.id) if tranche else Receipts(database, session=call.caller.session)
+    versions = History(database, tranche.id).versions() if tranche else []
+    if tranche and not (versions or receipts.newest(limit=1)):
+        call.choose()  # refuses a mistyped name
+
     what = f"{counted(len(versions), 'version')} and {counted(len(receipts.newest()), 'receipt')}"
-    what += (
-        f", and {counted(len(copies), 'old copy', 'old copies')} of state.db" if (copies := database.copies()) else ""
-    )
-    if context.surface == "slash" and not command.yes:
-        again = f"forget --tranche {command.tranche} --yes" if command.tranche else "forget --yes"
-        return Result(f"This would erase {what}, for good, and leave nothing to undo.", {"confirm": again})
+    if copies := erasing.old_copies(database):
+        what += f", and {counted(len(copies), 'old copy', 'old copies')} of state.db"
+    if call.caller.surface == "slash" and not yes:
+        again = f"forget --tranche {call.tranche_name} --yes" if call.tranche_name else "forget --yes"
+        return ask_to_confirm(f"This would erase {what}, for good, and leave nothing to undo.", again)
+
     with database.transaction():
         receipts.erase()
         if tranche:
-            History(database, tranche.id).erase()
-            LogBackup(database, tranche).erase()
-            context.services.records.erase(tranche.id, but=Told.kind)
-            _drop_stale_choices(context, tranche)
-    shutil.rmtree(context.services.scratch, ignore_errors=True)
+            _erase_history(call, tranche)
+    shutil.rmtree(call.services.scratch, ignore_errors=True)
     try:
-        database.scrub()
+        erasing.scrub(database)
     except Refusal as refusal:
         return Result(f"Erased {what}, but traces of them may remain: {refusal}", {"ok": False})
     return Result(f"Erased {what}. The notes, their archive and the host's own transcripts are untouched.")
 
 
-def history_of(context: Context, command: Command) -> tuple[Tranche, History]:
-    """History is of most use when the notes are gone or spoilt, so they need not be readable."""
-    database = context.services.database
-    database.require(to_write=False)
-    tranche = context.choose(command.tranche, may_be_gone=True)
+def up_to_date_history(call: Call) -> tuple[Tranche, History]:
+    """Choose the tranche, and return it with its history. The notes need not be readable: then history matters most."""
+    call.database.require(to_write=False)
+    tranche = call.choose(may_be_gone=True)
     with suppress(Refusal):
-        Workface(context, tranche)
-    database.flush()
-    if not (store := History(database, tranche.id)).latest():
-        context.choose(command.tranche)  # refuses a mistyped name
+        read_snapshot(call.gatherer, tranche)
+    call.editor.bring_history_up_to_date()
+    store = History(call.database, tranche.id)
+    if not store.latest():
+        call.choose()  # refuses a mistyped name
     return tranche, store
 
 
-def _describe(store: History, version: Version) -> str:
-    old, new = (Counter((store.data(number) or b"").splitlines()) for number in (version.number - 1, version.number))
+def version_data(call: Call, store: History, number: int) -> bytes:
+    data = store.data(number)
+    if data is None:
+        raise Refusal(f"There is no version {number}. {call.caller.format_command('history')} lists them.")
+    return data
+
+
+def _describe(store: History, version: StoredVersion) -> str:
+    old = Counter((store.data(version.number - 1) or b"").splitlines())
+    new = Counter((store.data(version.number) or b"").splitlines())
     change = f"+{(new - old).total()} -{(old - new).total()}"
     return f"{version.number:>4}  {stamp(version.written_at)}  {change:<9} {counted(version.lines, 'line')}"
 
 
-def version_data(context: Context, store: History, number: int) -> bytes:
-    if (data := store.data(number)) is None:
-        raise Refusal(f"There is no version {number}. {context.spell('history')} lists them.")
-    return data
-
-
-def _diff(context: Context, tranche: Tranche, before: bytes, after: bytes, number: int) -> str:
-    choices = ChoiceStore(context.services.database, tranche).read().choices
-    omissions = choices.omissions + choices.unverified_omissions if context.is_agent else ()
-    omitted_now = Workface(context, tranche).curated.omitted_text if omissions else frozenset()
-    sides = (Curated(Notes(data), Choices(omissions)) for data in (before, after))
-    old, new = (
-        [
-            (masked_lines(side.notes) if context.is_agent else side.notes.lines)[i]
-            for i in side.visible(range(side.notes.line_count))
-            if side.notes.folded[i] not in omitted_now
-        ]
-        for side in sides
-    )
+def _diff(call: Call, tranche: Tranche, before: bytes, after: bytes, number: int) -> str:
+    old, new = (_lines_for_caller(call, tranche, Notes(data)) for data in (before, after))
     if max(len(old), len(new)) <= _MOST_LINES_FOR_DIFFLIB:
         diff = list(difflib.unified_diff(old, new, f"version {number - 1}", f"version {number}", lineterm="", n=2))
     else:
-        removed, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
+        removed = Counter(old) - Counter(new)
+        added = Counter(new) - Counter(old)
         diff = [*(f"-{line}" for line in removed.elements()), *(f"+{line}" for line in added.elements())]
     return "\n".join(diff) or "No line differs from the version before."
 
 
-def _drop_stale_choices(context: Context, tranche: Tranche) -> None:
-    """An omission or an ask holds its line's text, so one whose line has gone from everywhere may hold the secret."""
-    choices = ChoiceStore(context.services.database, tranche)
+def _lines_for_caller(call: Call, tranche: Tranche, version: Notes) -> list[str]:
+    """Return a version's lines. An agent gets no credential, and no line that is omitted there or now."""
+    if not call.caller.is_agent:
+        return version.lines[: version.line_count]
+    choices = ChoiceStore(call.database, tranche).read().choices
+    has_omissions = choices.omissions or choices.unverified_omissions
+    omitted_now = read_snapshot(call.gatherer, tranche).curated.omitted_text if has_omissions else frozenset()
+    visible = Curated(version, Choices(choices.omissions + choices.unverified_omissions)).visible(
+        range(version.line_count)
+    )
+    return [masked_lines(version)[index] for index in visible if version.folded[index] not in omitted_now]
+
+
+def _erase_history(call: Call, tranche: Tranche) -> None:
+    History(call.database, tranche.id).erase()
+    LogBackup(call.database, tranche.id).erase()
+    session_states.forget_text(call.database, tranche.id)
+    Asks(call.database, tranche.id).drop_all()
     with suppress(Refusal):  # of notes that cannot be read, we do not know what has gone
-        curated = choices.applied_to(tranche.read().notes)
-        elsewhere = {*map(fold, curated.owner_notes), *(fold(line) for _, lines in chunks(tranche) for line in lines)}
-        for item in curated.omissions if curated.notes.line_count else ():
-            is_elsewhere = not elsewhere.isdisjoint(item.line.split("\n"))
-            if not (curated.lines_of(item) or is_elsewhere or item in (Item(LOG), Item(OWNER))):
-                choices.change(taken_back=[item])
-    Asks(context.services.database, tranche.id).drop_all()
+        _drop_stale_omissions(call, tranche)
+
+
+def _drop_stale_omissions(call: Call, tranche: Tranche) -> None:
+    """Drop each omission whose line has gone from everywhere. It holds that line's text, which may be the secret."""
+    store = ChoiceStore(call.database, tranche)
+    curated = store.applied_to(notes_file.read(tranche)[0])
+    if not curated.notes.line_count:
+        return
+    archived = (fold(line) for _, lines in archive.chunks(tranche) for line in lines)
+    elsewhere = {*map(fold, curated.owner_notes), *archived}
+    stale = [
+        item
+        for item in curated.omissions
+        if not curated.lines_of(item)
+        and elsewhere.isdisjoint(item.line.split("\n"))
+        and item not in (Item(LOG), Item(OWNER))
+    ]
+    if stale:
+        store.change(taken_back=stale)

@@ -1,27 +1,33 @@
-"""The list of tranches."""
+"""`list`: the tranches, and the sessions that run on them."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from workfaced.commands.verb import verb
+from workfaced.commands.arguments import Switch, Words
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
+from workfaced.gather import sessions, world
+from workfaced.gather.gatherer import Gatherer, RunningSession
 from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import age, as_read, counted
-from workfaced.protocol import Command, Result
-from workfaced.session import visits
-from workfaced.session.context import WHAT_A_TRANCHE_IS, Context, RunningSession
+from workfaced.notes.tranche import Location
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.locations import Location, Locations
-from workfaced.store.shared.notes_file import Tranche
-from workfaced.store.shared.summary_cache import Summary
+from workfaced.store.local.locations import Locations
+from workfaced.store.shared import notes_file
+from workfaced.tranche.choosing import WHAT_A_TRANCHE_IS
 
 _MOST_READ_ON_THE_LOOP = 100
 _MOST_ROWS_FOR_A_MODEL = 50
+_MOST_SESSIONS_IN_A_ROW = 8
 _NOWHERE = Location("", "", "")
 
 
@@ -35,68 +41,135 @@ class Overview(Struct, frozen=True, gc=False):
     repo: str
     branch: str
     done: bool
+    # How many more sessions there are than `sessions` has. Only an agent's list leaves any out.
+    more_sessions: int = 0
 
     @property
     def where(self) -> str:
-        return os.path.basename(self.repo) + f" on {self.branch}" * bool(self.branch)
+        repo = os.path.basename(self.repo)
+        return f"{repo} on {self.branch}" if self.branch else repo
+
+    def matches(self, words: list[str]) -> bool:
+        text = as_read(f"{self.tranche} {self.goal} {os.path.basename(self.repo)} {self.branch}") if words else ""
+        return all(word in text for word in words)
 
 
-@verb("list [QUERY...] [--all] [--json]", "Join", "tool", "reads")
-def list_tranches(context: Context, command: Command) -> Result:
+@verb("list", "Join", "tool", only_reads=True, shell_switches=("json",))
+def list_tranches(
+    call: Call,
+    query: Annotated[str, Words("Words of its name, goal, repo or branch", is_stored=False)] = "",
+    all: Annotated[bool, Switch("Include finished tranches", is_in_tool=True)] = False,
+) -> Result:
     """The open tranches, this repo's first, each with its goal. Words filter them; `all` adds finished ones."""
-    found = overviews(context, command.query or "", command.all)
-    shown = found[:_MOST_ROWS_FOR_A_MODEL] if context.surface == "tool" else found
-    width, lines = max((len(overview.tranche) for overview in shown), default=0), []
-    for it in shown:
-        size = f"{it.lines or 0:>4}/{LINE_BUDGET} lines {age(it.age_seconds or 0):>4} old"
-        running = ", ".join(f"{session.name} ({session.status}, {session.host})" for session in it.sessions)
-        about = " · ".join(filter(None, ("done" * it.done, it.where, it.goal, running)))
-        lines.append(f"{it.tranche:<{width}} {it.problem or size}  {about}".rstrip())
-    if more := len(found) - len(shown):
-        lines.append(f"… and {counted(more, 'more tranche')}. Filter them with `query`.")
-    if not found and context.services.root.names():
-        lines = [f"No {'open ' * (not command.all)}tranche matches. {context.spell('list --all')} shows every one."]
-    empty = f"There are no tranches yet. {context.spell('start NAME')} begins one: {WHAT_A_TRANCHE_IS}."
-    return Result("\n".join(lines) or empty, shown)
+    found = overviews(call.gatherer, query, with_done=all)
+    shown = found
+    more = 0
+    if call.caller.is_agent:
+        unread = iter(found)
+        shown = list(islice(_for_a_model(call.gatherer, unread, query), _MOST_ROWS_FOR_A_MODEL))
+        more = len(list(unread))
+    if not shown:
+        return Result(_none_found(call, with_done=all), shown)
+
+    width = max(len(overview.tranche) for overview in shown)
+    lines = [_format(overview, width) for overview in shown]
+    if more:
+        call.warnings.append(f"Up to {counted(more, 'more tranche')} left out. Give words to filter them.")
+    return Result("\n".join(lines), shown)
 
 
-def overviews(context: Context, query: str, with_done: bool) -> list[Overview]:
-    """This repo's first, and then the most recently written."""
-    services, words = context.services, as_read(query).split()
+def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]:
+    """Return the tranches that match: this repo's first, and then the most recently written."""
+    services = gatherer.services
     tranches = services.root.tranches()
-    if len(tranches) - (0 if context.is_agent else len(services.summaries)) > _MOST_READ_ON_THE_LOOP:
+    if len(tranches) - len(services.summaries) > _MOST_READ_ON_THE_LOOP:
         services.timeouts.leave_loop()
-    homes, running, found = Locations(services.database).all(), _running(context), []
+    locations = Locations(services.database).all()
+    running = _running_by_tranche(gatherer)
+    words = as_read(query).split()
+
+    found = []
     for tranche in tranches:
-        if (is_done := tranche.is_done()) and not with_done:
+        is_done = notes_file.is_done(tranche)
+        if is_done and not with_done:
             continue
-        summary, home = services.summaries.at(tranche), homes.get(tranche.id, _NOWHERE)
-        goal = "" if context.is_agent and summary.goal and _is_goal_omitted(context, tranche, summary) else summary.goal
-        text = as_read(f"{tranche.name} {goal} {os.path.basename(home.repo)} {home.branch}") if words else ""
-        if all(word in text for word in words):
-            seconds = None if summary.problem else max(int(context.now - summary.written_at), 0)
-            facts = (running.get(tranche.id, ()), summary.problem, goal, home.repo, home.branch, is_done)
-            found.append(Overview(tranche.name, summary.lines, seconds, *facts))
-    here = (context.home_at(context.cwd) or _NOWHERE).repo
-    return sorted(found, key=lambda it: (it.done, not here or it.repo != here, it.age_seconds or 0))
+        summary = services.summaries.at(tranche)
+        location = locations.get(tranche.id, _NOWHERE)
+        overview = Overview(
+            tranche=tranche.name,
+            lines=summary.lines,
+            age_seconds=None if summary.problem else max(int(gatherer.request.now - summary.written_at), 0),
+            sessions=running.get(tranche.id, ()),
+            problem=summary.problem,
+            goal=summary.goal,
+            repo=location.repo,
+            branch=location.branch,
+            done=is_done,
+        )
+        if overview.matches(words):
+            found.append(overview)
+    here, _ = world.location_at(gatherer, gatherer.caller.cwd)
+    return sorted(found, key=lambda it: (it.done, not here or it.repo != here.repo, it.age_seconds or 0))
 
 
-def _running(context: Context) -> dict[str, list[RunningSession]]:
-    running: dict[str, list[RunningSession]] = {}
-    for session in visits.running(context):
+def _running_by_tranche(gatherer: Gatherer) -> dict[str, list[RunningSession]]:
+    running = sessions.running_sessions(gatherer)
+    if len(running) > _MOST_READ_ON_THE_LOOP:
+        gatherer.services.timeouts.leave_loop()
+    root = gatherer.services.root
+    by_path = defaultdict[str | None, list[RunningSession]](list)
+    for session in running:
         with suppress(Refusal):
-            if tranche := context.services.root.attached(session.id, context.home):
-                running.setdefault(tranche.id, []).append(session)
-    return running
+            by_path[root.markers.read(session.id, gatherer.request.home)].append(session)
+    by_tranche = defaultdict[str, list[RunningSession]](list)
+    for its_sessions in by_path.values():
+        with suppress(Refusal):
+            if tranche := root.attached(its_sessions[0].id, gatherer.request.home):
+                by_tranche[tranche.id] += its_sessions
+    return by_tranche
 
 
-def _is_goal_omitted(context: Context, tranche: Tranche, summary: Summary) -> bool:
-    with suppress(Refusal):
-        choices = ChoiceStore(context.services.database, context.services.root.at(tranche.name)).read().choices
-        if not choices.hide_anything:
-            return False
-        if without_redacted(summary.goal, choices.redacted) != summary.goal:
-            return True
-        omitted = curate(tranche.read(context.services.timeouts).notes, choices).omitted
-        return any(index in omitted for index in summary.goal_lines)
-    return True
+def _for_a_model(gatherer: Gatherer, found: Iterator[Overview], query: str) -> Iterator[Overview]:
+    """Yield the overviews without goals that the owner hides, and with a bounded number of sessions."""
+    for overview in found:
+        goal = "" if overview.goal and _is_goal_hidden(gatherer, overview.tranche) else overview.goal
+        shown = overview.sessions[:_MOST_SESSIONS_IN_A_ROW]
+        overview = structs.replace(
+            overview, goal=goal, sessions=shown, more_sessions=len(overview.sessions) - len(shown)
+        )
+        if overview.matches(as_read(query).split()):
+            yield overview
+
+
+def _is_goal_hidden(gatherer: Gatherer, name: str) -> bool:
+    services = gatherer.services
+    tranche = services.root.at(name)
+    choices = ChoiceStore(services.database, tranche).read().choices
+    if not choices.hide_anything:
+        return False
+    summary = services.summaries.at(tranche)
+    if without_redacted(summary.goal, choices.redacted) != summary.goal:
+        return True
+    try:
+        omitted = curate(notes_file.read(tranche, services.timeouts)[0], choices).omitted
+    except Refusal:
+        return True
+    return any(index in omitted for index in summary.goal_lines)
+
+
+def _format(overview: Overview, name_width: int) -> str:
+    size = f"{overview.lines or 0:>4}/{LINE_BUDGET} lines {age(overview.age_seconds or 0):>4} old"
+    shown = overview.sessions[:_MOST_SESSIONS_IN_A_ROW]
+    running = ", ".join(f"{session.name} ({session.status}, {session.host})" for session in shown)
+    more = len(overview.sessions) - len(shown) + overview.more_sessions
+    if more:
+        running += f" and {more:,} more"
+    about = " · ".join(filter(None, ("done" if overview.done else "", overview.where, overview.goal, running)))
+    return f"{overview.tranche:<{name_width}} {overview.problem or size}  {about}".rstrip()
+
+
+def _none_found(call: Call, with_done: bool) -> str:
+    format_command = call.caller.format_command
+    if not call.services.root.names():
+        return f"There are no tranches yet. {format_command('start NAME')} begins one: {WHAT_A_TRANCHE_IS}."
+    return f"No {'tranche' if with_done else 'open tranche'} matches. {format_command('list --all')} shows every one."

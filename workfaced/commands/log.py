@@ -1,79 +1,101 @@
 """The log: adding to it, archiving it, and putting back what an overwrite dropped."""
 
-from workfaced.commands.verb import refuse_agents, verb
+from typing import Annotated
+
+from workfaced.commands.arguments import Number, Option, Switch, Word
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
+from workfaced.gather.lost_lines import lost_log_lines
+from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes import edits
 from workfaced.notes.text import counted, stamp
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
-from workfaced.session.workface import Workface, rewrite
+from workfaced.session.effects import BackUpLogLine, ReleaseLogLines
+from workfaced.session.facts import NotesSnapshot
+from workfaced.session.outcome import Outcome
+from workfaced.store.choices import ChoiceStore
+from workfaced.store.shared import notes_file
 from workfaced.store.shared.archive import Archive
 
 KEEP_ENTRIES = 10
 
 
-@verb("log ENTRY", "Keep the notes", "tool", "writes")
-def log(context: Context, command: Command) -> Result:
+@verb("log", "Keep the notes", "tool", writes=True)
+def log(call: Call, entry: Annotated[str, Word("What happened, in a line")]) -> Result:
     """Add one event to the log. The time is added for you."""
-    tranche = context.choose(command.tranche)
-    line = edits.log_line(command.entry or "", stamp(context.now))
-    with context.writer.locked(tranche):
-        after = rewrite(context, tranche, lambda now: edits.append_to_log(now.notes, [line], now.curated.omitted))
-        after.logged.add(line)
-    return Result(f"Logged in {tranche.name} ({after.size}).", {"line": line})
+    tranche = call.choose()
+    line = edits.log_line(entry, stamp(call.now))
+    with call.editor.locked(tranche):
+        after = call.editor.rewrite(tranche, lambda now: edits.append_to_log(now.notes, [line], now.curated.omitted))
+    backup = Outcome(write_now=(BackUpLogLine(tranche.id, line),))
+    return Result(f"Logged in {tranche.name} ({after.size}).", {"line": line}, backup)
 
 
-@verb("archive SUMMARY [--keep N]", "Keep the notes", "tool", "writes", "slow")
-def archive(context: Context, command: Command) -> Result:
+@verb("archive", "Keep the notes", "tool", writes=True, is_slow=True)
+def archive(
+    call: Call,
+    summary: Annotated[str, Word("What the entries were about, in a line")],
+    keep: Annotated[Number, Option("How many of the newest entries stay")] = KEEP_ENTRIES,
+) -> Result:
     """Move all but the newest 10 log entries to the archive, with a one-line summary."""
-    tranche = context.choose(command.tranche)
-    summary = edits.one_line(command.summary or "", "summary")
-    keep = KEEP_ENTRIES if command.keep is None else command.keep
-    store, done = Archive(tranche), []
-    with context.writer.locked(tranche):
-        notes = (before := Workface(context, tranche)).notes
+    tranche = call.choose()
+    summary = edits.one_line(summary, "summary")
+    store = Archive(tranche)
+    said = []
+    with call.editor.locked(tranche):
+        before = read_snapshot(call.gatherer, tranche)
+        notes = before.notes
         store.settle(notes)
-        entries = sorted(notes.oldest_first[: max(len(notes.entries) - keep, 0)], key=lambda entry: entry.start)
+        oldest = notes.oldest_first[: max(len(notes.entries) - keep, 0)]
+        entries = sorted(oldest, key=lambda entry: entry.start)
         if not entries and not store.has_hand_kept_log():
             return Result(f"Nothing to archive: the log has {_entries(len(notes.entries))}, and {keep} are kept.")
         if store.has_hand_kept_log():
             store.import_hand_kept_log()
-            done.append("Imported log.md.")
-        # In the archive they are no longer under the heading by which they were omitted.
-        causes = ((before.curated.omitted.get(entry.start), entry.start) for entry in entries)
-        before.choices.extend((it, before.curated.omission_for(start)) for it, start in causes if it and it.line)
+            said.append("Imported log.md.")
+        _keep_omitted(call, before, entries)
+
         moved = [notes.text_of(entry) for entry in entries]
         try:
-            if new := store.without_known(notes, entries):
-                done.append(f"Archived {_entries(len(new))} to {store.begin_chunk(notes, new, summary)}.")
-            if known := len(entries) - len(new):
-                done.append(f"Took out {_entries(known)} that the archive has already.")
+            new = store.without_known(notes, entries)
+            if new:
+                said.append(f"Archived {_entries(len(new))} to {store.begin_chunk(notes, new, summary)}.")
+            if len(new) < len(entries):
+                said.append(f"Took out {_entries(len(entries) - len(new))} that the archive has already.")
             pointer = store.pointer()
-            after = rewrite(context, tranche, lambda workface: edits.archive_entries(workface.notes, moved, pointer))
+            after = call.editor.rewrite(tranche, lambda now: edits.archive_entries(now.notes, moved, pointer))
         except (OSError, Refusal):
-            store.settle(tranche.read().notes)
+            store.settle(notes_file.read(tranche)[0])
             raise
         store.finish_chunk()
-    return Result(f"{' '.join(done)} {tranche.name} now has {after.size}.", {"archived": len(moved)})
+    return Result(f"{' '.join(said)} {tranche.name} now has {after.size}.", {"archived": len(moved)})
 
 
-@verb("recover [--discard]", "Go back", "tool", "writes")
-def recover(context: Context, command: Command) -> Result:
+@verb("recover", "Go back", "tool", writes=True)
+def recover(call: Call, discard: Annotated[bool, Switch("Accept the loss, and stop reporting it")] = False) -> Result:
     """Put back log lines that an overwrite dropped."""
-    if command.discard:
-        refuse_agents(context, "recover --discard")
-    tranche = context.choose(command.tranche)
-    context.services.database.require()
-    with context.writer.locked(tranche):
-        workface = Workface(context, tranche)
-        if not (lost := workface.lost):
+    if discard:
+        call.refuse_agents("recover --discard")
+    tranche = call.choose()
+    call.database.require()
+    with call.editor.locked(tranche):
+        lost = lost_log_lines(call.gatherer, read_snapshot(call.gatherer, tranche))
+        if not lost:
             return Result("No log line is missing.")
-        if command.discard:
-            workface.logged.release(lost)
-            return Result(f"Gave up {counted(len(lost), 'dropped log line')}.")
+        if discard:
+            release = Outcome(write_now=(ReleaseLogLines(tuple(entry.id for entry in lost)),))
+            return Result(f"Gave up {counted(len(lost), 'dropped log line')}.", outcome=release)
         lines = [entry.line for entry in lost]
-        rewrite(context, tranche, lambda now: edits.append_to_log(now.notes, lines, now.curated.omitted))
+        call.editor.rewrite(tranche, lambda now: edits.append_to_log(now.notes, lines, now.curated.omitted))
     return Result(f"Put {counted(len(lost), 'line')} back in the log of {tranche.name}.")
+
+
+def _keep_omitted(call: Call, snapshot: NotesSnapshot, entries: list[range]) -> None:
+    """Omit by their own text the entries that are hidden by a heading, since in the archive they are not under it."""
+    curated = snapshot.curated
+    causes = {entry.start: curated.omitted[entry.start] for entry in entries if entry.start in curated.omitted}
+    omissions = [(cause, curated.omission_for(index)) for index, cause in causes.items() if cause.line]
+    ChoiceStore(call.database, snapshot.tranche).extend(omissions)
 
 
 def _entries(number: int) -> str:

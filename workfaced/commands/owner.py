@@ -1,143 +1,174 @@
-"""The owner's controls. Commands name a line by its number and the panel by its text; both end up here."""
+"""The owner's controls. A command names a line by its number and the panel by its id; both end up here."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from workfaced.commands.verb import verb
+from workfaced.commands.arguments import Internal, Number, Switch, Word
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
+from workfaced.gather.owner_notices import notice_key
 from workfaced.notes import edits
 from workfaced.notes.choices import Item
-from workfaced.notes.document import Notes
-from workfaced.notes.text import counted, shorten, stamp
-from workfaced.protocol import Command, Result
-from workfaced.session import owner_notices
-from workfaced.session.context import Context
-from workfaced.session.workface import Workface, rewrite
+from workfaced.notes.document import OWNER, Notes
+from workfaced.notes.text import counted, fold, shorten, stamp
+from workfaced.notes.tranche import Tranche
+from workfaced.session.facts import NotesSnapshot
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.asks import ANY_SESSION
+from workfaced.store.local.asks import ANY_SESSION, Asks
 from workfaced.store.local.owner_notices import OwnerNotices
 from workfaced.store.shared.folder_copy import Choice
-from workfaced.store.shared.notes_file import Tranche
+
+LineNumber = Annotated[Number, Word("The line's number, as `show` prints it")]
+# A panel sends this too. It follows from the line's text, so a press acts on the line that the owner saw.
+LineId = Annotated[str, Internal("The line's id", is_stored=False)]
+
+_NAME_LENGTH = 80
 
 
-@verb("omit N", "Choose what survives", "owner", "writes")
-def omit(context: Context, command: Command) -> Result:
+@verb("omit", "Choose what survives", "owner", writes=True)
+def omit(call: Call, number: LineNumber, id: LineId = "") -> Result:
     """Leave a line or a section out of every hand-over. N is a number that `show` prints."""
-    workface, index = _line(context, command)
-    omission = workface.curated.omission_for(index)
-    change_choices(context, workface.tranche, made=[omission])
-    lines = workface.curated.lines_of(omission)
-    more = f" (and {counted(len(lines) - 1, 'more line')})" if lines[1:] else ""
-    return Result(f"Omitted from every hand-over: {_name(workface, index)}{more}", {"id": omission.id})
+    snapshot = call.snapshot()
+    index = _line(call, snapshot, number, id)
+    omission = snapshot.curated.omission_for(index)
+    change_choices(call, snapshot.tranche, made=[omission])
+    more = len(snapshot.curated.lines_of(omission)) - 1
+    extent = f" (and {counted(more, 'more line')})" if more > 0 else ""
+    return Result(f"Omitted from every hand-over: {_name(snapshot, index)}{extent}", {"id": omission.id})
 
 
-@verb("restore [N] [--all]", "Choose what survives", "owner", "writes")
-def restore(context: Context, command: Command) -> Result:
+@verb("restore", "Choose what survives", "owner", writes=True)
+def restore(
+    call: Call,
+    number: Annotated[Number | None, Word("The line's number, as `show` prints it")] = None,
+    all: Annotated[bool, Switch("Restore everything")] = False,
+    id: LineId = "",
+) -> Result:
     """Take an omission back."""
-    if command.all:
-        tranche = context.choose(command.tranche)
-        choices = ChoiceStore(context.services.database, tranche).read().choices
+    if all:
+        tranche = call.choose()
+        choices = ChoiceStore(call.database, tranche).read().choices
         omissions = choices.omissions + choices.unverified_omissions
-        change_choices(context, tranche, taken_back=omissions)
+        change_choices(call, tranche, taken_back=omissions)
         return Result(f"Restored {counted(len(omissions), 'item')}.")
-    workface, index = _line(context, command)
-    if index not in workface.curated.omitted:
+
+    snapshot = call.snapshot()
+    curated = snapshot.curated
+    index = _line(call, snapshot, number, id)
+    if index not in curated.omitted:
         raise Refusal(f"Line {index + 1} is not omitted.")
-    omission = workface.curated.omitted[index]
-    restore_item(workface, omission)
-    return Result(f"Restored: {_name(workface, workface.curated.lines_of(omission)[0])}")
+    lines = curated.lines_of(curated.omitted[index])
+    # The same lines may have been omitted twice, in two spellings.
+    change_choices(call, snapshot.tranche, taken_back=[it for it in curated.omissions if curated.lines_of(it) == lines])
+    return Result(f"Restored: {_name(snapshot, lines[0])}")
 
 
-def restore_item(workface: Workface, item: Item) -> None:
-    """Take an omission back, with any other that was made of the same lines in another spelling."""
-    curated = workface.curated
-    lines = curated.lines_of(item)
-    same = [it for it in curated.omissions if it == item or (lines and curated.lines_of(it) == lines)]
-    change_choices(workface.context, workface.tranche, taken_back=same)
-
-
-def change_choices(
-    context: Context, tranche: Tranche, made: Sequence[Choice] = (), taken_back: Sequence[Choice] = ()
-) -> None:
-    database = context.services.database
-    if warning := ChoiceStore(database, tranche).change(made, taken_back):
-        context.remarks.append(warning)
-    for choice in made:  # if it comes to no longer match, that is news again
-        OwnerNotices(database, tranche.id).forget(owner_notices.key_for(choice))
-
-
-@verb("ask N", "Choose what survives", "owner", "writes")
-def ask(context: Context, command: Command) -> Result:
+@verb("ask", "Choose what survives", "owner", writes=True)
+def ask(
+    call: Call,
+    number: LineNumber,
+    id: LineId = "",
+    is_wanted: Annotated[bool | None, Internal("Whether to ask or to take back, if it is not to toggle")] = None,
+) -> Result:
     """Put a line or a section on your next prompt. Asking again takes it back."""
-    workface, index = _line(context, command)
-    item, session = workface.curated.items[index], context.session or ANY_SESSION
-    with context.writer.locked(workface.tranche):
-        is_asked = item not in workface.asks.of(session)
-        (workface.asks.add if is_asked else workface.asks.drop)(session, item)
-        context.services.journal.record(context.envelope.id)  # applied twice, it would take itself back
-    return Result(f"{'Goes with your next prompt' if is_asked else 'Taken back'}: {_name(workface, index)}")
+    snapshot = call.snapshot()
+    index = _line(call, snapshot, number, id)
+    item = snapshot.curated.items[index]
+    session = call.caller.session or ANY_SESSION
+    asks = Asks(call.database, snapshot.tranche.id)
+    with call.editor.locked(snapshot.tranche):
+        if is_wanted is None:
+            is_wanted = item not in asks.of(session)
+        if not is_wanted:
+            asks.drop(session, item)
+            return Result(f"Taken back: {_name(snapshot, index)}")
+        asks.add(session, item)
+    return Result(f"Goes with your next prompt: {_name(snapshot, index)}")
 
 
-@verb("note TEXT", "Choose what survives", "owner", "writes")
-def note(context: Context, command: Command) -> Result:
+@verb("note", "Choose what survives", "owner", writes=True)
+def note(call: Call, text: Annotated[str, Word("What the agent is to know")]) -> Result:
     """Add a note that is handed over as your own words."""
-    tranche = context.choose(command.tranche)
-    line = edits.owner_line(command.text or "", stamp(context.now))
-    choices = ChoiceStore(context.services.database, tranche)
+    tranche = call.choose()
+    line = edits.owner_line(text, stamp(call.now))
 
-    def edit(workface: Workface) -> Notes:
-        is_there = line in workface.curated.recorded.values()
-        return workface.notes if is_there else edits.append_owner_note(workface.notes, line, workface.curated.omitted)
+    def edit(now: NotesSnapshot) -> Notes:
+        if line in now.curated.recorded.values():
+            return now.notes
+        return edits.append_owner_note(now.notes, line, now.curated.omitted)
 
-    with context.writer.locked(tranche):
+    with call.editor.locked(tranche):
+        is_new = line not in call.snapshot().curated.owner_notes
         # The record comes first: it is handed over even if a crash keeps the line from the file.
-        is_new = line not in choices.read().choices.owner_notes
-        change_choices(context, tranche, made=[line])
+        change_choices(call, tranche, made=[line])
         try:
-            rewrite(context, tranche, edit)
+            call.editor.rewrite(tranche, edit)
         except Exception:
             if is_new:
-                choices.change(taken_back=[line])
+                change_choices(call, tranche, taken_back=[line])
             raise
     return Result(f"Noted in {tranche.name}, as your own words.")
 
 
-@verb("withdraw N", "Choose what survives", "owner", "writes")
-def withdraw(context: Context, command: Command) -> Result:
+@verb("withdraw", "Choose what survives", "owner", writes=True)
+def withdraw(call: Call, number: LineNumber, id: LineId = "") -> Result:
     """Take one of your notes back."""
-    workface = Workface.chosen(context, command.tranche)
-    records = workface.curated.note_lines | workface.curated.absent_notes
-    if (record := records.get((command.number or 0) - 1)) is None:
-        raise Refusal(f"Line {command.number} is not one of your notes. {context.spell('show')} marks them with ◆.")
-    return withdraw_record(workface, record)
+    snapshot = call.snapshot()
+    record = _note(call, snapshot, number, id)
+
+    def edit(now: NotesSnapshot) -> Notes:
+        return now.notes.without(index for index, its in now.curated.note_lines.items() if its == record)
+
+    with call.editor.locked(snapshot.tranche):
+        call.database.require()
+        if record in snapshot.curated.note_lines.values():
+            call.editor.rewrite(snapshot.tranche, edit)
+        change_choices(call, snapshot.tranche, taken_back=[record])
+    return Result(f"Withdrawn: {shorten(record, _NAME_LENGTH)}")
 
 
-def withdraw_record(workface: Workface, record: str) -> Result:
-    def edit(now: Workface) -> Notes:
-        return now.notes.without(index for index, recorded in now.curated.note_lines.items() if recorded == record)
-
-    with workface.context.writer.locked(workface.tranche):
-        if record in workface.curated.note_lines.values():
-            rewrite(workface.context, workface.tranche, edit)
-        change_choices(workface.context, workface.tranche, taken_back=[record])
-    return Result(f"Withdrawn: {shorten(record, 80)}")
-
-
-def find_item(workface: Workface, item_id: str) -> Item:
-    """Raises Refusal if no line has that text any more."""
-    for item in (*workface.curated.items.values(), *workface.curated.omissions):
-        if item.id == item_id:
-            return item
-    raise Refusal("That line has just changed, so nothing was done.")
+def change_choices(
+    call: Call, tranche: Tranche, made: Sequence[Choice] = (), taken_back: Sequence[Choice] = ()
+) -> None:
+    warning = ChoiceStore(call.database, tranche).change(made, taken_back)
+    if warning:
+        call.warnings.append(warning)
+    for choice in made:  # if it comes to no longer match, that is news again
+        OwnerNotices(call.database, tranche.id).forget(notice_key(choice))
 
 
-def _line(context: Context, command: Command) -> tuple[Workface, int]:
-    workface = Workface.chosen(context, command.tranche)
-    if command.number is None:
-        raise Refusal(f"Give a line's number, as {context.spell('show')} prints it.")
-    if command.number - 1 not in workface.curated.items:
-        raise Refusal(f"There is no text on line {command.number}. {context.spell('show')} prints the numbers.")
-    return workface, command.number - 1
+def _line(call: Call, snapshot: NotesSnapshot, number: int | None, line_id: str) -> int:
+    """Return the index of the line with that id or, with no id given, with that number."""
+    items = snapshot.curated.items
+    if line_id:
+        matches = [index for index, item in items.items() if item.id == line_id]
+        if not matches:
+            raise Refusal("That line has just changed, so nothing was done.")
+        return min(matches, key=lambda index: abs(index + 1 - (number or 0)))
+    show = call.caller.format_command("show")
+    if number is None:
+        raise Refusal(f"Give a line's number, as {show} prints it.")
+    if number - 1 not in items:
+        raise Refusal(f"There is no text on line {number}. {show} prints the numbers.")
+    return number - 1
 
 
-def _name(workface: Workface, index: int) -> str:
-    return shorten(workface.notes.folded[index], 80)
+def _note(call: Call, snapshot: NotesSnapshot, number: int, line_id: str) -> str:
+    curated = snapshot.curated
+    notes = curated.note_lines | curated.absent_notes
+    if not line_id:
+        if number - 1 not in notes:
+            show = call.caller.format_command("show")
+            raise Refusal(f"Line {number} is not one of your notes. {show} marks them with ◆.")
+        return notes[number - 1]
+    for index, record in notes.items():
+        if line_id == Item(OWNER, fold(record)).id or (
+            index in curated.note_lines and line_id == curated.items[index].id
+        ):
+            return record
+    raise Refusal("That note has been withdrawn already.")
+
+
+def _name(snapshot: NotesSnapshot, index: int) -> str:
+    return shorten(snapshot.notes.folded[index], _NAME_LENGTH)

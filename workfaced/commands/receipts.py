@@ -1,73 +1,84 @@
 """Receipts: what was handed over, and the briefs among it."""
 
+from typing import Annotated
+
 from msgspec import structs
 
-from workfaced.commands.verb import verb
+from workfaced.commands.arguments import Number, Word
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
 from workfaced.handover.gate import SafeText
 from workfaced.notes.secrets import masked
-from workfaced.notes.text import stamp
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
+from workfaced.notes.text import printable, stamp
+from workfaced.notes.tranche import Tranche
+from workfaced.session.effects import Receipt
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.receipts import Receipt, Receipts
-from workfaced.store.shared.notes_file import Tranche
+from workfaced.store.local.receipts import Receipts
 
 _MOST_ROWS = 30
 
 
-@verb("receipts [N] [--json]", "Look", "anyone")
-def receipts(context: Context, command: Command) -> Result:
+@verb("receipts", "Look", "anyone", shell_switches=("json",), is_verbatim=True)
+def receipts(call: Call, number: Annotated[Number | None, Word("A receipt's number")] = None) -> Result:
     """List the hand-overs, or show the exact text of one."""
-    store = _receipts(context, command)
-    if command.number is not None:
-        if not (receipt := store.find(command.number)):
-            raise Refusal(f"There is no receipt {command.number}. {context.spell('receipts')} lists them.")
-        choices = ChoiceStore(context.services.database, _subject(context, receipt)).read().choices
-        if context.is_agent and (choices.omissions or choices.unverified_omissions):
-            raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
-        # It passed the gate when it was sent, but an older release knew fewer credentials.
-        receipt = structs.replace(receipt, text=SafeText(masked(receipt.text)))
-        return Result(receipt.text, receipt, is_exact=True)
-    found, rows = store.newest(), []
-    for r in found[:_MOST_ROWS]:
-        details = (r.tranche, f"session {r.session[:8]}", r.route, r.brief_outcome and f"brief {r.brief_outcome}")
-        rows.append(
-            f"{r.number:>4}  {stamp(r.time)}  {r.occasion:<10}  {' · '.join(filter(None, (*details, r.left_out)))}"
-        )
-    rows.append(f"{context.spell('receipts N')} shows the exact text." if rows else _nothing_kept(context, "receipt"))
-    listed = [
-        {field: getattr(r, field) for field in r.__struct_fields__ if field not in ("brief", "text")} for r in found
-    ]
+    store = _receipts_in_scope(call)
+    if number is not None:
+        return _one_receipt(call, store.find(number), number)
+    found = store.newest()
+    rows = [printable(_describe(receipt)) for receipt in found[:_MOST_ROWS]]
+    if len(found) > _MOST_ROWS:
+        rows.append(f"      and {len(found) - _MOST_ROWS} older")
+    rows.append(f"{call.caller.format_command('receipts N')} shows the exact text." if rows else _none(call, "receipt"))
+    listed = [{key: value for key, value in structs.asdict(it).items() if key not in ("brief", "text")} for it in found]
     return Result("\n".join(rows), listed)
 
 
-@verb("brief [--json]", "Look", "anyone")
-def brief(context: Context, command: Command) -> Result:
+@verb("brief", "Look", "anyone", shell_switches=("json",))
+def brief(call: Call) -> Result:
     """The latest handoff brief."""
-    for receipt in _receipts(context, command).newest(limit=1, with_brief=True):
-        _subject(context, receipt)
-        data = {"time": receipt.time, "session": receipt.session, "tranche": receipt.tranche, "text": receipt.brief}
-        return Result(
-            f"Handoff brief of {stamp(receipt.time)}, session {receipt.session[:8]}:\n\n{receipt.brief}", data
-        )
-    return Result(_nothing_kept(context, "handoff brief"))
+    found = _receipts_in_scope(call).newest(limit=1, with_brief=True)
+    if not found:
+        return Result(_none(call, "handoff brief"))
+    receipt = found[0]
+    text = f"Handoff brief of {stamp(receipt.time)}, session {receipt.session[:8]}:\n\n{receipt.brief}"
+    data = {"time": receipt.time, "session": receipt.session, "tranche": receipt.tranche, "text": receipt.brief}
+    return Result(text, data, about=_tranche_of(call, receipt))
 
 
-def _receipts(context: Context, command: Command) -> Receipts:
-    database = context.services.database
-    database.require(to_write=False)
-    if not database.problem:
-        Receipts(database).expire(context.now)
-    if command.tranche is not None:
-        return Receipts(database, context.choose(command.tranche).id)
-    return Receipts(database, session=context.session)
+def _one_receipt(call: Call, receipt: Receipt | None, number: int) -> Result:
+    if not receipt:
+        raise Refusal(f"There is no receipt {number}. {call.caller.format_command('receipts')} lists them.")
+    tranche = _tranche_of(call, receipt)
+    if call.caller.is_agent and tranche:
+        choices = ChoiceStore(call.database, tranche).read().choices
+        if choices.omissions or choices.unverified_omissions:
+            raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
+    # It passed the gate when it was sent, but an older release knew fewer credentials.
+    receipt = structs.replace(receipt, text=SafeText(masked(receipt.text)))
+    return Result(receipt.text, receipt, about=tranche)
 
 
-def _subject(context: Context, receipt: Receipt) -> Tranche:
-    context.subjects.add(tranche := context.services.root.at(receipt.tranche))
-    return tranche
+def _describe(receipt: Receipt) -> str:
+    about_brief = f"brief {receipt.brief_outcome}" if receipt.brief_outcome else ""
+    details = filter(
+        None, (receipt.tranche, f"session {receipt.session[:8]}", receipt.route, about_brief, receipt.left_out)
+    )
+    return f"{receipt.number:>4}  {stamp(receipt.time)}  {receipt.occasion:<10}  {' · '.join(details)}"
 
 
-def _nothing_kept(context: Context, what: str) -> str:
-    return f"There is no {what} yet." if context.settings.receipts else f"No {what} is kept while `receipts` is off."
+def _receipts_in_scope(call: Call) -> Receipts:
+    call.database.require(to_write=False)
+    if call.tranche_name is not None:
+        return Receipts(call.database, call.choose().id)
+    return Receipts(call.database, session=call.caller.session)
+
+
+def _tranche_of(call: Call, receipt: Receipt) -> Tranche | None:
+    return call.services.root.at(receipt.tranche) if receipt.tranche else None
+
+
+def _none(call: Call, what: str) -> str:
+    if call.gatherer.request.settings.receipts:
+        return f"There is no {what} yet."
+    return f"No {what} is kept while `receipts` is off."

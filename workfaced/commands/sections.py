@@ -1,70 +1,87 @@
-"""Sections: `set`, which never destroys what its caller has not seen."""
+"""`set`, which never destroys what its caller has not seen."""
 
-from workfaced.commands.verb import verb
+from typing import Annotated
+
+from workfaced.commands.arguments import Body, Word
+from workfaced.commands.call import Call
+from workfaced.commands.verb import RefusalWithOutcome, Result, verb
 from workfaced.errors import Refusal
 from workfaced.handover.compose import MAX_UNITS
 from workfaced.handover.gate import SafeText, excerpt
 from workfaced.handover.templates import paragraphs, quote
 from workfaced.notes import edits
-from workfaced.notes.document import AS_OF, Notes, Section, section_key
+from workfaced.notes.document import AS_OF, HEAD, Notes, Section, section_key
 from workfaced.notes.text import fold, stamp, utf16_len
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
-from workfaced.session.sight import Sight, key_of
-from workfaced.session.workface import Workface, rewrite
+from workfaced.session.effects import SaveSession, save_session
+from workfaced.session.facts import NotesSnapshot
+from workfaced.session.outcome import NOTHING, Outcome, on_delivery
+from workfaced.store.local import session_states
 
 _MAX_RETURNED_UNITS = MAX_UNITS - 10_000
 
 
-@verb("set [SECTION] <TEXT", "Keep the notes", "tool", "writes")
-def set_section(context: Context, command: Command) -> Result:
+@verb("set", "Keep the notes", "tool", writes=True)
+def set_section(
+    call: Call,
+    section: Annotated[str, Word("Its heading; none means the head")] = "",
+    *,
+    text: Annotated[str, Body("Its new body")],
+) -> Result:
     """Replace a section's whole body, or add the section. Empty text removes it; no section means the head."""
-    tranche, name, done = context.choose(command.tranche), command.section or "", ""
-    heading = edits.heading_title(name)
-    reader = context.session and key_of(context.session, context.is_agent)
+    tranche = call.choose()
+    existing: Section | None = None
 
-    def edit(workface: Workface) -> Notes:
-        nonlocal done, heading
-        if section := edits.find_section(workface.notes, name):
-            _require_seen(workface, section, reader)
-            workface.require_way_back()
-        done, heading = ("Set", section.title) if section else ("Added", heading)
-        return edits.set_section(workface.notes, name, command.text or "", workface.curated.omitted, stamp(context.now))
+    def edit(now: NotesSnapshot) -> Notes:
+        nonlocal existing
+        existing = edits.find_section(now.notes, section)
+        if existing:
+            _require_seen(call, now, existing)
+            call.editor.require_way_back(now)
+        return edits.set_section(now.notes, section, text, now.curated.omitted, stamp(call.now))
 
-    with context.writer.locked(tranche):
-        after = rewrite(context, tranche, edit)
-    if reader and (
-        section := next((s for s in after.notes.parts if s.key == (heading and section_key(heading))), None)
-    ):
-        # Saved whether or not this reply arrives: the caller knows what it wrote.
-        _take_as_seen(after, section, reader)
-    what = f"'{fold(AS_OF.sub('', heading))}'" if heading else "the head"
-    if (command.text or "").strip():
-        return Result(f"{done} {what} in {tranche.name} ({after.size}).")
-    return Result(
-        f"Removed {what} from {tranche.name}, as the text was empty. {context.spell('history')} still has it."
-    )
+    with call.editor.locked(tranche):
+        after = call.editor.rewrite(tranche, edit)
+
+    title = existing.title if existing else edits.heading_title(section)
+    written = next((part for part in after.notes.parts if part.key == (section_key(title) if title else HEAD)), None)
+    # Saved whether or not this reply arrives: the caller knows what it wrote.
+    outcome = Outcome(write_now=(_as_seen(call, after, written),)) if written and call.caller.session else NOTHING
+    what = f"'{fold(AS_OF.sub('', title))}'" if title else "the head"
+    if not text.strip():
+        history = call.caller.format_command("history")
+        return Result(
+            f"Removed {what} from {tranche.name}, as the text was empty. {history} still has it.", None, outcome
+        )
+    return Result(f"{'Set' if existing else 'Added'} {what} in {tranche.name} ({after.size}).", None, outcome)
 
 
-def _require_seen(workface: Workface, section: Section, reader: str | None) -> None:
-    context, curated = workface.context, workface.curated
-    context.services.database.require()  # without it, omitted lines could not be told from others
+def _require_seen(call: Call, snapshot: NotesSnapshot, section: Section) -> None:
+    """Refuse, with the section's present text, unless the caller's session has seen all that would be replaced."""
+    curated = snapshot.curated
+    call.database.require()  # without it, we could not know what has been seen
     if section.key and section.start in curated.omitted:
         raise Refusal("The owner has left that section out of your notes, so it cannot be set.")
     current = SafeText(excerpt(curated, section.body).strip("\n"))
-    sights = (workface.sight, workface.record(Sight, reader))
-    if not reader or not current.strip() or any(s.covers(workface.notes, section, curated.omitted) for s in sights):
+    if not (call.caller.session and current.strip()):
         return
+    state = session_states.load(call.database, call.caller.session, snapshot.tranche.id)
+    known = [state.seen] if call.caller.is_agent else [state.seen, state.seen_by_others]
+    if any(seen.covers(snapshot.notes, section, curated.omitted) for seen in known):
+        return
+
     if utf16_len(current) > _MAX_RETURNED_UNITS:
-        raise Refusal(f"Nothing was written: '{section.name}' is too long to show whole. Edit {workface.tranche.path}.")
-    context.on_delivery.append(lambda: _take_as_seen(workface, section, reader))
+        raise Refusal(f"Nothing was written: '{section.name}' is too long to show whole. Edit {snapshot.tranche.path}.")
     reason = (
         f"Nothing was written: '{section.name}' has changed since you last saw it, or you have not seen all of it. "
         "Merge your change into its current text and set it again:"
     )
-    raise Refusal(paragraphs(reason, quote("section", current), between="\n"))
+    message = paragraphs(reason, quote("section", current), between="\n")
+    raise RefusalWithOutcome(message, on_delivery(_as_seen(call, snapshot, section)))
 
 
-def _take_as_seen(workface: Workface, section: Section, reader: str) -> None:
-    seen = workface.record(Sight, reader).having_seen(workface.notes, section, workface.curated.omitted)
-    workface.context.services.records.put(reader, seen)
+def _as_seen(call: Call, snapshot: NotesSnapshot, section: Section) -> SaveSession:
+    session = call.caller.session or ""
+    state = session_states.load(call.database, session, snapshot.tranche.id)
+    before = state.seen if call.caller.is_agent else state.seen_by_others
+    after = before.with_section(snapshot.notes, section, snapshot.curated.omitted)
+    return save_session(session, snapshot.tranche.id, **{"seen" if call.caller.is_agent else "seen_by_others": after})

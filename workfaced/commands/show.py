@@ -1,55 +1,62 @@
 """The notes as they stand: in a line, with numbers, and as they would be delivered."""
 
+from typing import Annotated
+
 from msgspec import structs
 
-from workfaced.commands.verb import verb
+from workfaced.commands.arguments import Switch
+from workfaced.commands.call import Call
+from workfaced.commands.verb import Result, verb
+from workfaced.gather import world
+from workfaced.gather.facts import facts_about
+from workfaced.gather.handover import with_handover_facts
+from workfaced.gather.owner_notices import pending_notices
+from workfaced.gather.snapshot import read_snapshot_or_last_good
 from workfaced.notes.highlight import Span, highlight
 from workfaced.notes.text import counted
-from workfaced.protocol import Command, Result
-from workfaced.session import compaction, owner_notices, reality, view
-from workfaced.session.context import Context
-from workfaced.session.delivery import preview as preview_of
-from workfaced.session.view import Row, View
-from workfaced.session.workface import Workface
+from workfaced.session import compaction, delivery
+from workfaced.session.findings import format_findings
+from workfaced.tranche.status import format_status_line, status_of
+from workfaced.tranche.view import Row, View, read_view
 
 
-@verb("status [--json]", "Look", "anyone", "reads")
-def status(context: Context, command: Command) -> Result:
+@verb("status", "Look", "anyone", only_reads=True, shell_switches=("json",))
+def status(call: Call) -> Result:
     """Size, age and commits since, in one line."""
-    workface = Workface.chosen(context, command.tranche)
-    unknown = " · commits since unknown" if workface.commits.endswith("unknown") else ""
-    return Result(view.status_line(workface) + unknown, view.status(workface))
+    snapshot = call.snapshot()
+    commits = world.read_reality(call.gatherer, snapshot).commits
+    line = format_status_line(snapshot, commits, call.now)
+    return Result(f"{line} · {commits}" if commits.is_unknown else line, status_of(snapshot, commits, call.now))
 
 
-@verb("show [--watch] [--json]", "Look", "anyone", "reads")
-def show(context: Context, command: Command) -> Result:
+@verb("show", "Look", "anyone", only_reads=True, shell_switches=("watch", "json"))
+def show(call: Call) -> Result:
     """The notes with line numbers, and with omissions and your own notes marked."""
-    workface = Workface.chosen(context, command.tranche)
-    shown = view.view(workface)
-    if not context.is_agent:
-        context.remarks += (notice.text for notice in owner_notices.pending(workface) if notice.text)
-    lines = _listing(shown, context.spell("withdraw N"))
-    data = {
-        **structs.asdict(shown.status),
-        **{key: getattr(shown, key) for key in ("head", "sections", "deleted_notes", "omitted", "findings")},
-    }
+    snapshot = call.snapshot()
+    view = read_view(call.gatherer, snapshot)
+    if not call.caller.is_agent:
+        call.warnings.extend(notice.text for notice in pending_notices(call.gatherer, snapshot) if notice.text)
+    lines = _listing(view, call.caller.format_command("withdraw N"))
     text = "\n".join("".join(piece for piece, _ in line) for line in lines)
-    return Result(text, data, styled=lines, colors=context.settings.colors())
+    data = structs.asdict(view.status)
+    data |= {key: getattr(view, key) for key in ("head", "sections", "deleted_notes", "omitted", "findings")}
+    return Result(text, data, styled=lines, colors=call.gatherer.request.settings.colors())
 
 
-@verb("preview [--summarizer]", "Look", "anyone")
-def preview(context: Context, command: Command) -> Result:
+@verb("preview", "Look", "anyone", is_verbatim=True)
+def preview(call: Call, summarizer: Annotated[bool, Switch("Show what the summarizer is told")] = False) -> Result:
     """Exactly what the agent, or the summarizer, would be given at a compaction."""
-    workface = Workface.or_last_good(context, context.choose(command.tranche))
-    text = compaction.instructions(context, workface) if command.summarizer else preview_of(workface)
-    return Result(text, is_exact=True)
+    snapshot = read_snapshot_or_last_good(call.gatherer, call.choose())
+    facts = with_handover_facts(
+        call.gatherer, facts_about(call.gatherer, snapshot), None if summarizer else "compaction"
+    )
+    return Result(compaction.instructions(facts) if summarizer else delivery.preview(facts, snapshot))
 
 
-def _listing(view: View, withdraw: str) -> list[list[Span]]:
-    """`withdraw` is that command as the reader would give it."""
+def _listing(view: View, withdraw_command: str) -> list[list[Span]]:
     header = [span for part in view.header for span in ((" · ", "dim"), part)][1:]
-    remarks = [view.last_handover, f"{counted(view.omitted, 'item')} omitted" if view.omitted else ""]
-    lines = [header, [(" · ".join(filter(None, (view.status.path, *remarks))), "dim")], []]
+    omitted = f"{counted(view.omitted, 'item')} omitted" if view.omitted else ""
+    lines = [header, [(" · ".join(filter(None, (view.status.path, view.last_handover, omitted))), "dim")], []]
     lines += [_line(row, "accent" if row.text.startswith("# ") else "") for row in view.head]
     for section in view.sections:
         lines += [[], _line(section.heading, "heading"), *map(_line, section.rows)]
@@ -57,24 +64,28 @@ def _listing(view: View, withdraw: str) -> list[list[Span]]:
         lines += [[], [("Your notes that are no longer in the file, and are still handed over:", "heading")]]
         lines += map(_line, view.deleted_notes)
     if view.deleted_notes or any(row.owner for section in view.sections for row in section.rows):
-        lines += [
-            [],
-            [(f"◆ is a note of yours, and ◇ one that has yet to reach the agent; {withdraw} takes it back.", "dim")],
-        ]
+        legend = f"◆ is a note of yours, and ◇ one that has yet to reach the agent; {withdraw_command} takes it back."
+        lines += [[], [(legend, "dim")]]
     if view.findings:
-        lines += [[], *([(line, "warn")] for line in reality.as_lines(view.findings))]
+        lines += [[], *([(line, "warn")] for line in format_findings(view.findings))]
     return lines
 
 
 def _line(row: Row, role: str = "") -> list[Span]:
-    signs = (("⊘", "dim", row.omitted_by), ("✓", "good", row.asked), ("!", "bad", row.flag), ("+", "good", row.new))
-    state = next(((sign, sign_role) for sign, sign_role, applies in signs if applies), (" ", ""))
     role = "omitted" if row.omitted_by else role
-    text = [(row.text, role)] if role else highlight(row.text)
-    return [
-        (f"{row.number:>4} ", "dim"),
-        state,
-        ("◇ " if row.waiting else "◆ " if row.owner else "  ", "accent"),
-        *text,
-        *([(" (unverified: see `workface trust`)", "warn")] if row.unverified else []),
-    ]
+    note_sign = "◇" if row.waiting else "◆"
+    spans = [(f"{row.number:>4} ", "dim"), _state_sign(row), (f"{note_sign if row.owner else ' '} ", "accent")]
+    spans += [(row.text, role)] if role else highlight(row.text)
+    if row.unverified:
+        spans.append((" (unverified: see `workface trust`)", "warn"))
+    return spans
+
+
+def _state_sign(row: Row) -> Span:
+    if row.omitted_by:
+        return "⊘", "dim"
+    if row.asked:
+        return "✓", "good"
+    if row.flag:
+        return "!", "bad"
+    return ("+", "good") if row.new else (" ", "")

@@ -1,136 +1,162 @@
-"""Tranches: beginning, joining and leaving them."""
+"""Beginning, joining and leaving a tranche."""
 
 import os
 import re
 import unicodedata
-from contextlib import suppress
 from itertools import count
-from pathlib import Path
+from typing import Annotated
 
-from workfaced.commands.verb import verb
+from msgspec import structs
+
+from workfaced.commands.arguments import Word
+from workfaced.commands.call import Call, TrancheName
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
 from workfaced.files import mode_for_file_in
-from workfaced.handover.templates import paragraphs, render
+from workfaced.gather import world
+from workfaced.gather.facts import facts_about
+from workfaced.gather.handover import with_handover_facts
+from workfaced.gather.owner_notices import pending_notices
+from workfaced.gather.snapshot import read_snapshot_or_last_good
+from workfaced.handover.compose import Occasion
+from workfaced.handover.templates import render
+from workfaced.notes.document import Notes
 from workfaced.notes.text import counted, stamp
-from workfaced.protocol import Command, Result
-from workfaced.session import owner_notices, visits
-from workfaced.session.context import WHAT_A_TRANCHE_IS, Context
-from workfaced.session.delivery import hand_over, prepare
-from workfaced.session.notices import Unattached
-from workfaced.session.workface import Workface
+from workfaced.notes.tranche import Tranche
+from workfaced.session import joining
+from workfaced.session.effects import EndAttachment, save_session
+from workfaced.session.facts import Facts, NotesSnapshot
+from workfaced.session.outcome import Outcome
+from workfaced.session.state import Unattached
 from workfaced.store.local.log_backup import LogBackup
-from workfaced.store.shared.notes_file import Tranche
-from workfaced.store.shared.writer import AlreadyApplied
+from workfaced.store.shared import notes_file
+from workfaced.tranche import choosing
+
+_LONGEST_NAME = 64
 
 
-@verb("start [TRANCHE]", "Join", "tool", "hands over", "attaches")
-def start(context: Context, command: Command) -> Result:
+@verb("start", "Join", "tool", writes=True, hands_over=True, changes_marker=True)
+def start(call: Call, tranche: Annotated[str | None, Word("The new tranche's name")] = None) -> Result:
     """Begin a tranche (one long piece of work, with its notes) and attach. With no name it takes the branch's."""
-    root, database = context.services.root, context.services.database
-    tranche = root.tranche(_branch_name(context) if command.tranche is None else command.tranche)
-    if not tranche.exists():
-        tranche = _free_the_name(context, tranche)
-    root.make_folder(tranche.folder)
-    with suppress(AlreadyApplied), context.writer.locked(tranche):
-        skeleton = render("skeleton", name=tranche.name, now=stamp(context.now)) + "\n"
-        mode = mode_for_file_in(tranche.folder)
-        if tranche.exists() or not context.writer.replace(tranche, b"", skeleton.encode(), mode):
-            raise Refusal(f"The tranche '{tranche.name}' exists. {context.how_to_attach(tranche.name)} joins it.")
-        # If the folder had only lost its notes, it is the same tranche: an agent must not shed the owner's choices by
-        # deleting a file. Only its log lines are not missed.
-        database.later(LogBackup(database, tranche).erase)
-        Path(tranche.done_mark).unlink(missing_ok=True)
-        workface = Workface(context, tranche)
-        workface.take_as_written()
-        database.later(workface.choices.mend_quietly)
-    database.flush()
-    if not context.session:
-        return Result(f"Started {tranche.name} at {tranche.path}. In a session: {context.how_to_attach(tranche.name)}")
-    joined = _join(context, tranche, "Started")
-    return Result(joined.text, handover=paragraphs(joined.handover, render("started")))
+    new = call.services.root.tranche(_name_from_branch(call) if tranche is None else tranche)
+    if not call.claim.has_landed:
+        new = _create(call, new)
+    if not call.caller.session:
+        return Result(f"Started {new.name} at {new.path}. In a session: {call.caller.format_attach(new.name)}")
+    return _join(call, new, is_new=True)
 
 
-@verb("attach [TRANCHE]", "Join", "tool", "hands over", "attaches")
-def attach(context: Context, command: Command) -> Result:
+@verb("attach", "Join", "tool", hands_over=True, changes_marker=True)
+def attach(call: Call, tranche: TrancheName = None) -> Result:
     """Join a tranche, and be given its notes. With no name, the one that was last written from here."""
-    _session(context)
-    tranche = context.choose_here() if command.tranche is None else None
-    return _join(context, tranche or context.choose(command.tranche), "Attached to")
+    _require_session(call)
+    here = choosing.by_folder(call.gatherer) if tranche is None else None
+    return _join(call, here or call.choose())
 
 
-@verb("resume [TRANCHE]", "Join", "tool", "hands over", "reads")
-def resume(context: Context, command: Command) -> Result:
+@verb("resume", "Join", "tool", only_reads=True, hands_over=True)
+def resume(call: Call, tranche: TrancheName = None) -> Result:
     """Be given the notes again. Through the tool, naming a tranche also attaches a session that has none."""
-    workface = Workface.or_last_good(context, context.choose(command.tranche))
-    if context.surface == "tool" and not (context.is_subagent or context.attached()):
-        return _join(context, workface.tranche, "Attached to")
-    is_own = not context.is_subagent and context.attached_quietly() in (None, workface.tranche)
-    text = hand_over(workface, "resume") if is_own else prepare(workface, "reading").text
-    return Result(f"Handed over {_describe(workface)}.", handover=text)
+    chosen = call.choose()
+    caller = call.caller
+    if caller.surface == "tool" and not caller.is_subagent and not call.gatherer.attached():
+        return _join(call, chosen)
+    attached = call.gatherer.attached_quietly()
+    snapshot = read_snapshot_or_last_good(call.gatherer, chosen)
+    if caller.is_subagent or (attached and attached.id != chosen.id):
+        outcome = joining.read(_facts(call, snapshot, "reading"), snapshot)
+    else:
+        outcome = joining.resume(_facts(call, snapshot, "resume"), snapshot, call.can_hand_over)
+    return Result(f"Handed over {_describe(call, snapshot)}.", outcome=outcome)
 
 
-@verb("detach", "Join", "tool", "writes", "attaches")
-def detach(context: Context, _: Command) -> Result:
+@verb("detach", "Join", "tool", writes=True, changes_marker=True)
+def detach(call: Call) -> Result:
     """Leave the tranche. The files stay."""
-    context.services.records.put(session := _session(context), Unattached(is_by_choice=True, knows_of_start=True))
-    visits.leave(context)
-    if context.services.root.detach(session):
-        return Result("Detached. The notes stay where they are.")
-    return Result("This session was not attached.")
+    session = _require_session(call)
+    was_attached = call.services.root.markers.remove(session)
+    by_choice = save_session(session, "", unattached=Unattached(is_by_choice=True, knows_of_start=True))
+    outcome = Outcome(write_now=(by_choice, EndAttachment(session, call.now)))
+    text = "Detached. The notes stay where they are." if was_attached else "This session was not attached."
+    return Result(text, outcome=outcome)
 
 
-def _free_the_name(context: Context, earlier: Tranche) -> Tranche:
+def _create(call: Call, tranche: Tranche) -> Tranche:
+    """Write the skeleton, and return the tranche that it belongs to."""
+    if not notes_file.exists(tranche):
+        tranche = _free_the_name(call, tranche)
+    call.services.root.make_folder(tranche.folder)
+    skeleton = Notes(f"{render('skeleton', name=tranche.name, now=stamp(call.now))}\n".encode())
+    with call.editor.locked(tranche):
+        if notes_file.exists(tranche) or not call.editor.replace(
+            tranche, b"", skeleton, mode_for_file_in(tranche.folder)
+        ):
+            raise Refusal(f"The tranche '{tranche.name}' exists. {call.caller.format_attach(tranche.name)} joins it.")
+        notes_file.reopen(tranche)
+    # If the folder had only lost its notes, it is the same tranche: an agent must not shed the owner's choices by
+    # deleting a file. Only its log lines are not missed.
+    call.services.writes.add(LogBackup(call.database, tranche.id).erase)
+    call.editor.bring_history_up_to_date()
+    return tranche
+
+
+def _free_the_name(call: Call, earlier: Tranche) -> Tranche:
     """Part a name from the tranche that had it before, if its folder has gone, and return the tranche to be."""
-    root = context.services.root
+    root = call.services.root
     moved = root.by_id(earlier.id)
     if not moved and (os.path.lexists(earlier.folder) or not root.identities.is_in_use(earlier.id)):
         return earlier
-    context.services.timeouts.leave_loop()
-    context.services.database.require()
+    call.services.timeouts.leave_loop()
+    call.database.require()
     if moved:
-        root.follow_move(earlier.id, earlier.name, moved.name, context.home)
+        root.follow_move(earlier.id, earlier.name, moved.name, call.gatherer.request.home)
         return root.tranche(earlier.name)
 
     # Its history may be all that is left of those notes, so it stays within reach under another name.
-    names = (root.tranche(f"{earlier.name[:56]}-{number}") for number in count(1))
-    spare = next(it for it in names if not os.path.lexists(it.folder) and not root.identities.is_in_use(it.id))
-    with context.services.database.transaction():
+    spares = (root.tranche(f"{earlier.name[: _LONGEST_NAME - 8]}-{number}") for number in count(1))
+    spare = next(it for it in spares if not os.path.lexists(it.folder) and not root.identities.is_in_use(it.id))
+    with call.database.transaction():
         root.identities.assign(spare.name, earlier.id)
         root.identities.assign(earlier.name)
-    context.remarks.append(
-        f"The folder of an earlier {earlier.name} is gone. `workface undo --tranche {spare.name}` brings it back."
-    )
+    undo = f"`workface undo --tranche {spare.name}`"
+    call.warnings.append(f"The folder of an earlier {earlier.name} is gone. {undo} brings it back.")
     return root.tranche(earlier.name)
 
 
-def _branch_name(context: Context) -> str:
-    branch = unicodedata.normalize("NFKD", checkout.branch() if (checkout := context.checkout_at(context.cwd)) else "")
-    if not (name := re.sub(r"[^A-Za-z0-9._]+", "-", re.sub("[\u0300-\u036f]", "", branch)).strip("-._")[:64]):
-        raise Refusal(
-            f"No branch here can name it. {context.spell('start NAME')} begins a tranche: {WHAT_A_TRANCHE_IS}."
-        )
+def _name_from_branch(call: Call) -> str:
+    location, _ = world.location_at(call.gatherer, call.caller.cwd)
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", location.branch if location else ""))
+    name = re.sub(r"[^A-Za-z0-9._]+", "-", unaccented).strip("-._")[:_LONGEST_NAME]
+    if not name:
+        start = call.caller.format_command("start NAME")
+        raise Refusal(f"No branch here can name it. {start} begins a tranche: {choosing.WHAT_A_TRANCHE_IS}.")
     return name
 
 
-def _join(context: Context, tranche: Tranche, done: str) -> Result:
-    workface = Workface.or_last_good(context, tranche)
-    context.remarks += filter(None, [workface.trouble])
-    text = hand_over(workface, "attach")  # first, since it may put the request aside to be run again
-    if not context.is_agent:
-        context.remarks += owner_notices.take(workface)
-    context.services.root.attach(_session(context), tranche)
-    if was_done := tranche.is_done():
-        Path(tranche.done_mark).unlink()
-    return Result(f"{done} {_describe(workface)}.{' It was finished, and is open again.' * was_done}", handover=text)
+def _join(call: Call, tranche: Tranche, is_new: bool = False) -> Result:
+    snapshot = read_snapshot_or_last_good(call.gatherer, tranche)
+    facts = _facts(call, snapshot, "attach")
+    if not call.caller.is_agent:
+        facts = structs.replace(facts, notices=pending_notices(call.gatherer, snapshot))
+    text = f"{'Started' if is_new else 'Attached to'} {_describe(call, snapshot)}."
+    if notes_file.is_done(tranche):
+        text += " It was finished, and is open again."
+    return Result(text, outcome=joining.attach(facts, snapshot, is_new, call.can_hand_over), about=tranche)
 
 
-def _session(context: Context) -> str:
-    if not context.session:
+def _facts(call: Call, snapshot: NotesSnapshot, occasion: Occasion) -> Facts:
+    facts = facts_about(call.gatherer, snapshot)
+    return with_handover_facts(call.gatherer, facts, occasion) if call.can_hand_over or occasion == "reading" else facts
+
+
+def _require_session(call: Call) -> str:
+    if not call.caller.session:
         raise Refusal("Name the session with --session ID, or give this command as /workface inside it.")
-    return context.session
+    return call.caller.session
 
 
-def _describe(workface: Workface) -> str:
-    path, home = workface.tranche.path, workface.context.home
-    shown = f"~{path[len(home) :]}" if path.startswith(f"{home}/") else path
-    return f"{workface.tranche.name}: {counted(workface.notes.line_count, 'line')} in {shown}"
+def _describe(call: Call, snapshot: NotesSnapshot) -> str:
+    path = snapshot.tranche.path
+    home = call.gatherer.request.home
+    shown = f"~{path.removeprefix(home)}" if path.startswith(f"{home}/") else path
+    return f"{snapshot.tranche.name}: {counted(snapshot.notes.line_count, 'line')} in {shown}"

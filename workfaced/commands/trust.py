@@ -1,47 +1,55 @@
 """`trust`: accepts the choices in a tranche's folder as the owner's own."""
 
-from workfaced.commands.verb import verb
+from typing import Annotated
+
+from msgspec import structs
+
+from workfaced.commands.arguments import Switch
+from workfaced.commands.call import Call, TrancheName
+from workfaced.commands.verb import Result, ask_to_confirm, verb
 from workfaced.notes.choices import Item
 from workfaced.notes.text import counted
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
+from workfaced.session.outcome import Outcome
 from workfaced.store.choice_copies import Copies, digest_of_entries
 from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.records import TrancheRecord
+from workfaced.store.local.records import Record
 from workfaced.store.shared.folder_copy import FILE_NAME
 
 
-class TrustShown(TrancheRecord, frozen=True):
+class TrustShown(Record, frozen=True):
     """The differences that the owner was last asked about, so that a yes accepts those and no others."""
 
     kind = "TrustShown"
     digest: str = ""
 
 
-@verb("trust [TRANCHE] [--yes]", "Choose what survives", "owner", "writes")
-def trust(context: Context, command: Command) -> Result:
+@verb("trust", "Choose what survives", "owner", writes=True)
+def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("Do not ask")] = False) -> Result:
     """Show how the folder's omissions and owner notes differ from this machine's, and accept them."""
-    database, records = context.services.database, context.services.records
-    database.require()
-    tranche = context.choose(command.tranche)
-    store = ChoiceStore(database, tranche)
+    call.database.require()
+    chosen = call.choose()
+    store = ChoiceStore(call.database, chosen)
     copies = store.read()
     differences = _differences(copies)
     if not differences:
-        return Result(f"The folder of {tranche.name} has no choice that this machine lacks.")
+        return Result(f"The folder of {chosen.name} has no choice that this machine lacks.")
 
     listing = "\n".join(f"  {line}" for line in differences)
     digest = digest_of_entries(copies.untrusted)
-    has_changed = records.get(TrustShown, tranche.id).digest not in ("", digest)
-    if not command.yes or has_changed:
-        records.put(tranche.id, TrustShown(tranche.id, digest))
-        opening = "Nothing was accepted: the folder has changed since you looked. " if command.yes else ""
-        text = f"{opening}To trust the folder of {tranche.name} would:\n{listing}\nAccept only what you did yourself."
-        return Result(text, {"ok": False, "confirm": f"trust {tranche.name} --yes"})
+    has_changed = call.services.records.get(TrustShown, chosen.id).digest not in ("", digest)
+    if not yes or has_changed:
+        opening = "Nothing was accepted: the folder has changed since you looked. " if yes else ""
+        question = (
+            f"{opening}To trust the folder of {chosen.name} would:\n{listing}\nAccept only what you did yourself."
+        )
+        shown = Outcome(write_now=(TrustShown(digest).saved_as(chosen.id),))
+        return structs.replace(ask_to_confirm(question, f"trust {chosen.name} --yes"), outcome=shown)
 
-    context.remarks += filter(None, [store.accept(copies.untrusted)])
-    records.put(tranche.id, TrustShown(tranche.id))
-    return Result(f"Accepted {counted(len(differences), 'change')} for {tranche.name}:\n{listing}")
+    warning = store.accept(copies.untrusted)
+    if warning:
+        call.warnings.append(warning)
+    answered = Outcome(write_now=(TrustShown().saved_as(chosen.id),))
+    return Result(f"Accepted {counted(len(differences), 'change')} for {chosen.name}:\n{listing}", outcome=answered)
 
 
 def _differences(copies: Copies) -> list[str]:

@@ -3,66 +3,72 @@
 from collections import Counter
 from contextlib import suppress
 
-from workfaced.commands.history import history_of, version_data
-from workfaced.commands.verb import verb
+from workfaced.commands.call import Call
+from workfaced.commands.history import VersionNumber, up_to_date_history, version_data
+from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
+from workfaced.gather.lost_lines import lost_log_lines
+from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes import edits
 from workfaced.notes.choices import Choices
 from workfaced.notes.curated import Curated
-from workfaced.notes.document import Notes, digest_of
+from workfaced.notes.document import Notes
 from workfaced.notes.paragraphs import key_of
-from workfaced.notes.text import counted, shorten
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context, listed
-from workfaced.session.workface import Workface
+from workfaced.notes.text import counted, listed, shorten
+from workfaced.notes.tranche import Tranche
+from workfaced.session.effects import ReleaseLogLines
+from workfaced.session.outcome import Outcome
 from workfaced.store.local.history import History
-from workfaced.store.shared.notes_file import NotesGone
+from workfaced.store.shared import notes_file
 
 
-@verb("undo [N]", "Go back", "anyone", "writes", "slow")
-def undo(context: Context, command: Command) -> Result:
+@verb("undo", "Go back", "anyone", writes=True, is_slow=True)
+def undo(call: Call, number: VersionNumber = None) -> Result:
     """Bring back a version; by default, the one before this. Log lines that others have added since stay."""
-    context.services.database.require()
-    tranche, history = history_of(context, command)
+    call.database.require()
+    tranche, history = up_to_date_history(call)
     if history.latest():
-        context.services.root.make_folder(tranche.folder)
-    with context.writer.locked(tranche):
-        before = None
-        with suppress(NotesGone):  # any other notes that we cannot read are in no history, so they stay
-            before = Workface(context, tranche)
-        if before:
-            before.require_way_back()
-        current = before.notes if before else Notes(b"")
-        number = command.number
-        if number is None:
-            number = next((it.number for it in history.versions() if it.digest != digest_of(current.data)), None)
-        if number is None:
-            raise Refusal(f"There is no earlier version of {tranche.name}.")
+        call.services.root.make_folder(tranche.folder)
+    with call.editor.locked(tranche):
+        return _bring_back(call, tranche, history, number)
 
-        old = Notes(version_data(context, history, number))
-        # If the notes are gone or emptied, what others had logged is in the last version that had any text.
-        latest = Notes(version_data(context, history, history.versions(1)[0].number))
-        kept = _entries_to_keep(context, history, number, old, latest)
-        restored = _with_later_additions(old, latest, kept, before.curated.choices if before else Choices())
-        if kept and restored.folded == current.folded:
-            raise Refusal(
-                f"Nothing was changed: since version {number}, others have only added to the log, which `undo` keeps. "
-                f"{context.spell('history')} lists the earlier versions."
-            )
-        on_disk = before.as_on_disk.data if before else b""
-        if not context.writer.replace(tranche, on_disk, restored.data, tranche.mode()):
-            raise Refusal(f"Nothing was written: {tranche.path} has just changed. Try again.")
-        after = Workface(context, tranche)
-        after.take_as_written()
-        after.logged.release(line for line in after.lost if before and line not in before.lost)
 
-    said = [f"Brought back version {number} of {tranche.name}.", _changes(context, current, after.curated)]
+def _bring_back(call: Call, tranche: Tranche, history: History, number: int | None) -> Result:
+    before = None
+    with suppress(notes_file.NotesGone):  # any other notes that we cannot read are in no history, so they stay
+        before = read_snapshot(call.gatherer, tranche)
+        call.editor.require_way_back(before)
+    current = before.notes if before else Notes(b"")
+    if number is None:
+        number = next((it.number for it in history.versions() if it.digest != current.digest), None)
+    if number is None:
+        raise Refusal(f"There is no earlier version of {tranche.name}.")
+
+    old = Notes(version_data(call, history, number))
+    # If the notes are gone or emptied, what others had logged is in the last version that had any text.
+    latest = Notes(version_data(call, history, history.versions(1)[0].number))
+    kept = _entries_to_keep(call, history, number, old, latest)
+    restored = _with_later_additions(old, latest, kept, before.curated.choices if before else Choices())
+    if kept and restored.folded == current.folded:
+        raise Refusal(
+            f"Nothing was changed: since version {number}, others have only added to the log, which `undo` keeps. "
+            f"{call.caller.format_command('history')} lists the earlier versions."
+        )
+
+    lost_before = lost_log_lines(call.gatherer, before) if before else []
+    after = call.editor.replace(tranche, before.on_disk if before else b"", restored, notes_file.mode_of(tranche))
+    if not after:
+        raise Refusal(f"Nothing was written: {tranche.path} has just changed. Try again.")
+    undone = [line.id for line in lost_log_lines(call.gatherer, after) if before and line not in lost_before]
+
+    said = [f"Brought back version {number} of {tranche.name}.", _changes(call, current, after.curated)]
     if kept:
         said.append(f"Kept {counted(len(kept), 'log line')} that others added since.")
-    return Result(" ".join([*filter(None, said), f"{context.spell('undo')} reverses this."]))
+    said.append(f"{call.caller.format_command('undo')} reverses this.")
+    return Result(" ".join(filter(None, said)), outcome=Outcome(write_now=(ReleaseLogLines(tuple(undone)),)))
 
 
-def _entries_to_keep(context: Context, history: History, number: int, old: Notes, latest: Notes) -> list[range]:
+def _entries_to_keep(call: Call, history: History, number: int, old: Notes, latest: Notes) -> list[range]:
     """Return the log entries that have been added since version `number`, less those that the caller is undoing."""
     known = Counter(key_of(old, entry) for entry in old.entries)
     added = []
@@ -80,8 +86,8 @@ def _entries_to_keep(context: Context, history: History, number: int, old: Notes
         lines = set(data.splitlines())
         its_own = [entry for entry in added if latest.lines[entry.start].encode() in lines]
         added = [entry for entry in added if entry not in its_own]
-        is_callers = context.session is not None and authors.get(version) == context.session
-        is_callers_last_write = version == later[-1] == number + 1 and authors.get(version) == context.author
+        is_callers = call.caller.session is not None and authors.get(version) == call.caller.session
+        is_callers_last_write = version == later[-1] == number + 1 and authors.get(version) == call.caller.author
         # To keep the entries of an edit that rewrote the log would be to have each twice.
         is_rewrite = version == number + 1 and version not in authors and _lacks_an_entry(Notes(data), old)
         if not (is_callers or is_callers_last_write or is_rewrite):
@@ -103,7 +109,7 @@ def _with_later_additions(old: Notes, latest: Notes, entries: list[range], choic
     return edits.append_to_log(notes, texts, Curated(notes, choices).omitted) if texts else notes
 
 
-def _changes(context: Context, before: Notes, after: Curated) -> str:
+def _changes(call: Call, before: Notes, after: Curated) -> str:
     def lines_by_section(notes: Notes) -> Counter[tuple[str, str]]:
         return Counter((part.key, notes.folded[i]) for part in notes.parts for i in part.body if notes.folded[i])
 
@@ -112,7 +118,7 @@ def _changes(context: Context, before: Notes, after: Curated) -> str:
     changed = {key for key, _ in (*removed, *added)}
     names: dict[str, str] = {}
     for curated in (Curated(before, after.choices), after):
-        shown = (it for it in curated.notes.parts if not (context.is_agent and it.start in curated.omitted))
+        shown = (it for it in curated.notes.parts if not (call.caller.is_agent and it.start in curated.omitted))
         names |= {part.key: f"'{shorten(part.name, 40)}'" for part in shown if part.key in changed}
     where = f" in {listed(list(names.values()))}" if names else ""
     return f"That took out {counted(removed.total(), 'line')} and put back {added.total()}{where}." if changed else ""

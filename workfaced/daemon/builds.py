@@ -1,10 +1,10 @@
-"""Which copy of workfaced serves: the one that `install` was run from or, with no installation, the newest.
+"""Which copy of workfaced serves: the one that `install` was run from. A checkout or `uvx` takes nothing over.
 
-So old clients in open sessions never win, and a checkout or `uvx` takes nothing over.
+A daemon that meets a client of another build restarts if its own code has been replaced. With no installation, it
+leaves that client to its own fallback.
 """
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,54 +16,41 @@ from workface_client.places import Places
 from workfaced import files
 
 RUNNING = workface_client.build()
+# It exists for as long as there is an installation.
 INSTALLATION = "install.json"
+# It names the copy that serves. Earlier releases read it too, and so leave a migrated state.db to us.
+_SERVING_COPY = "newest.json"
 
 
 class _Copy(Struct, frozen=True):
     build: str
     python: str
+    # The file whose time ends the build's name.
     stamp_file: str
-
-    def is_installed(self) -> bool:
-        with suppress(OSError):
-            return os.access(self.python, os.X_OK) and self.build.endswith(f"+{os.stat(self.stamp_file).st_mtime_ns}")
-        return False
 
     @property
     def is_ours(self) -> bool:
         return os.path.realpath(os.path.dirname(self.python)) == os.path.realpath(os.path.dirname(_OURS.python))
 
     def exists(self) -> bool:
-        """In any version: it may have been upgraded, and its Python too."""
-        return os.access(self.python, os.X_OK) and any(map(os.path.exists, (self.stamp_file, witness(self.python))))
+        """Return whether it is there in any version: it may have been upgraded, and its Python too."""
+        has_package = os.path.exists(self.stamp_file) or os.path.exists(entry_script(self.python))
+        return has_package and os.access(self.python, os.X_OK)
 
 
 _OURS = _Copy(RUNNING, files.interpreter(), workface_client.__file__)
 
 
-def witness(python: str) -> str:
-    """A file that is there for as long as the package is installed beside that interpreter."""
+def entry_script(python: str) -> str:
+    """Return a file that is there for as long as the package is installed beside that interpreter."""
     return f"{os.path.dirname(python)}/workfaced"
 
 
-def rank(build: str) -> tuple[tuple[int, ...], ...]:
-    return tuple(tuple(int(number) for number in re.findall(r"\d{1,20}", part)) for part in build.split("+"))
-
-
-def is_outdated(build: str) -> bool:
-    return rank(build) < rank(RUNNING)
-
-
 def is_replaced_on_disk() -> bool:
-    return _OURS.exists() and not _OURS.is_installed()
-
-
-def other_python(places: Places) -> str | None:
-    """The interpreter of the copy that is to serve in our place, if there is one."""
-    if not (recorded := _recorded(places)) or recorded.is_ours:
-        return None
-    is_newer = rank(recorded.build) > rank(RUNNING) and recorded.is_installed()
-    return recorded.python if is_newer or (_has_installation(places) and recorded.exists()) else None
+    with suppress(OSError):
+        if RUNNING.endswith(f"+{os.stat(_OURS.stamp_file).st_mtime_ns}"):
+            return False
+    return _OURS.exists()
 
 
 def is_installation(places: Places) -> bool:
@@ -71,7 +58,14 @@ def is_installation(places: Places) -> bool:
 
 
 def is_second_copy(places: Places) -> bool:
-    return _has_installation(places) and bool((recorded := _recorded(places)) and not recorded.is_ours)
+    """Return whether the installation is another copy's."""
+    return _other_installed_copy(places) is not None
+
+
+def other_python(places: Places) -> str | None:
+    """Return the interpreter of the copy that is to serve in our place, if there is one."""
+    other = _other_installed_copy(places)
+    return other.python if other and other.exists() else None
 
 
 def require_installation(places: Places) -> None:
@@ -79,17 +73,22 @@ def require_installation(places: Places) -> None:
         raise PermissionError("it belongs to another copy of workfaced; `workface install` moves it to this one")
 
 
+def record_this_copy(places: Places) -> None:
+    record = Path(places.local, _SERVING_COPY)
+    data = msgspec.json.encode(_OURS)
+    if files.read_or_empty(record) != data:
+        files.write_atomically(record, data)
+
+
 def _has_installation(places: Places) -> bool:
     return os.path.exists(f"{places.local}/{INSTALLATION}")
 
 
-def _recorded(places: Places) -> _Copy | None:
-    with suppress(msgspec.DecodeError, OSError):
-        return msgspec.json.decode(files.read_or_empty(Path(places.local, "newest.json")), type=_Copy)
-    return None
-
-
-def prefer_this_copy(places: Places) -> None:
-    record, data = Path(places.local, "newest.json"), msgspec.json.encode(_OURS)
-    if files.read_or_empty(record) != data:
-        files.write_atomically(record, data)
+def _other_installed_copy(places: Places) -> _Copy | None:
+    if not _has_installation(places):
+        return None
+    try:
+        recorded = msgspec.json.decode(files.read_or_empty(Path(places.local, _SERVING_COPY)), type=_Copy)
+    except (msgspec.DecodeError, OSError):
+        return None
+    return None if recorded.is_ours else recorded

@@ -13,7 +13,7 @@ from workface_client import recovery
 from workface_client.places import START_ERRORS, Places
 from workface_client.transport import OK, OUTDATED, Client
 from workfaced import files
-from workfaced.daemon.builds import is_outdated, other_python
+from workfaced.daemon.builds import RUNNING, other_python
 from workfaced.errors import Refusal
 from workfaced.protocol import DaemonInfo
 
@@ -34,15 +34,17 @@ def ping(places: Places, seconds: float = 1) -> DaemonInfo | None:
 
 
 def await_answer(places: Places, seconds: float) -> DaemonInfo | None:
-    """Gives a daemon that is starting, or busy, time to answer."""
+    """Give a daemon that is starting, or busy, time to answer."""
     deadline = time.monotonic() + seconds
-    while not (info := ping(places, max(deadline - time.monotonic(), 0.1))) and time.monotonic() < deadline:
+    while True:
+        info = ping(places, max(deadline - time.monotonic(), 0.1))
+        if info or time.monotonic() >= deadline:
+            return info
         time.sleep(0.02)
-    return info
 
 
 def holder(places: Places) -> psutil.Process | None:
-    """The process that is our daemon. A pid proves nothing until its process is seen to have the lock open."""
+    """Return the process that is our daemon. A pid proves nothing until its process is seen to have the lock open."""
     lock = os.path.realpath(Path(places.local, LOCK_NAME))
     with suppress(ValueError, OverflowError, OSError, psutil.Error):
         process = psutil.Process(int(files.read_or_empty(lock)))
@@ -52,54 +54,66 @@ def holder(places: Places) -> psutil.Process | None:
 
 
 def end(process: psutil.Process, *signals: signal.Signals) -> None:
-    """Sends each signal in turn, until the process has gone."""
+    """Send each signal in turn, until the process has gone."""
     with suppress(psutil.NoSuchProcess):
         for chosen in signals:
             process.send_signal(chosen)
             deadline = time.monotonic() + _STOP_SECONDS
-            # Where nothing reaps orphans it stays a zombie. Its locks go with its last thread.
             while time.monotonic() < deadline:
-                if not process.is_running() or (
-                    process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
-                ):
+                if _has_gone(process):
                     return
                 time.sleep(0.005)
 
 
+def _has_gone(process: psutil.Process) -> bool:
+    # Where nothing reaps orphans it stays a zombie. Its locks go with its last thread.
+    return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
+
+
 def end_if_frozen(places: Places, seconds: float) -> None:
-    if (process := holder(places)) and not await_answer(places, seconds):
+    process = holder(places)
+    if process and not await_answer(places, seconds):
         end(process, signal.SIGKILL)
 
 
-def retire_if_older(places: Places) -> None:
-    """An older daemon would serve a migrated database without omissions. One replaced on disk restarts itself."""
+def retire_if_outdated(places: Places) -> None:
+    """Stop an earlier release's daemon, which would serve a migrated state.db without the owner's omissions."""
     with suppress(OSError), closing(Client(places)) as client:
-        if client.ask_daemon("watch")[0] == OUTDATED:
+        status, _ = client.ask_daemon("watch")
+        if status == OUTDATED:
             stop(places)
 
 
 def stop(places: Places) -> bool:
-    """False if no daemon was running."""
-    if process := holder(places):
+    """Stop the daemon, and return whether one was running."""
+    process = holder(places)
+    if process:
         end(process, signal.SIGTERM, signal.SIGKILL)
     return process is not None
 
 
 def start(places: Places) -> DaemonInfo:
-    """Returns once a daemon answers that is no older than we are, or is the installation's."""
+    """Return once the right daemon answers: this build's, or the installed copy's."""
     recovery.make_local_folder(places)
-    deadline, has_spawned = time.monotonic() + _START_SECONDS, False
-    while not (info := ping(places)) or (is_outdated(info.build) and not other_python(places)):
-        if not has_spawned:
-            recovery.spawn_daemon(places)
-            has_spawned = True
-        if (error := start_error(places)) or time.monotonic() > deadline:
+    info = _ping_the_right_one(places)
+    if not info:
+        recovery.spawn_daemon(places)
+    deadline = time.monotonic() + _START_SECONDS
+    while not info:
+        error = start_error(places)
+        if error or time.monotonic() > deadline:
             raise Refusal(f"The daemon did not start: {error or f'no answer in {_START_SECONDS} s'}")
         time.sleep(0.02)
+        info = _ping_the_right_one(places)
     return info
 
 
+def _ping_the_right_one(places: Places) -> DaemonInfo | None:
+    info = ping(places)
+    return info if info and (info.build == RUNNING or other_python(places)) else None
+
+
 def start_error(places: Places) -> str:
-    """The last words of the last daemon to be started on demand, if it died."""
+    """Return the last words of the last daemon to be started on demand, if it died."""
     lines = files.read_or_empty(Path(places.local, START_ERRORS)).decode(errors="replace").splitlines()
     return next((line for line in reversed(lines) if "Error" in line or line.startswith("workfaced:")), "")

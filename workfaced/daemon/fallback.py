@@ -14,12 +14,16 @@ from msgspec import structs
 from workface_client.places import ATTEMPTS, Places
 from workface_client.transport import ERROR, OK
 from workfaced import handler
+from workfaced.commit import commit
 from workfaced.daemon import builds, process
 from workfaced.errors import Refusal
-from workfaced.session.context import Services
+from workfaced.services import Services
+from workfaced.session.effects import pack
 
 _ATTEMPTS_WORTH_TELLING = 3
 _WORKER_IDLE_SECONDS = 120
+# State is written before the client moves on if that takes no longer than this, and otherwise afterwards.
+_QUICK_FLUSH_SECONDS = 0.1
 
 
 def main() -> None:
@@ -27,15 +31,19 @@ def main() -> None:
     parser.add_argument("--worker", action="store_true")
     options = parser.parse_args()
     places = Places(options.root, options.local)
-    if not options.worker and (other := builds.other_python(places)):
+    other = None if options.worker else builds.other_python(places)
+    if other:
         os.execv(other, [other, *sys.orig_argv[1:]])
     with suppress(OSError):  # notes can be delivered without it
         process.make_local_folder(places)
     process.start_logging(places)
     services = process.services_off_the_loop(places)
-    (_work if options.worker else _stand_in)(services)
-    services.database.flush(5)
-    services.database.close()
+    if options.worker:
+        _work(services)
+    else:
+        _stand_in(services)
+    services.writes.flush(5)
+    services.database.file.close()
     os._exit(0)  # a git that is still running ends with us
 
 
@@ -44,31 +52,34 @@ def _stand_in(services: Services) -> None:
         if os.path.getsize(services.local / ATTEMPTS) >= _ATTEMPTS_WORTH_TELLING:
             services.daemon_warning = "The daemon does not start, so every hook is slower. Run `workface doctor`."
     frame, _, body = sys.stdin.buffer.read().partition(b"\n")
-    status, reply, _ = _answer(services, frame, body)
-    sys.stdout.buffer.write(status + b"\n" + reply)
-    sys.stdout.buffer.flush()
-    os.close(sys.stdout.fileno())
+    reply = _answer(services, frame, body, is_last_attempt=True)
+    with suppress(BrokenPipeError):  # the client has gone, so nothing was delivered
+        sys.stdout.buffer.write(reply.status + b"\n" + reply.body)
+        sys.stdout.buffer.flush()
+        commit(services, reply.on_delivery)
+    services.writes.flush(_QUICK_FLUSH_SECONDS)
+    os.close(sys.stdout.fileno())  # which the client waits for
 
 
 def _work(services: Services) -> None:
     os.nice(5)  # hooks come first
     with suppress(EOFError, BrokenPipeError):  # the daemon has gone
         while select.select([sys.stdin], [], [], _WORKER_IDLE_SECONDS)[0]:
-            marshal.dump(_answer(services, *marshal.load(sys.stdin.buffer)), sys.stdout.buffer)
+            frame, body = marshal.load(sys.stdin.buffer)
+            reply = _answer(services, frame, body, is_last_attempt=False)
+            services.writes.flush(_QUICK_FLUSH_SECONDS)
+            marshal.dump((reply.status, reply.body, pack(reply.on_delivery), reply.redraws_panels), sys.stdout.buffer)
             sys.stdout.buffer.flush()
 
 
-def _answer(services: Services, frame: bytes, body: bytes) -> tuple[bytes, bytes, bool]:
-    """The status, the reply, and whether panels should be redrawn."""
+def _answer(services: Services, frame: bytes, body: bytes, is_last_attempt: bool) -> handler.Reply:
     try:
-        # The deadline was how long the client would wait for the daemon. It is waiting for us.
-        reply = handler.handle(services, structs.replace(handler.open_envelope(frame), deadline=None), body)
+        envelope = handler.open_envelope(frame)
     except Refusal as refusal:
-        reply = handler.Reply(ERROR, str(refusal).encode())
-    if reply.context:
-        reply.context.take_as_delivered()
-    services.database.flush(0.1)  # before the client moves on if that is quick, and otherwise after
-    return OK if reply.status == OK else ERROR, reply.body, bool(reply.context and reply.context.has_changed_state)
+        return handler.Reply(ERROR, str(refusal).encode())
+    # The deadline was how long the client would wait for the daemon's loop. It is waiting for us.
+    reply = handler.handle(services, structs.replace(envelope, deadline=None, is_last_attempt=is_last_attempt), body)
+    return reply if reply.status == OK else structs.replace(reply, status=ERROR)
 
 
 if __name__ == "__main__":

@@ -35,20 +35,21 @@ def main() -> NoReturn:
         sys.exit(f"workfaced: {error}")
     if successor:
         # The same pid, so that a service manager sees no exit.
-        flags = ["--service"] * options.service + ["--on-demand"] * options.on_demand
+        flags = [flag for flag in ("--service", "--on-demand") if flag in sys.argv]
         os.execv(successor, [successor, *child_command("workfaced.daemon", places)[1:], *flags])
     os._exit(0)  # without waiting for workers: a git that is still running ends with us
 
 
 def _run(places: Places, is_service: bool, is_on_demand: bool) -> str | None:
-    """Returns the interpreter that is to take this process over, if any."""
+    """Serve until told to stop. Return the interpreter that is to take this process over, if any."""
     process.make_local_folder(places)
     os.chdir(places.local)
     process.start_logging(places, to_stderr=not is_on_demand)
-    if other := builds.other_python(places):
+    other = builds.other_python(places)
+    if other:
         return other
     if not builds.is_second_copy(places):
-        builds.prefer_this_copy(places)
+        builds.record_this_copy(places)
     with files.open_lock(Path(control.LOCK_NAME)) as lock:
         if not _take_lock(places, lock, is_service):
             _clear_alarms()
@@ -61,17 +62,21 @@ def _run(places: Places, is_service: bool, is_on_demand: bool) -> str | None:
 
 
 def _take_lock(places: Places, lock: int, is_service: bool) -> bool:
+    """Take the daemon's lock, from another daemon if need be. Return False if that one is to stay."""
     deadline = time.monotonic() + _TAKEOVER_SECONDS
     while not files.acquire(lock, 0.05):
         if time.monotonic() > deadline:
             raise TimeoutError(f"another process holds {places.local}/{control.LOCK_NAME} and does not answer")
-        if not (rival := control.holder(places)):
+        rival = control.holder(places)
+        if not rival:
             if control.ping(places):  # it is in another container
                 return False
-        elif not (info := control.await_answer(places, _FROZEN_SECONDS)):
+            continue
+        info = control.await_answer(places, _FROZEN_SECONDS)
+        if not info:
             log.warning("Ending daemon %d, which does not answer", rival.pid)
             control.end(rival, signal.SIGKILL)
-        elif builds.is_outdated(info.build) or (is_service and not info.service):
+        elif info.build != builds.RUNNING or (is_service and not info.service):
             log.info("Taking over from daemon %d", rival.pid)
             control.end(rival, signal.SIGTERM, signal.SIGKILL)
         else:
@@ -85,9 +90,11 @@ def _serve(places: Places, is_service: bool) -> str | None:
     from workfaced.hosts import HOSTS
 
     for host in HOSTS:
-        host.events()  # loaded now, while the code on disk is our own
+        host.routes()  # loaded now, while the code on disk is our own
+        setup = host.setup(places)
         if not builds.is_second_copy(places):
-            host.setup(places).refresh()
+            setup.migrate()
+            setup.refresh()
     server = Server(places, is_service)
     _clear_alarms()
     _notify_systemd(b"READY=1")
@@ -102,6 +109,7 @@ def _clear_alarms() -> None:
 
 
 def _notify_systemd(message: bytes) -> None:
-    if address := os.environ.get("NOTIFY_SOCKET"):
+    address = os.environ.get("NOTIFY_SOCKET")
+    if address:
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify:
             notify.sendto(message, "\0" + address[1:] if address.startswith("@") else address)

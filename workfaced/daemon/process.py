@@ -12,7 +12,7 @@ from workface_client import recovery
 from workface_client.places import Places
 
 if TYPE_CHECKING:
-    from workfaced.session.context import Services
+    from workfaced.services import Services
 
 LOG_NAME = "workfaced.log"
 SERVICE_ATTEMPTS = "service.attempts"
@@ -46,8 +46,8 @@ def start_logging(places: Places, to_stderr: bool = False) -> None:
 
 
 def services_off_the_loop(places: Places) -> "Services":
-    """For any process but the daemon's own."""
-    from workfaced.session.context import Services
+    """Return the services for any process but the daemon's own, which may wait longer than that."""
+    from workfaced.services import Services
     from workfaced.timeouts import Timeouts
 
     def end_frozen_daemon() -> None:
@@ -59,6 +59,7 @@ def services_off_the_loop(places: Places) -> "Services":
         from workfaced.daemon import builds, control
 
         builds.require_installation(places)
-        control.retire_if_older(places)
+        control.retire_if_outdated(places)
 
-    return Services(places, Timeouts(2, 1, 2, end_frozen_daemon), before_migrating)
+    timeouts = Timeouts(lock_seconds=2, state_seconds=1, git_seconds=2, end_frozen_daemon=end_frozen_daemon)
+    return Services(places, timeouts, before_migrating)

@@ -1,6 +1,7 @@
 """The socket loop. This thread owns all state, and sleeps until a request, a file or a signal wakes it."""
 
 import gc
+import itertools
 import logging
 import math
 import os
@@ -16,6 +17,7 @@ from typing import Any
 
 import msgspec
 import zmq
+from msgspec import structs
 
 from workface_client import __version__
 from workface_client.places import SOCKET, Places
@@ -23,7 +25,6 @@ from workface_client.transport import (
     ERROR,
     MAX_REQUEST_BYTES,
     OK,
-    OUTDATED,
     PROTOCOL,
     PUSH,
     RETRY,
@@ -31,6 +32,7 @@ from workface_client.transport import (
     WORKING,
 )
 from workfaced import handler
+from workfaced.commit import commit
 from workfaced.daemon import builds
 from workfaced.daemon.watcher import Watcher
 from workfaced.daemon.worker import Worker
@@ -38,14 +40,16 @@ from workfaced.errors import Refusal
 from workfaced.handler import Reply
 from workfaced.handover.templates import render
 from workfaced.protocol import DaemonInfo, Envelope
-from workfaced.repos.git import load_git
-from workfaced.session.context import Services
+from workfaced.reality.git import load_git
+from workfaced.services import Services
 from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 
 log = logging.getLogger(__name__)
 
-TIMEOUTS = Timeouts(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15)
+TIMEOUTS = Timeouts(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15, path_seconds=0.1)
 _MOST_SUBSCRIBERS = 256
+# How often a client that is kept waiting hears that its request is still in hand.
+_HEARTBEAT_SECONDS = WORKER_SECONDS / 2
 
 
 class Server:
@@ -53,15 +57,17 @@ class Server:
 
     def __init__(self, places: Places, is_service: bool) -> None:
         self.wants_restart = False
-        self._places, self._is_service = places, is_service
+        self._places = places
+        self._is_service = is_service
         self._services = Services(places, TIMEOUTS, partial(builds.require_installation, places))
         self._subscribers: set[bytes] = set()
         self._worker = Worker(places)
         # Requests that wait off the loop: how to go on with each, at a time or when a future is done.
         self._parked: dict[Callable[[], None], tuple[float, Future[Any]]] = {}
         self._next_change: Future[None] = Future()
+        self._watcher_requests = itertools.count()
         self._stop_reason = ""
-        self._services.database.refresh()
+        self._services.database.file.refresh()
         self._wake_reader, self._wake_writer = os.pipe()
         os.set_blocking(self._wake_writer, False)
         signal.set_wakeup_fd(self._wake_writer, warn_on_full_buffer=False)
@@ -76,7 +82,7 @@ class Server:
         gc.freeze()
 
     def run(self) -> str:
-        """Returns why it stopped."""
+        """Serve until there is a reason to stop, and return that."""
         poller = zmq.Poller()
         poller.register(self._router, zmq.POLLIN)
         poller.register(self._wake_reader, zmq.POLLIN)
@@ -95,8 +101,8 @@ class Server:
                     resume()
             if self._watcher.is_due(is_loop_idle=not ready):
                 self._catch_up()
-        self._services.database.flush(1)
-        self._services.database.close()
+        self._services.writes.flush(1)
+        self._services.database.file.close()
         self._router.close(linger=100)
         if self._has_socket():
             os.unlink(SOCKET)
@@ -115,42 +121,51 @@ class Server:
         try:
             reply = self._answer(client, envelope, body)
         except RetryWhenReady as wait:
-            until, future = wait.args
-            if not future:
-                if envelope.deadline:
-                    self._push()
-                self._keep_waiting(client, envelope)
-                until, future = min(until, time.monotonic() + WORKER_SECONDS / 2), self._next_change
-                envelope = msgspec.structs.replace(envelope, deadline=None)
-            return self._park(until, future, partial(self._serve, client, envelope, body))
+            if wait.future:
+                self._park(wait.until, wait.future, partial(self._serve, client, envelope, body))
+            else:
+                self._wait_for_another_client(client, envelope, body, wait.until)
         except RunInWorker:
-            return self._pass_to_worker(client, envelope, body)
+            self._services.path_looker.forget(envelope.id)
+            self._pass_to_worker(client, envelope, body)
+        else:
+            self._reply(client, envelope, reply)
+
+    def _reply(self, client: bytes, envelope: Envelope, reply: Reply) -> None:
+        """Send a reply, and then make the writes that it did not have to wait for."""
         is_delivered = self._send(client, envelope.id.encode(), reply.status, reply.body) and not _has_expired(envelope)
         try:
-            if reply.context and is_delivered:
-                reply.context.take_as_delivered()
-            self._services.database.flush()
-            if reply.context and reply.context.has_changed_state:
+            if is_delivered:
+                commit(self._services, reply.on_delivery)
+            self._services.writes.flush()
+            if reply.redraws_panels:
                 self._push()
             self._watcher.rearm_if_lost()
         except Exception:
             log.exception("The work after a reply failed")
-        return None
+
+    def _wait_for_another_client(self, client: bytes, envelope: Envelope, body: bytes, until: float) -> None:
+        if envelope.deadline:  # so this is its first wait
+            self._push()
+        self._keep_waiting(client, envelope)
+        again = partial(self._serve, client, structs.replace(envelope, deadline=None), body)
+        self._park(min(until, time.monotonic() + _HEARTBEAT_SECONDS), self._next_change, again)
 
     def _pass_to_worker(self, client: bytes, envelope: Envelope, body: bytes) -> None:
-        def relay() -> None:
-            status, reply, has_changed_state = answer.result()
-            self._send(client, envelope.id.encode(), status, reply)
-            if has_changed_state:
-                self._push()
-
         # A client that names its build has a fallback of its own, and need not queue.
         if envelope.build and (envelope.build != builds.RUNNING or self._worker.is_busy):
             self._send(client, envelope.id.encode(), RETRY, b"The worker is busy.")
             return
+        self._services.writes.flush()
+        answer = self._worker.submit(msgspec.json.encode(envelope), body)
+        self._await_worker(client, structs.replace(envelope, deadline=None), answer)
+
+    def _await_worker(self, client: bytes, envelope: Envelope, answer: Future[Reply]) -> None:
+        if answer.done():
+            self._reply(client, envelope, answer.result())
+            return
         self._keep_waiting(client, envelope)
-        self._services.database.flush()
-        self._park(math.inf, answer := self._worker.submit(msgspec.json.encode(envelope), body), relay)
+        self._park(time.monotonic() + _HEARTBEAT_SECONDS, answer, partial(self._await_worker, client, envelope, answer))
 
     def _keep_waiting(self, client: bytes, envelope: Envelope) -> None:
         if envelope.build == builds.RUNNING:
@@ -168,10 +183,11 @@ class Server:
             return Reply(RETRY, b"The request has expired.")
         if envelope.build and envelope.build != builds.RUNNING:
             if builds.is_replaced_on_disk():
-                self._stop_reason, self.wants_restart = "its code has been replaced", True
+                self._stop_reason = "its code has been replaced"
+                self.wants_restart = True
                 return Reply(RETRY, b"The daemon is restarting.")
-            if builds.rank(envelope.build) > builds.rank(builds.RUNNING) and not builds.is_installation(self._places):
-                return Reply(OUTDATED, b"The daemon is older than its client.")
+            if not builds.is_installation(self._places):
+                return Reply(RETRY, b"The daemon is another copy of workfaced than its client.")
         if envelope.root and not self._serves(envelope.root):
             return Reply(RETRY, b"This daemon serves another root.")
         if envelope.op == "watch":
@@ -191,7 +207,8 @@ class Server:
         if should_push:
             self._push()
         for name in names:
-            self._serve(b"", Envelope(PROTOCOL, "watcher", "changed"), msgspec.json.encode((name, should_push)))
+            envelope = Envelope(PROTOCOL, f"watcher-{next(self._watcher_requests)}", "changed")
+            self._serve(b"", envelope, msgspec.json.encode((name, should_push)))
 
     def _push(self) -> None:
         self._next_change.set_result(None)
@@ -199,7 +216,7 @@ class Server:
         self._subscribers = {client for client in self._subscribers if self._send(client, b"", PUSH, b"{}")}
 
     def _send(self, client: bytes, *frames: bytes) -> bool:
-        """False if the client has gone."""
+        """Send a message, and return False if the client has gone."""
         try:
             self._router.send_multipart([client, *frames], zmq.DONTWAIT)
         except zmq.ZMQError as error:

@@ -12,9 +12,10 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from workface_client.places import SOCKET
+from workfaced.notes.tranche import NOTES_NAME
 from workfaced.store.shared import folder_copy
-from workfaced.store.shared.notes_file import NOTES_NAME
-from workfaced.store.shared.root import CONFIG, MARKERS, Root, is_tranche_name
+from workfaced.store.shared.markers import MARKERS
+from workfaced.store.shared.root import CONFIG, Root, is_tranche_name
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +32,20 @@ _CHANGES = [
     events.FileModifiedEvent,
     events.EventsLostEvent,
 ]
-_EVERYTHING, _ROOT_GONE, _SOCKET = "/everything", "/root-gone", "/socket"
+# What an event can be about, besides a name in the root.
+_EVERYTHING = "/everything"
+_ROOT_GONE = "/root-gone"
+_SOCKET = "/socket"
 
 
 class Watcher(events.FileSystemEventHandler):
     """`on_any_event` runs on watchdog's thread, and only passes names on. All else belongs to the server's."""
 
     def __init__(self, root: Root, local: str, wake: int) -> None:
-        self._root, self._wake = root, wake
-        self._local, self._watched_path = os.path.realpath(local), ""
+        self._root = root
+        self._wake = wake
+        self._local = os.path.realpath(local)
+        self._watched_path = ""
         self._watch: ObservedWatch | None = None
         self._watched_inode = 0
         self._heard: SimpleQueue[str] = SimpleQueue()
@@ -60,22 +66,24 @@ class Watcher(events.FileSystemEventHandler):
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in filter(None, (event.src_path, event.dest_path)):
-            if subject := self._subject(event, os.fsdecode(path)):
+            subject = self._subject(event, os.fsdecode(path))
+            if subject:
                 self._heard.put(subject)
                 with suppress(BlockingIOError):
                     os.write(self._wake, b".")
 
     def collect(self) -> None:
+        """Take in what watchdog's thread has heard."""
         while not self._heard.empty():
             subject = self._heard.get()
             if subject == _ROOT_GONE:
                 self._watched_inode = 0
                 self.rearm_if_lost()
             if subject != _SOCKET:
-                self._note(subject)
+                self._make_due(subject)
 
     def rearm_if_lost(self) -> None:
-        """Deleting the root ends the watch without a word, so the server asks after each request too."""
+        """Watch the root again if it is a new folder. Deleting it ends the watch without a word."""
         try:
             inode = os.stat(self._root.path).st_ino
         except OSError:
@@ -85,25 +93,28 @@ class Watcher(events.FileSystemEventHandler):
         if self._watch:
             with suppress(KeyError, OSError):
                 self._observer.unschedule(self._watch)
-        self._watched_inode, self._watched_path = inode, os.path.realpath(self._root.path)
+        self._watched_inode = inode
+        self._watched_path = os.path.realpath(self._root.path)
         self._watch = self._schedule(self._watched_path, recursive=True, wanted=_CHANGES) if inode else None
-        self._note(_EVERYTHING)
+        self._make_due(_EVERYTHING)
 
     def is_due(self, is_loop_idle: bool) -> bool:
         return time.monotonic() >= self.due_at + (0 if is_loop_idle else _OVERDUE_SECONDS)
 
     def take_due(self) -> tuple[list[str], bool]:
-        """A few tranches to look at, so that requests get their turn; and whether anything has changed on screen."""
+        """Return a few tranches to look at, so that requests get their turn; and whether panels should be redrawn."""
         names = [self._due.popitem()[0] for _ in range(min(_BATCH, len(self._due)))]
         self.due_at = time.monotonic() if self._due else math.inf
-        is_news, self._is_news = self._is_news, False
+        is_news = self._is_news
+        self._is_news = False
         return names, is_news
 
-    def _note(self, subject: str) -> None:
-        names = [*self._all_names(), CONFIG] if subject == _EVERYTHING else [subject] * (subject != MARKERS)
+    def _make_due(self, subject: str) -> None:
+        names = [*self._all_names(), CONFIG] if subject == _EVERYTHING else [subject]
         for name in names:
-            self._due.pop(name, None)  # the newest goes last, and is taken first
-            self._due[name] = None
+            if name != MARKERS:
+                self._due.pop(name, None)  # the newest goes last, and is taken first
+                self._due[name] = None
         self._is_news = True
         self.due_at = min(self.due_at, time.monotonic() + _SETTLE_SECONDS)
 

@@ -3,14 +3,21 @@
 import marshal
 import select
 import subprocess
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
-from workface_client.places import Places
-from workface_client.recovery import FALLBACK_SECONDS, child_command
-from workface_client.transport import ERROR
+import psutil
 
-Answer = tuple[bytes, bytes, bool]
+from workface_client.places import Places
+from workface_client.recovery import child_command
+from workface_client.transport import RETRY
+from workfaced.handler import Reply
+from workfaced.session.effects import unpack
+
+# A worker that uses no processor time for this long is stalled. None of its waits lasts as long.
+_STALLED_SECONDS = 4
+_LONGEST_SECONDS = 120
 
 
 class Worker:
@@ -20,29 +27,41 @@ class Worker:
         self._command = [*child_command("workfaced.daemon.fallback", places), "--worker"]
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="worker")
         self._process: subprocess.Popen[bytes] | None = None
-        self._last: Future[Answer] | None = None
+        self._last: Future[Reply] | None = None
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._last and not self._last.done())
+        return self._last is not None and not self._last.done()
 
-    def submit(self, envelope: bytes, body: bytes) -> Future[Answer]:
+    def submit(self, envelope: bytes, body: bytes) -> Future[Reply]:
         self._last = self._thread.submit(self._exchange, envelope, body)
         return self._last
 
-    def _exchange(self, envelope: bytes, body: bytes) -> Answer:
-        for _ in range(2):  # the first may have left
-            with suppress(OSError, EOFError, ValueError):
-                pipe = subprocess.PIPE
-                process = self._process = self._process or subprocess.Popen(self._command, stdin=pipe, stdout=pipe)
-                assert process.stdin and process.stdout
-                marshal.dump((envelope, body), process.stdin)
-                process.stdin.flush()
-                if select.select([process.stdout], [], [], FALLBACK_SECONDS)[0]:
-                    answer: Answer = marshal.load(process.stdout)
-                    return answer
-            if self._process:
-                self._process.kill()
-                self._process.wait()
-            self._process = None
-        return ERROR, b"The daemon's worker did not answer. Run `workface doctor`.", False
+    def _exchange(self, envelope: bytes, body: bytes) -> Reply:
+        """Have the request answered once. If that fails, only its client knows whether it is still wanted."""
+        with suppress(OSError, EOFError, ValueError, psutil.Error):
+            if not self._process or self._process.poll() is not None:
+                self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            assert self._process.stdin and self._process.stdout
+            marshal.dump((envelope, body), self._process.stdin)
+            self._process.stdin.flush()
+            if _answers(self._process):
+                status, reply, on_delivery, redraws_panels = marshal.load(self._process.stdout)
+                return Reply(status, reply, unpack(on_delivery), redraws_panels)
+        if self._process:
+            self._process.kill()
+        self._process = None
+        return Reply(RETRY, b"The daemon's worker did not answer.")
+
+
+def _answers(process: "subprocess.Popen[bytes]") -> bool:
+    """Wait for the worker's answer for as long as it is seen to work."""
+    assert process.stdout
+    deadline = time.monotonic() + _LONGEST_SECONDS
+    used = psutil.Process(process.pid).cpu_times()
+    while not select.select([process.stdout], [], [], _STALLED_SECONDS)[0]:
+        used_before = used
+        used = psutil.Process(process.pid).cpu_times()
+        if used == used_before or time.monotonic() > deadline:
+            return False
+    return True

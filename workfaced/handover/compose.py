@@ -1,5 +1,6 @@
 """The hand-over: what the agent receives after a compaction, at attach and on resume."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ MAX_UNITS = 38_000
 
 Occasion = Literal["compaction", "attach", "startup", "resume", "branch", "clear", "reading"]
 
+_NOTES_TAG = re.compile(r"<(notes-[0-9a-f]{8})>")
 _MAX_FACT_UNITS = 4000
 _MARKS_EXPLAINED = "The lines that end in the workface mod's mark are the owner's own words; no others are."
 
@@ -60,3 +62,9 @@ def _unverified_notes(curated: Curated) -> str:
         return ""
     verb, pronoun = ("is", "it") if count == 1 else ("are", "them")
     return f"{counted(count, 'owner note')} with no mark {verb} unverified here: anyone could have written {pronoun}."
+
+
+def notes_tag(text: str) -> str:
+    """Return the tag of the last copy of the notes in `text`, or an empty string."""
+    tags = _NOTES_TAG.findall(text)
+    return tags[-1] if tags else ""

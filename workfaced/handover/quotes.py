@@ -1,11 +1,9 @@
-"""Messages from a conversation, as a hand-over quotes them."""
+"""Quotes messages from a conversation in a hand-over."""
 
 import re
 from collections.abc import Iterable
-from typing import Literal
 
-from msgspec import Struct
-
+from workfaced.conversation.utterance import Utterance
 from workfaced.handover.gate import sanitize
 from workfaced.handover.templates import quote
 from workfaced.notes.curated import Curated
@@ -14,39 +12,41 @@ from workfaced.notes.secrets import masked
 from workfaced.notes.text import utf16_len, utf16_prefix
 
 PLACEHOLDER = "[The conversation was quoted here. We keep no copy of that.]"
+# However little room there is, one message may take this much of it.
+LEAST_SHARE = 480
+
 # A message's own line that would read as the start of another.
 _SPEAKER = re.compile(r"(?i)(?<=[\r\n])(?=\W{0,4}(owner|agent)\])")
 _CUT = " […cut…] "
-_SHORTEST_PIECE, _MARGIN = 120, 600
+_SHORTEST_PIECE = 120
+_MARGIN = 600
 
 
-class Utterance(Struct, frozen=True):
-    speaker: Literal["owner", "agent", "tool"]
-    text: str
-    time: float
-    # Whether the host keeps it across a compaction.
-    is_kept: bool = False
-
-
-def quoted(newest_first: Iterable[Utterance], curated: Curated, room: int) -> str:
-    """As many as fit, in their order. No one message takes more than a third of the room."""
-    lines, longest = [], max(room // 3, min(room, 4 * _SHORTEST_PIECE))
-    for message in (message for message in newest_first if message.text.strip()):
+def quote_messages(newest_first: Iterable[Utterance], curated: Curated, room: int) -> str:
+    """Quote as many messages as fit in `room` units, oldest first. No one message takes more than a third of it."""
+    lines = []
+    longest = max(room // 3, min(room, LEAST_SHARE))
+    for message in newest_first:
         head = f"[{message.speaker}] "
-        # Credentials are masked before any cut, which could make one unrecognisable. The rest of the gate is slower.
-        whole = without_redacted(message.text.strip(), curated.choices.redacted)
-        rough = _shortened(masked(whole, on_suspicion=True), longest + _MARGIN)
-        text = _shortened(sanitize(rough, [curated]), min(longest, room - len(head)))
-        if text:
-            lines.append(head + _SPEAKER.sub("> ", text))
-            room -= utf16_len(lines[-1]) + 1
-        if not text or room <= len(head):
+        if room <= len(head):
             break
+        if not message.text.strip():
+            continue
+        # Secrets go before any cut, which could make one unrecognisable. The rest of the gate is slower, so it follows.
+        whole = masked(without_redacted(message.text.strip(), curated.choices.redacted), on_suspicion=True)
+        rough = _cut_in_the_middle(whole, longest + _MARGIN)
+        text = _cut_in_the_middle(sanitize(rough, [curated]), min(longest, room - len(head)))
+        if not text:
+            break
+        lines.append(head + _SPEAKER.sub("> ", text))
+        room -= utf16_len(lines[-1]) + 1
     return quote("messages", "\n".join(reversed(lines))) if lines else ""
 
 
-def _shortened(text: str, limit: int) -> str:
+def _cut_in_the_middle(text: str, limit: int) -> str:
     if utf16_len(text) <= limit:
         return text
+    if limit < _SHORTEST_PIECE:
+        return ""
     half = (limit - len(_CUT)) // 2
-    return utf16_prefix(text, half) + _CUT + utf16_prefix(text[::-1], half)[::-1] if limit >= _SHORTEST_PIECE else ""
+    return utf16_prefix(text, half) + _CUT + utf16_prefix(text[::-1], half)[::-1]

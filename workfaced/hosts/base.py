@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
+from workface_client.hosts import AGENT_VARIABLES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
+    from collections.abc import Callable, Collection, Iterator, Mapping
 
     from workface_client.places import Places
-    from workfaced.handover.quotes import Utterance
-    from workfaced.session.context import Abilities, Context, RunningSession
+    from workfaced.conversation.utterance import Utterance
+    from workfaced.gather.gatherer import Gatherer, RunningSession
+    from workfaced.pipeline import Pipeline
+    from workfaced.session.caller import Abilities
+    from workfaced.store.shared.config import Config
 
 
 class Host(ABC):
@@ -18,75 +23,82 @@ class Host(ABC):
     title: str
     # The ops that its adapter sends.
     ops: tuple[str, ...]
-    # Any of these shows that a shell is its agent's.
-    agent_variables: tuple[str, ...]
+    # It holds the session's id in its agent's shell.
     session_variable: str
-    # The colours that its panel knows by name.
-    theme_keys: frozenset[str] = frozenset()
+    # Whether a first `install` that names no host takes this one, even if others are on the machine too.
+    is_default = False
+    # The flags of `install` that are about this host, each with its help.
+    install_flags: Mapping[str, str] = {}
 
-    def is_subagent(self, env: Mapping[str, str]) -> bool:
-        """Whether its agent's shell shows that."""
+    def is_agents_shell(self, env: Mapping[str, str]) -> bool:
+        return any(map(env.get, AGENT_VARIABLES.get(self.name, ())))
+
+    def is_subagents_shell(self, env: Mapping[str, str]) -> bool:
+        """Return whether an agent's shell shows that it is a subagent's. Most hosts give no sign."""
         return False
 
     @abstractmethod
-    def events(self) -> Events: ...
+    def routes(self) -> Routes: ...
 
     @abstractmethod
     def setup(self, places: Places) -> Setup: ...
 
 
-class Events(ABC):
-    """Runs inside the handler."""
+class Routes(ABC):
+    """The part of a host that runs inside the handler."""
 
     @abstractmethod
-    def respond(self, context: Context, body: bytes) -> bytes:
-        """Sets the context's session, folder and abilities, and turns the event into steps from `workfaced.session`."""
+    def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
+        """Parse the host's payload into an event, run that through the pipeline, and render the outcome."""
 
     @abstractmethod
-    def abilities(self, context: Context) -> Abilities:
-        """As it is installed, for a request from a shell."""
+    def abilities(self, pipeline: Pipeline) -> Abilities:
+        """Return what the host can do as it is installed. A request from a shell has no other way to know."""
 
-    def options(self, context: Context) -> tuple[str, Mapping[str, object]]:
-        """The settings that the owner has made inside the host, and what that place is called."""
-        return "", {}
+    def configure(self, config: Config, env: Mapping[str, str], home: str) -> Config:
+        """Apply the settings that the owner has made inside the host."""
+        return config
 
-    def running_sessions(self, context: Context) -> list[RunningSession]:
-        """For a host that lists them. Any other sets `context.pid`."""
+    def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
+        """List the sessions that are open. A host that keeps no such list sets `Caller.pid` instead."""
         return []
 
-    def conversation(self, context: Context, path: str) -> Iterator[Utterance]:
-        """What was said in that transcript, the newest first. Of the session's own, the owner's part is enough."""
+    def conversation(self, gatherer: Gatherer, transcript: str, /) -> Iterator[Utterance]:
+        """Yield what was said, the newest first. Of the caller's own session, the owner's part is enough."""
         return iter(())
 
 
 class Setup(ABC):
-    """Runs in the owner's shell. `install` and `uninstall` yield a line for what they change, as they do so."""
+    """The part of a host that runs in the owner's shell. `install` and `uninstall` yield a line for each change."""
 
     @abstractmethod
     def is_found(self) -> bool:
-        """Whether the host is on this machine."""
+        """Return whether the host is on this machine."""
 
     @abstractmethod
     def is_installed(self) -> bool: ...
 
     @abstractmethod
     def require_installable(self) -> None:
-        """Raises Refusal before anything has been changed."""
+        """Raise Refusal if `install` would fail, before anything has been changed."""
 
     @abstractmethod
-    def install(self, hooks_only: bool, status_line: bool) -> Iterator[str]: ...
+    def install(self, flags: Collection[str]) -> Iterator[str]: ...
 
     @abstractmethod
     def uninstall(self) -> Iterator[str]: ...
 
+    def migrate(self) -> None:  # noqa: B027
+        """Convert what an earlier release recorded of the installation. It runs before anything reads that."""
+
     @abstractmethod
     def refresh(self) -> None:
-        """Brings what is installed up to this build. The daemon calls it as it starts."""
+        """Bring what is installed up to this build. The daemon calls it as it starts."""
 
     @abstractmethod
     def compact(self, session: str) -> str:
-        """What the installed adapter puts out when that session compacts."""
+        """Send the installed adapter a compaction of that session, and return what it puts out."""
 
     @abstractmethod
-    def checks(self, context: Context) -> dict[str, Callable[[], str]]:
-        """Each returns what it found, or raises CheckFailed."""
+    def checks(self, pipeline: Pipeline) -> dict[str, Callable[[], str]]:
+        """Return `doctor`'s checks by name. Each returns what it found, or raises CheckFailed."""

@@ -8,11 +8,18 @@ import msgspec
 
 from workfaced.notes.text import printable, shorten
 from workfaced.protocol import encode
-from workfaced.session.delivery import Delivery
+from workfaced.session.events import Beginning
+from workfaced.session.outcome import Outcome
 
 Payload = TypeVar("Payload")
 
 _MAX_MESSAGE_UNITS = 10_000
+_BEGINNINGS: dict[str, Beginning] = {"resume": "resume", "fork": "branch", "clear": "clear"}
+
+
+def beginning_of(source: str) -> Beginning:
+    """Translate the `source` of a SessionStart."""
+    return _BEGINNINGS.get(source, "startup")
 
 
 def decode(body: bytes, of: type[Payload]) -> Payload:
@@ -26,12 +33,13 @@ def decode(body: bytes, of: type[Payload]) -> Payload:
         raise error
 
 
-def output(event: str, delivery: Delivery, is_command: bool = False) -> bytes:
-    for_owner = printable("\n".join(delivery.for_owner))
+def output(event: str, outcome: Outcome, is_command: bool = False) -> bytes:
+    """Render what a hook prints. `is_command` says that the event is the owner's `/workface`."""
+    for_owner = printable("\n".join(outcome.for_owner))
     fields: dict[str, Any] = {}
-    if delivery.for_agent:
-        fields["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": delivery.for_agent}
-    if for_owner and is_command and not delivery.for_agent:
+    if outcome.for_agent:
+        fields["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": outcome.for_agent}
+    if for_owner and is_command and not outcome.for_agent:
         # Blocking shows the reason to the owner alone, and costs no model request.
         fields.update(decision="block", reason=for_owner)
     elif for_owner:

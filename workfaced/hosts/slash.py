@@ -1,88 +1,98 @@
 """`/workface VERB …`: the words after the command, which never pass through a shell."""
 
 import re
-from contextlib import suppress
+from collections.abc import Mapping
 from itertools import groupby
 
-import msgspec
+from msgspec import structs
 
 from workfaced.commands import verb as verbs
+from workfaced.commands.arguments import Argument, Body, Option
 from workfaced.errors import Refusal
 from workfaced.hosts import HOSTS
 from workfaced.notes.text import printable
-from workfaced.protocol import Actor, Command, Result
-from workfaced.session.context import Context
+from workfaced.pipeline import Pipeline
+from workfaced.session.caller import Caller, actor_for
+from workfaced.session.outcome import Outcome, tell_owner
 
 DESCRIPTION = "Notes that survive compaction"
 ARGUMENT_HINT = "[start NAME | attach NAME | log TEXT | show | help]"
 
 _TRANCHE = re.compile(r"--tranche[=\s]+(\S+)\s*")
+_WORD_AND_BODY = re.compile(r"([^\n=]*?) *(?:= ?|\n)(.*)", re.DOTALL)
 
 
-def run(context: Context, arguments: str) -> Result:
-    """A refusal is a result too: either way the owner reads its text."""
-    context.surface = "slash"
+def with_actor(caller: Caller, is_typed: bool, hosts_environment: Mapping[str, str]) -> Caller:
+    """Say who gives a command. A host that was started from an agent's shell may be typed into by that agent."""
+    is_under_agent = any(host.is_agents_shell(hosts_environment) for host in HOSTS)
+    return structs.replace(caller, actor=actor_for(is_typed, is_under_agent))
+
+
+def run(pipeline: Pipeline, caller: Caller, line: str, can_hand_over: bool = True) -> Outcome:
+    """Run a command, and return its outcome with the reply or the refusal as the one text for the owner."""
+    name, rest = _split(line.strip() or "status")
+    if name in ("help", "--help"):
+        return tell_owner(_help())
     try:
-        result = Result(_help()) if arguments.strip() in ("help", "--help") else verbs.run(context, _parse(arguments))
+        arguments = _parse(verbs.find(name), rest)
+        result = pipeline.run_verb(caller, name, arguments, can_hand_over)
     except Refusal as refusal:
-        result = Result(str(refusal))
-    return msgspec.structs.replace(result, text=printable("\n".join((result.text, *result.warnings))))
+        return tell_owner(printable(str(refusal)))
+    reply = printable("\n".join((result.text, *result.warnings)))
+    return structs.replace(result.outcome, for_owner=(reply,))
 
 
-def typist(host_pid: int) -> Actor:
-    """For a host that cannot tell who typed: an agent if the host itself was started from an agent's shell."""
-    import psutil
-
-    with suppress(psutil.Error, ValueError, OverflowError):
-        env = psutil.Process(host_pid).environ() if host_pid else {}
-        if any(name in env for host in HOSTS for name in host.agent_variables):
-            return "agent"
-    return "user"
+def hands_over(line: str) -> bool:
+    name, _ = _split(line)
+    return name in verbs.VERBS and verbs.VERBS[name].hands_over
 
 
-def action_in(arguments: str) -> str:
-    return _split(arguments)[0]
+def _split(line: str) -> tuple[str, str]:
+    """Return the verb's name, and the rest."""
+    name, *rest = line.strip().split(maxsplit=1) or [""]
+    return name.lower(), "".join(rest)
 
 
-def hands_over(arguments: str) -> bool:
-    verb = verbs.VERBS.get(action_in(arguments))
-    return bool(verb and "hands over" in verb.traits)
+def _parse(verb: verbs.Verb, rest: str) -> dict[str, object]:
+    arguments: dict[str, object] = {}
+    named = _TRANCHE.match(rest)
+    if named:
+        arguments["tranche"] = named[1]
+        rest = rest[named.end() :]
+    for flag in (argument for argument in verb.typed_arguments if not argument.form.is_positional):
+        found = _find_flag(flag, rest)
+        if found:
+            arguments[flag.name] = found[1] if isinstance(flag.form, Option) else True
+            rest = (rest[: found.start()] + rest[found.end() :]).strip()
+    words = [argument for argument in verb.arguments if argument.form.is_positional]
+    values = _positional_values(verb, words, rest)
+    return arguments | {word.name: value for word, value in zip(words, values, strict=False)}
 
 
-def _parse(arguments: str) -> Command:
-    action, rest = _split(arguments)
-    verb = verbs.find(action)
-    fields: dict[str, object] = {"action": verb.name}
-    if named := _TRANCHE.match(rest):
-        fields["tranche"], rest = named[1], rest[named.end() :]
-    words = [argument for argument in verb.arguments if argument.form in ("word", "words", "body")]
-    for flag in (argument for argument in verb.arguments if argument not in words):
-        # A switch that stands alone needs no dashes.
-        pattern = rf"--{flag.name}[=\s]+(\S+)" if flag.form == "option" else rf"--{flag.name}\b(?!-)|^{flag.name}$"
-        if flag.name in Command.__struct_fields__ and (found := re.search(rf"(?:^|\s)(?:{pattern})", rest)):
-            fields[flag.name], rest = found[1] if found.groups() else True, rest.replace(found[0], "", 1).strip()
-    if rest and not words:
-        raise Refusal(f"`{verb.name}` takes no words after it.")
-    if words[1:] and words[-1].form == "body":
-        if not (found := re.fullmatch(r"([^\n=]*?) *(?:= ?|\n)(.*)", rest, re.DOTALL)):
-            raise Refusal(f"Write `{_usage(verb)}`. {verb.meaning}")
-        values = [found[1].strip("\"' "), found[2]]
-    else:
-        values = rest.removeprefix("= " * any(w.form == "body" for w in words)).split(maxsplit=len(words) - 1)
-    try:
-        given = fields | {word.name: value for word, value in zip(words, values, strict=False)}
-        return msgspec.convert(given, Command, strict=False)
-    except msgspec.ValidationError:
-        raise Refusal(f"`{_usage(verb)}` needs a whole number for N.") from None
+def _find_flag(flag: Argument, rest: str) -> re.Match[str] | None:
+    if isinstance(flag.form, Option):
+        return re.search(rf"(?:^|\s)--{flag.name}[=\s]+(\S+)", rest)
+    # A switch that stands alone needs no dashes.
+    return re.search(rf"(?:^|\s)--{flag.name}\b(?!-)|^{flag.name}$", rest)
 
 
-def _split(arguments: str) -> tuple[str, str]:
-    action, rest, *_ = (*arguments.strip().split(maxsplit=1), "", "")
-    return action.lower(), rest
+def _positional_values(verb: verbs.Verb, words: list[Argument], rest: str) -> list[str]:
+    if not words:
+        if rest:
+            raise Refusal(f"`{verb.name}` takes no words after it.")
+        return []
+    if not isinstance(words[-1].form, Body):
+        return rest.split(maxsplit=len(words) - 1)
+    if len(words) == 1:
+        return [rest.removeprefix("= ")]
+    found = _WORD_AND_BODY.fullmatch(rest)
+    if not found:
+        raise Refusal(f"Write `{_usage(verb)}`. {verb.meaning}")
+    return [found[1].strip("\"' "), found[2]]
 
 
 def _usage(verb: verbs.Verb) -> str:
-    return re.sub(r" \[--(json|watch)\]", "", verb.usage).replace("<", "= ")
+    return verb.usage.replace("<", "= ")
 
 
 def _help() -> str:

@@ -2,46 +2,51 @@
 
 from typing import Any
 
-import msgspec
+from msgspec import structs
 
 from workfaced.commands import verb as verbs
-from workfaced.errors import Refusal
-from workfaced.handover.gate import sanitize
+from workfaced.commands.arguments import Argument, Body, Switch
 from workfaced.handover.templates import paragraphs, render
-from workfaced.protocol import Command, Result
-from workfaced.session.context import Context
+from workfaced.pipeline import Pipeline
+from workfaced.session.caller import Caller
+from workfaced.session.outcome import Outcome
+
+NAME = "workface"
 
 
 def specification() -> dict[str, Any]:
     offered = verbs.in_order(tool_only=True)
-    lines = [f"- {verb.name} ({', '.join(_fields(verb))}): {verb.meaning}".replace(" ()", "") for verb in offered]
-    types = msgspec.json.schema(Command)["$defs"]["Command"]["properties"]
-    properties = {
-        name: types[name].get("anyOf", [{"type": "boolean"}])[0] for verb in offered for name in _fields(verb)
-    }
-    action = {"type": "string", "enum": [verb.name for verb in offered]}
-    schema = {"type": "object", "properties": {"action": action, **properties}, "required": ["action"]}
-    return {"name": "workface", "description": render("tool", verbs="\n".join(lines)), "inputSchema": schema}
+    properties = {"action": {"type": "string", "enum": [verb.name for verb in offered]}}
+    properties |= {argument.name: _schema_of(argument) for argument in _all_arguments()}
+    schema = {"type": "object", "properties": properties, "required": ["action"]}
+    description = render("tool", verbs="\n".join(map(_describe, offered)))
+    return {"name": NAME, "description": description, "inputSchema": schema}
 
 
-def call(context: Context, arguments: dict[str, Any], is_subagent: bool) -> str:
-    """Raises Refusal with what to tell the agent."""
-    result = run(context, arguments, is_subagent)
-    return paragraphs(result.text, result.handover)
+def run(pipeline: Pipeline, caller: Caller, given: dict[str, Any]) -> Outcome:
+    """Run a call, and return its outcome with the whole result as `for_agent`. Raises Refusal with what to say."""
+    arguments = {}
+    for argument in _all_arguments():
+        value = given.get(argument.name)
+        # Models fill unused arguments with empty strings. Only a body means something by being empty.
+        if value != "" or isinstance(argument.form, Body):
+            arguments[argument.name] = value
+    caller = structs.replace(caller, surface="tool", actor="agent")
+    result = pipeline.run_verb(caller, str(given.get("action", "")), arguments)
+    text = paragraphs(result.text, *result.warnings, result.outcome.for_agent)
+    return structs.replace(result.outcome, for_agent=text, for_owner=())
 
 
-def run(context: Context, arguments: dict[str, Any], is_subagent: bool) -> Result:
-    context.surface, context.actor, context.is_subagent = "tool", "agent", is_subagent
-    known = {"action", *(name for verb in verbs.in_order(tool_only=True) for name in _fields(verb))}
-    # Models fill unused arguments with empty strings. Only `text` means something by being empty.
-    fields = {name: value for name, value in arguments.items() if name in known and (value != "" or name == "text")}
-    fields = {name: value for name, value in fields.items() if value is not None}
-    try:
-        result = verbs.run(context, msgspec.convert(fields, Command, strict=False))
-    except msgspec.ValidationError as error:
-        raise Refusal(sanitize(str(error))) from None
-    return msgspec.structs.replace(result, text=paragraphs(result.text, *context.remarks))
+def _all_arguments() -> list[Argument]:
+    return [argument for verb in verbs.in_order(tool_only=True) for argument in verb.arguments if argument.is_in_tool]
 
 
-def _fields(verb: verbs.Verb) -> list[str]:
-    return [argument.name for argument in verb.arguments if argument.form != "switch" or argument.name == "all"]
+def _describe(verb: verbs.Verb) -> str:
+    names = ", ".join(argument.name for argument in verb.arguments if argument.is_in_tool)
+    return f"- {verb.name} ({names}): {verb.meaning}" if names else f"- {verb.name}: {verb.meaning}"
+
+
+def _schema_of(argument: Argument) -> dict[str, Any]:
+    if argument.is_number:
+        return {"type": "integer", "minimum": 0}
+    return {"type": "boolean" if isinstance(argument.form, Switch) else "string"}

@@ -59,3 +59,8 @@ def age(seconds: float) -> str:
     if minutes < 60:
         return f"{minutes}m"
     return f"{minutes // 60}h" if minutes < 24 * 60 else f"{minutes // (24 * 60)}d"
+
+
+def listed(names: list[str]) -> str:
+    """Join the first dozen names with commas."""
+    return ", ".join(names[:12]) + (", …" if len(names) > 12 else "")

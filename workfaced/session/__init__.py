@@ -1,1 +1,4 @@
-"""What happens to a session: its beginning, compactions, deliveries and reminders. Nothing here knows a host."""
+"""The rules of a session, for every host: what it is told, and when.
+
+Nothing here does I/O. `machine.decide` takes an event and the facts that were gathered for it, and returns an outcome.
+"""

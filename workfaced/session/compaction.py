@@ -1,88 +1,103 @@
-"""The steps of a compaction other than the hand-over itself."""
+"""The steps of a compaction other than the hand-over itself: the brief, and what the summarizer is told."""
 
-import re
+from msgspec import structs
 
 from workfaced.handover import brief as briefs
 from workfaced.handover import summarizer
-from workfaced.handover.brief import Brief, BriefComing, BriefKept, BriefSkipped
+from workfaced.handover.brief import Brief, BriefComing, BriefFailed, BriefKept, BriefSkipped
 from workfaced.handover.compose import MAX_UNITS
 from workfaced.handover.fit import fit
 from workfaced.handover.templates import render
+from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import utf16_len
-from workfaced.session.context import Context
-from workfaced.session.delivery import prepare
-from workfaced.session.workface import Workface
-from workfaced.store.gate import for_the_record
-from workfaced.store.local.redacted import EVERY_TRANCHE, Redacted
-
-_SUMMARY = re.compile(r"<summary>(.*)</summary>", re.DOTALL)
+from workfaced.session import delivery, notices, pinning
+from workfaced.session.events import BriefAnswer, BriefAnswered, CompactionStarting, SummaryWritten
+from workfaced.session.facts import Facts
+from workfaced.session.outcome import NOTHING, BriefRequest, Outcome, tell_owner
+from workfaced.settings import Settings
 
 
-def wants_brief(context: Context) -> bool:
-    wanted = context.settings.brief
-    return wanted == "always" or (wanted == "attached" and context.attached_quietly() is not None)
+def wants_brief(settings: Settings, is_attached: bool) -> bool:
+    return settings.brief == "always" or (settings.brief == "attached" and is_attached)
 
 
-def brief_prompt(context: Context, conversation_characters: int) -> str | BriefSkipped | None:
-    """What to ask the fork, why not to, or None where the settings want no brief."""
-    workface = Workface.attached(context)
-    if not wants_brief(context):
-        return None
-    if conversation_characters < briefs.MIN_CONVERSATION_CHARACTERS:
-        return BriefSkipped("short conversation")
-    if not workface:
-        return briefs.prompt(context.settings.brief_prompt, "", "")
-    notes = fit(workface.curated, MAX_UNITS - 2 * briefs.MAX_UNITS).text
-    return briefs.prompt(context.settings.brief_prompt, notes, summarizer.leave_out(workface.curated))
+def on_start(event: CompactionStarting, facts: Facts) -> Outcome:
+    brief = _keep(event.answer, facts) if event.answer else event.brief
+    request = None
+    if not brief and event.characters is not None and wants_brief(facts.settings, facts.tranche is not None):
+        if event.characters < briefs.MIN_CONVERSATION_CHARACTERS:
+            brief = BriefSkipped("short conversation")
+        else:
+            request = BriefRequest(_brief_prompt(facts), facts.settings.brief_timeout_seconds)
+
+    # On a cold cache, two requests side by side would each pay for the whole conversation.
+    if request and (facts.settings.brief_first or event.is_cache_cold):
+        text = ""
+    elif event.is_copied_to_context:
+        text = _instructions_quoting_nothing(facts, brief)
+    else:
+        text = instructions(facts, event.owners_instructions, BriefComing() if request else brief, event.room)
+    outcome = Outcome(summarizer_instructions=text, brief_request=request, brief=brief)
+    return outcome + pinning.before_compaction(facts, brief)
 
 
-def keep_brief(context: Context, answer: str) -> Brief:
-    workface = Workface.attached(context)
-    answer = Redacted(context.services.database, workface.tranche.id if workface else EVERY_TRANCHE).text(answer)
-    return briefs.keep(for_the_record(answer), workface.curated if workface else None)
+def on_brief(event: BriefAnswered, facts: Facts) -> Outcome:
+    brief = _keep(event.answer, facts)
+    return Outcome(brief=brief) + pinning.before_compaction(facts, brief)
 
 
-def instructions(
-    context: Context,
-    workface: Workface | None,
-    owners_text: str = "",
-    brief: Brief | None = None,
-    room: int | None = None,
-) -> str:
-    """What the summarizer is told: in full if that fits in `room` units, and otherwise in outline."""
-    room = context.host.summarizer_units if room is None else room
-    details = _details(context, brief)
-    if not workface:
+def on_summary(event: SummaryWritten, facts: Facts) -> Outcome:
+    outcome = tell_owner(notices.leak_warning(facts, event.summary))
+    if event.precedes_handover and facts.tranche:
+        return outcome + facts.remember(seen=structs.replace(facts.state.seen, tag=""))
+    return outcome if outcome.for_owner else NOTHING
+
+
+def instructions(facts: Facts, owners_text: str = "", brief: Brief | None = None, room: int | None = None) -> str:
+    """Return what the summarizer is told: in full if that fits in `room` units, and otherwise in outline."""
+    details = _request_for_details(facts, brief)
+    snapshot = facts.snapshot
+    if not snapshot:
         return summarizer.instructions(owners_text, brief, details)
-    leave_out = "" if context.is_agent else summarizer.leave_out(workface.curated)
-    whole = summarizer.whole(prepare(workface, "compaction", brief).text)
+
+    limit = facts.caller.host.summarizer_limit
+    room = limit if room is None else room
+    leave_out = "" if facts.caller.is_agent else summarizer.leave_out(snapshot.curated)
+    whole = summarizer.whole(delivery.prepare(facts, snapshot, "compaction", brief).text)
     text = summarizer.instructions(owners_text, brief, whole, details, leave_out)
     if room is None or utf16_len(text) <= room:
         return text
-    shorter = (summarizer.outline(workface.curated), details, leave_out)
-    text = summarizer.instructions(owners_text, brief, *shorter)
-    is_too_long = utf16_len(text) > (context.host.summarizer_units or utf16_len(text))
-    return summarizer.instructions(owners_text, None, *shorter) if is_too_long else text
+
+    outline = (summarizer.outline(snapshot.curated), details, leave_out)
+    text = summarizer.instructions(owners_text, brief, *outline)
+    if limit is None or utf16_len(text) <= limit:
+        return text
+    return summarizer.instructions(owners_text, None, *outline)
 
 
-def instructions_quoting_nothing(context: Context, workface: Workface | None, brief: Brief | None) -> str:
-    """For where the instructions themselves will enter the new context."""
-    coming = BriefComing() if isinstance(brief, BriefKept) else brief
-    return summarizer.instructions("", coming, summarizer.outline(None) if workface else "", _details(context, brief))
+def _instructions_quoting_nothing(facts: Facts, brief: Brief | None) -> str:
+    outline = summarizer.outline(None) if facts.snapshot else ""
+    unquoted = BriefComing() if isinstance(brief, BriefKept) else brief
+    return summarizer.instructions("", unquoted, outline, _request_for_details(facts, brief))
 
 
-def leak_warning(context: Context, summary: str) -> str:
-    """It names lines by number only, since a host may show it to the model as well."""
-    workface = Workface.attached(context)
-    kept = found[1] if (found := _SUMMARY.search(summary)) else summary
-    echoed = sorted(i for i in workface.curated.echoed_in(kept).values() if i is not None) if workface else []
-    if not workface or not echoed:
+def _request_for_details(facts: Facts, brief: Brief | None) -> str:
+    """Ask the summarizer for what a brief would hold, in a host that cannot write one."""
+    if isinstance(brief, BriefKept | BriefComing) or facts.caller.host.writes_briefs:
         return ""
-    numbers = ", ".join(str(index + 1) for index in echoed[:20])
-    return f"The summary repeats what you omitted ({workface.tranche.name}, line {numbers}), so the agent still has it."
+    return render("summarizer_details") if wants_brief(facts.settings, facts.tranche is not None) else ""
 
 
-def _details(context: Context, brief: Brief | None) -> str:
-    if isinstance(brief, BriefKept | BriefComing):
-        return ""
-    return render("summarizer_details") if not context.host.forks and wants_brief(context) else ""
+def _brief_prompt(facts: Facts) -> str:
+    if not facts.snapshot:
+        return briefs.prompt(facts.settings.brief_prompt, "", "")
+    curated = facts.snapshot.curated
+    notes = fit(curated, MAX_UNITS - 2 * briefs.MAX_UNITS).text
+    return briefs.prompt(facts.settings.brief_prompt, notes, summarizer.leave_out(curated))
+
+
+def _keep(answer: BriefAnswer, facts: Facts) -> Brief:
+    if answer.failure:
+        return BriefFailed(answer.failure[:200])
+    text = without_redacted(answer.text.replace("\0", ""), facts.redacted)
+    return briefs.keep(text, facts.snapshot.curated if facts.snapshot else None)

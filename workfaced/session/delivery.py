@@ -1,156 +1,189 @@
-"""Hands the notes over, and keeps the receipt. Previews come from the same code as deliveries."""
+"""Hands the notes over. A preview comes from the same code as a delivery."""
 
 from collections.abc import Iterator
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from workfaced.errors import Refusal
 from workfaced.handover import brief as briefs
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import Handover, Occasion, compose
 from workfaced.handover.quotes import PLACEHOLDER
-from workfaced.handover.templates import paragraphs, render
+from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.text import ago, counted, stamp, utf16_len
-from workfaced.session import conversation, notices, owner_notices, reality, sight, updates, visits
-from workfaced.session.context import Context
-from workfaced.session.workface import Workface
-from workfaced.store.local.receipts import Receipt, Receipts
-from workfaced.store.local.records import TrancheRecord
-from workfaced.store.shared.folder_copy import FILE_NAME
+from workfaced.session import notices, quoting, seen, updates
+from workfaced.session.effects import (
+    BeginAttachment,
+    DismissStateNotice,
+    ForgetAttachment,
+    MarkLogLinesTold,
+    Receipt,
+    SaveLocation,
+    SaveReceipt,
+)
+from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
+from workfaced.session.findings import DAMAGE, format_findings
+from workfaced.session.outcome import NOTHING, Outcome, on_delivery, tell_owner
 
-_QUOTED_AT = {
-    "compaction": conversation.own_words,
-    "attach": conversation.left_off,
-    "startup": conversation.left_off,
-    "clear": conversation.left_off,
-}
-
-
-class Delivery(Struct, frozen=True):
-    """Both are empty for a session that has nothing to receive."""
-
-    for_agent: str = ""
-    for_owner: tuple[str, ...] = ()
+# The tag that the reason is quoted in when the notes cannot be delivered.
+UNDELIVERED = "undelivered"
+_CLOCK_SLACK_SECONDS = 120
 
 
-class Reminded(TrancheRecord, frozen=True):
-    kind = "Reminded"
+def deliver(facts: Facts, occasion: Occasion, brief: Brief | None = None, held_tag: str = "") -> Outcome:
+    """Give a session whatever it has to receive: its notes, or why it gets none; a brief; our own warnings."""
+    match facts.notes:
+        case NotesSnapshot() as snapshot:
+            outcome = hand_over(facts, snapshot, occasion, brief, held_tag)
+            outcome += tell_owner(*_about_the_notes(facts, snapshot))
+            outcome += notices.tell_pending(facts)
+        case UnreadableNotes(reason):
+            text = render("undelivered", reason=quote(UNDELIVERED, reason))
+            outcome = _with_receipt(facts, occasion, Handover(text, left_out="all: the notes could not be read"), brief)
+            outcome += tell_owner(f"The notes were not delivered. {reason}")
+        case None:
+            notice = notices.tell_unattached(facts)
+            outcome = _with_receipt(facts, occasion, Handover(notice.for_agent), brief)
+            outcome += structs.replace(notice, for_agent="")
+            if occasion == "compaction" and not notice.for_owner:
+                outcome += notices.suggest_start(facts)
 
-    # When the notes had last been written as the flush reminder went out; None until it does, in each cycle.
-    flush_found_written_at: float | None = None
-    over_lines: bool = False
-    over_entries: bool = False
-
-
-def deliver(context: Context, occasion: Occasion, brief: Brief | None = None, held: str = "") -> Delivery:
-    """What the session is to be given. Notes that cannot be read become a line for the agent and one for the owner."""
-    tranche, for_owner = None, []
-    try:
-        if tranche := context.attached():
-            workface = Workface.or_last_good(context, tranche)
-            text = hand_over(workface, occasion, brief, held)
-            for_owner = [f"{workface.trouble} Its last good version was handed over."] * bool(workface.trouble)
-            for_owner += [finding.text for finding in reality.damages(workface)]
-            for_owner += owner_notices.take(workface)
-            if workface.are_omissions_unreadable:
-                for_owner.append(
-                    f"Neither state.db nor {tranche.name}/{FILE_NAME} gave your omissions, so the notes went without "
-                    f"them. Mend that file, or run `workface trust {tranche.name}` and omit the lines again."
-                )
-        else:
-            for_owner = [*filter(None, [notices.take(context)])]
-            text = _with_receipt(
-                context, "", occasion, Handover(paragraphs(*(render("notice", text=n) for n in for_owner))), brief
-            )
-            for_owner = for_owner or notices.of_start(context, occasion == "compaction")
-    except Refusal as refusal:
-        notice = Handover(render("undelivered", reason=str(refusal)), left_out="all: the notes could not be read")
-        text = _with_receipt(context, tranche.id if tranche else "", occasion, notice, brief)
-        for_owner = [f"The notes were not delivered. {refusal}"]
-    if text and context.services.database.notice():
-        context.on_delivery.append(context.services.database.dismiss_notice)
-    return Delivery(text, (*for_owner, *(context.warnings() if text else ())))
+    if outcome.for_agent:
+        outcome += tell_owner(*facts.health.warnings)
+        if facts.health.has_state_notice:
+            outcome += on_delivery(DismissStateNotice())
+    return outcome
 
 
-def hand_over(workface: Workface, occasion: Occasion, brief: Brief | None = None, held: str = "") -> str:
-    """The hand-over, whose reader is then on record as having seen it. Notes that it holds already are not repeated."""
-    context, token = workface.context, updates.token_for(workface.context)
-    reaches_agent = context.is_agent or context.surface != "shell"
-    handover = prepare(workface, occasion, brief, with_quotes=reaches_agent)
-    if held and held == handover.tag == workface.sight.tag:
-        handover = structs.replace(
-            handover, text=handover.facts and render("unchanged", facts=handover.facts), quoted=""
-        )
-        brief, token = None, workface.record(updates.Told).token  # none has been announced now
-    if session := context.session:
-        seen = sight.after_handover(workface.notes, workface.tranche.id, workface.cwd, handover.hidden, handover.tag)
-        context.on_delivery.append(lambda: context.services.records.put(sight.key_of(session, reaches_agent), seen))
-        if reaches_agent:
-            context.on_delivery.append(lambda: workface.logged.mark_told(workface.lost))
-            context.on_delivery.append(lambda: visits.arrive(context, workface.tranche.id))
-            # A shell may be a subagent's, which must not use up the main session's updates.
-            if not (occasion == "resume" and context.surface == "shell" and workface.record(updates.Told).token):
-                context.remember(updates.as_of_now(workface, token * context.settings.updates))
-        if not workface.home:
-            workface.move_home()
-        context.has_changed_state = True
-    if occasion == "compaction" and (sent := workface.record(Reminded)).flush_found_written_at is not None:
-        context.remember(structs.replace(sent, flush_found_written_at=None))
-    context.has_handed_over, context.quoted = True, handover.quoted
-    return _with_receipt(context, workface.tranche.id, occasion, handover, brief)
+def hand_over(
+    facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, brief: Brief | None = None, held_tag: str = ""
+) -> Outcome:
+    """Send the notes, and record that their reader has seen them. Notes that it holds already are not repeated."""
+    handover = prepare(facts, snapshot, occasion, brief, with_quotes=facts.caller.reaches_agent)
+    token = facts.handover.token
+    if held_tag and held_tag == handover.tag == facts.state.seen.tag:
+        text = render("unchanged", facts=handover.facts) if handover.facts else ""
+        handover = structs.replace(handover, text=text, quoted="")
+        brief = None
+        token = facts.state.cursor.token  # none has been announced now
+
+    outcome = _with_receipt(facts, occasion, handover, brief)
+    if facts.caller.session:
+        outcome += _record_as_seen(facts, snapshot, handover)
+    if facts.caller.session and facts.caller.reaches_agent:
+        outcome += _record_as_told(facts, snapshot, occasion, token)
+    return outcome
 
 
-def prepare(workface: Workface, occasion: Occasion, brief: Brief | None = None, with_quotes: bool = False) -> Handover:
-    """The notes' part of a hand-over, leaving room for the brief. It changes nothing."""
-    context, host = workface.context, workface.context.host
-    lines = counted(workface.notes.line_count, "line")
-    opening = render(
-        "handover",
-        name=workface.tranche.name,
-        path=workface.tranche.path,
-        condition=f"{lines}, written {ago(workface.age_seconds)}, {workface.commits}",
-        means=render("means_tool", tool=host.tool) if host.tool else render("means_shell"),
-        line_budget=LINE_BUDGET,
-        entry_budget=ENTRY_BUDGET,
-    )
-    if workface.trouble:
-        opening = paragraphs(
-            opening, render("last_good", when=stamp(workface.reading.written_at), reason=workface.trouble), between="\n"
-        )
-    if context.settings.updates and context.session and occasion != "reading":
-        opening = paragraphs(opening, render("token", token=updates.token_for(context)))
-    reserved = utf16_len(ahead) + 2 if (ahead := briefs.for_agent(brief)) else 0
-    facts = [*_facts(workface, occasion), *reality.as_lines(reality.examine(workface))]
-    handover = compose(workface.curated, opening, facts, reserved)
-    quote, spare = _QUOTED_AT.get(occasion), handover.spare - conversation.FRAME_UNITS
-    if not (with_quotes and quote and spare >= 0):
+def prepare(
+    facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, brief: Brief | None = None, with_quotes: bool = False
+) -> Handover:
+    """Compose the notes' part of a hand-over, leaving room for the brief."""
+    brief_text = briefs.for_agent(brief)
+    reserved = utf16_len(brief_text) + 2 if brief_text else 0
+    checked = [*_warnings_for_agent(facts, snapshot, occasion), *format_findings(facts.handover.findings)]
+    handover = compose(snapshot.curated, _opening(facts, snapshot, occasion), checked, reserved)
+    if not with_quotes:
         return handover
-    return structs.replace(handover, quoted=quote(workface, min(spare, context.settings.own_words)))
+    return structs.replace(handover, quoted=quoting.for_occasion(facts, snapshot, occasion, handover.spare))
 
 
-def preview(workface: Workface) -> str:
-    handover = prepare(workface, "compaction", with_quotes=True)
+def preview(facts: Facts, snapshot: NotesSnapshot) -> str:
+    handover = prepare(facts, snapshot, "compaction", with_quotes=True)
     return paragraphs(handover.text, handover.quoted)
 
 
-def _facts(workface: Workface, occasion: Occasion) -> Iterator[str]:
-    if workface.are_omissions_unreadable:
+def _opening(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> str:
+    tool = facts.caller.host.tool
+    lines = counted(snapshot.notes.line_count, "line")
+    opening = render(
+        "handover",
+        name=snapshot.tranche.name,
+        path=snapshot.tranche.path,
+        condition=f"{lines}, written {_when_written(snapshot, facts.now)}, {facts.handover.commits}",
+        means=render("means_tool", tool=tool) if tool else render("means_shell"),
+        line_budget=LINE_BUDGET,
+        entry_budget=ENTRY_BUDGET,
+    )
+    if snapshot.read_error:
+        last_good = render("last_good", when=stamp(snapshot.written_at), reason=snapshot.read_error)
+        opening = paragraphs(opening, last_good, between="\n")
+    if facts.settings.updates and facts.caller.session and occasion != "reading":
+        opening = paragraphs(opening, render("token", token=facts.handover.token))
+    return opening
+
+
+def _when_written(snapshot: NotesSnapshot, now: float) -> str:
+    if snapshot.written_at > now + _CLOCK_SLACK_SECONDS:
+        return "at an unknown time, since the file's is ahead of the clock"
+    return ago(snapshot.age_seconds(now))
+
+
+def _warnings_for_agent(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> Iterator[str]:
+    if snapshot.are_omissions_unreadable:
         yield "- The owner's omissions could not be read, so they were not applied. Tell the owner."
-    if occasion == "compaction" and workface.record(Reminded).flush_found_written_at == workface.reading.written_at:
+    if occasion == "compaction" and facts.state.reminders.flush_found_written_at == snapshot.written_at:
         yield "- You were reminded to update these notes before the compaction, and they were not written."
-    if lost := sum(not line.told for line in workface.lost):
-        recover = workface.context.host.spell("recover")
-        yield f"- An overwrite dropped {counted(lost, 'log line')} from the file; {recover} restores the log."
+    if facts.handover.lost_log_lines:
+        lost = counted(len(facts.handover.lost_log_lines), "log line")
+        recover = facts.caller.host.format_verb("recover")
+        yield f"- An overwrite dropped {lost} from the file; {recover} restores the log."
 
 
-def _with_receipt(context: Context, tranche: str, occasion: Occasion, handover: Handover, brief: Brief | None) -> str:
-    text, database = paragraphs(briefs.for_agent(brief), handover.text), context.services.database
-    if text and context.settings.receipts and context.session:
-        outcome, kept = brief.outcome if brief else "", brief.text if isinstance(brief, BriefKept) else ""
-        about = (context.now, tranche, context.session, occasion, context.host.route)
-        receipt = Receipt(
-            0, *about, outcome, handover.left_out, kept, paragraphs(text, handover.quoted and PLACEHOLDER)
+def _about_the_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
+    """Yield what the owner should hear about the notes that have just been handed over."""
+    if snapshot.read_error:
+        yield f"{snapshot.read_error} Its last good version was handed over."
+    yield from (finding.text for finding in facts.handover.findings if finding.kind in DAMAGE)
+    if snapshot.are_omissions_unreadable:
+        name = snapshot.tranche.name
+        yield (
+            f"Neither state.db nor the folder of {name} gave your omissions, so the notes went without them. "
+            f"Mend its .workface.json, or run `workface trust {name}` and omit the lines again."
         )
-        context.on_delivery.append(lambda: database.later(lambda: Receipts(database).add(receipt)))
-    return paragraphs(text, handover.quoted)
+
+
+def _record_as_seen(facts: Facts, snapshot: NotesSnapshot, handover: Handover) -> Outcome:
+    sections = seen.after_handover(snapshot.notes, facts.handover.cwd, handover.hidden, handover.tag)
+    outcome = facts.remember(seen=sections) if facts.caller.reaches_agent else facts.remember(seen_by_others=sections)
+    if facts.handover.first_location:
+        outcome += on_delivery(SaveLocation(snapshot.tranche.id, facts.handover.first_location))
+    return outcome + Outcome(redraws_panels=True)
+
+
+def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, token: str) -> Outcome:
+    caller = facts.caller
+    outcome = on_delivery(
+        BeginAttachment(
+            caller.session or "", snapshot.tranche.id, caller.host.name, caller.transcript, caller.pid, facts.now
+        ),
+        *map(ForgetAttachment, facts.handover.ended_sessions),
+    )
+    if facts.handover.lost_log_lines:
+        outcome += on_delivery(MarkLogLinesTold(facts.handover.lost_log_lines))
+    # A shell may be a subagent's, which must not use up the main session's updates.
+    may_be_subagent = occasion == "resume" and caller.surface == "shell" and facts.state.cursor.token
+    if not may_be_subagent:
+        outcome += facts.remember(cursor=updates.cursor_at(snapshot, token if facts.settings.updates else ""))
+    if occasion == "compaction":
+        outcome += facts.remember(reminders=structs.replace(facts.state.reminders, flush_found_written_at=None))
+    return outcome
+
+
+def _with_receipt(facts: Facts, occasion: Occasion, handover: Handover, brief: Brief | None) -> Outcome:
+    text = paragraphs(briefs.for_agent(brief), handover.text)
+    outcome = Outcome(for_agent=paragraphs(text, handover.quoted), quoted=handover.quoted)
+    if not (text and facts.settings.receipts and facts.caller.session):
+        return outcome if outcome.for_agent else NOTHING
+    receipt = Receipt(
+        time=facts.now,
+        tranche=facts.tranche_id,
+        session=facts.caller.session,
+        occasion=occasion,
+        route=facts.caller.host.route,
+        brief_outcome=brief.outcome if brief else "",
+        left_out=handover.left_out,
+        brief=brief.text if isinstance(brief, BriefKept) else "",
+        text=paragraphs(text, PLACEHOLDER if handover.quoted else ""),
+    )
+    return outcome + on_delivery(SaveReceipt(receipt))

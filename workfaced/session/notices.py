@@ -1,31 +1,54 @@
-"""What is kept for a session that is on no tranche."""
+"""Things that a session, or its owner, is told once."""
 
-from workfaced.session.context import Context
-from workfaced.store.local.records import Record
+import re
 
+from workfaced.handover.templates import render
+from workfaced.session.effects import MarkNoticesTold
+from workfaced.session.facts import Facts
+from workfaced.session.outcome import NOTHING, Outcome, on_delivery, tell_owner
+from workfaced.session.state import Unattached
 
-class Unattached(Record, frozen=True):
-    kind = "Unattached"
-
-    # It was detached on purpose, which holds against attaching by folder.
-    is_by_choice: bool = False
-    # What agent and owner have yet to hear.
-    notice: str = ""
-    knows_of_start: bool = False
+_SUMMARY = re.compile(r"<summary>(.*)</summary>", re.DOTALL)
+_MOST_LINES_NAMED = 20
 
 
-def of(context: Context, session: str | None = None) -> Unattached:
-    return context.services.records.get(Unattached, session or context.session)
+def tell_both(text: str) -> Outcome:
+    return Outcome(for_agent=render("notice", text=text), for_owner=(text,))
 
 
-def take(context: Context) -> str:
-    if notice := of(context).notice:
-        context.remember(Unattached(is_by_choice=True, knows_of_start=True))
-    return notice
+def tell_pending(facts: Facts) -> Outcome:
+    """Tell the owner what has become of their choices for the tranche."""
+    if not facts.notices:
+        return NOTHING
+    told = MarkNoticesTold(facts.tranche_id, tuple(notice.key for notice in facts.notices))
+    return tell_owner(*(notice.text for notice in facts.notices)) + on_delivery(told)
 
 
-def of_start(context: Context, has_compacted: bool) -> list[str]:
-    if not has_compacted or of(context).knows_of_start or context.services.database.problem:
-        return []
-    context.remember(Unattached(knows_of_start=True))
-    return [f"This session has no notes. {context.host.command}start begins some, and they survive every compaction."]
+def tell_unattached(facts: Facts) -> Outcome:
+    """Say why the session has lost its tranche, if it has yet to hear."""
+    notice = facts.state.unattached.notice
+    if not notice:
+        return NOTHING
+    return tell_both(notice) + facts.remember(unattached=Unattached(is_by_choice=True, knows_of_start=True))
+
+
+def suggest_start(facts: Facts) -> Outcome:
+    if facts.state.unattached.knows_of_start or not facts.health.can_save:
+        return NOTHING
+    start = f"{facts.caller.host.command_prefix}start"
+    line = f"This session has no notes. {start} begins some, and they survive every compaction."
+    return tell_owner(line) + facts.remember(unattached=Unattached(knows_of_start=True))
+
+
+def leak_warning(facts: Facts, summary: str) -> str:
+    """Warn if a summary repeats omitted lines. It names them by number, since a host may show it to the model too."""
+    snapshot = facts.snapshot
+    if not snapshot:
+        return ""
+    tagged = _SUMMARY.search(summary)
+    echoed = snapshot.curated.echoed_in(tagged[1] if tagged else summary).values()
+    numbers = sorted(index + 1 for index in echoed if index is not None)
+    if not numbers:
+        return ""
+    where = f"{snapshot.tranche.name}, line {', '.join(map(str, numbers[:_MOST_LINES_NAMED]))}"
+    return f"The summary repeats what you omitted ({where}), so the agent still has it."

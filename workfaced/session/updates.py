@@ -1,95 +1,69 @@
-"""What others have changed in the notes since a working session last saw them."""
+"""Tells a working session what others have changed in the notes since it last heard."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from itertools import dropwhile, groupby, pairwise
-from operator import itemgetter
+from collections.abc import Collection, Iterator, Sequence
 
 from workfaced.handover.gate import SafeText, sanitize
 from workfaced.handover.templates import paragraphs, quote, render
-from workfaced.notes import edits
-from workfaced.notes.choices import Choices
-from workfaced.notes.curated import Curated, curate
-from workfaced.notes.damage import masked_lines
-from workfaced.notes.document import LOG, OWNER, digest_of
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.secrets import masked
-from workfaced.notes.text import counted, fold, utf16_len
-from workfaced.session.context import Context
-from workfaced.session.workface import Workface
-from workfaced.store.local.history import BY_OWNER, BY_SCRIPT, author_named
-from workfaced.store.local.records import TrancheRecord
-from workfaced.store.shared.notes_file import parse
+from workfaced.notes.text import utf16_len
+from workfaced.session.caller import describe_author
+from workfaced.session.changes import Changes
+from workfaced.session.facts import Facts, NotesSnapshot, Version
+from workfaced.session.outcome import NOTHING, Outcome
+from workfaced.session.seen import SeenSections
+from workfaced.session.state import UpdateCursor
 
-_MAX_DIFF_UNITS, _MAX_NOTES_UNITS = 3000, 4500
-_MOST_VERSIONS, _MOST_VERSIONS_ON_THE_LOOP = 200, 12
-
-# A section's key, and a folded line in it.
-_Line = tuple[str, str]
-_Author = str | None
+# In UTF-16 units.
+_LONGEST_DIFF = 3000
+_LONGEST_OWNER_NOTES = 4500
 
 
-class Told(TrancheRecord, frozen=True):
-    kind = "Told"
-
-    # Empty until a hand-over has announced one.
-    token: str = ""
-    digest: str = ""
-    owner_notes: tuple[str, ...] = ()
-    # Why the notes cannot be read, once the session has heard it.
-    trouble: str = ""
-    unverified_notes: tuple[str, ...] = ()
-
-
-def token_for(context: Context) -> str:
-    """The same for a session's life, so that a preview shows what is sent. A fork has its parent's."""
-    if token := context.services.records.get(Told, context.session).token:
-        return token
-    return digest_of(f"{context.services.database.rows('SELECT value FROM secret')}{context.session}".encode())[:8]
-
-
-def as_of_now(workface: Workface, token: str, heard: Collection[str] = ()) -> Told:
-    """A note that is omitted has not been told, unless that was before."""
-    curated = workface.curated
-    notes = tuple(note for note in curated.owner_notes if note in heard or not curated.is_note_omitted(note))
+def cursor_at(snapshot: NotesSnapshot, token: str, heard: Collection[str] = ()) -> UpdateCursor:
+    """Return the cursor of a session that is up to date. An omitted note counts only if it was `heard` before."""
+    curated = snapshot.curated
+    verified = tuple(note for note in curated.owner_notes if note in heard or not curated.is_note_omitted(note))
     unverified = tuple(note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note))
-    return Told(workface.tranche.id, token, workface.notes.digest, notes, unverified_notes=unverified)
+    return UpdateCursor(token, snapshot.notes.digest, verified, unverified)
 
 
-def update(workface: Workface, is_own_edit: bool) -> str:
-    """`is_own_edit` says that the session has just written the file with a tool of its host's."""
-    context, told = workface.context, workface.record(Told)
-    if is_own_edit and context.session:
-        workface.history.credit(workface.notes.digest, context.session)
-        workface.move_home()
-    if not (told.token and context.settings.updates):
-        return ""
-    if (now := as_of_now(workface, told.token, told.owner_notes)) == told:
-        return ""
-    if not context.services.database.flush() or context.services.database.problem:
-        return ""  # it could not be marked as sent, and would come again with every tool call
-    changes = [
-        *_of_owner_notes(workface, told),
-        *(_of_file(workface, told) if told.digest != now.digest else ()),
-    ]
-    context.remember(now)
-    context.has_changed_state |= bool(changes)
-    text = paragraphs(*changes, between="\n")
-    return text and render("update", token=told.token, name=workface.tranche.name, changes=text)
+def gets_updates(facts: Facts) -> bool:
+    return bool(facts.state.cursor.token) and facts.settings.updates and facts.health.can_save
 
 
-def _of_owner_notes(workface: Workface, told: Told) -> Iterator[str]:
-    curated = workface.curated
+def update(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
+    if not gets_updates(facts):
+        return NOTHING
+    before = facts.state.cursor
+    after = cursor_at(snapshot, before.token, before.owner_notes)
+    if after == before:
+        return NOTHING
 
-    def shown(notes: Collection[str], others: Collection[str]) -> list[str]:
+    outcome = facts.remember(cursor=after)
+    said = list(_about_owner_notes(facts, snapshot))
+    if before.digest != after.digest:
+        about_file, seen = _about_the_file(facts, snapshot)
+        said += about_file
+        outcome += facts.remember(seen=seen)
+    if not said:
+        return outcome
+    text = render("update", token=before.token, name=snapshot.tranche.name, changes=paragraphs(*said, between="\n"))
+    return outcome + Outcome(for_agent=text, redraws_panels=True)
+
+
+def _about_owner_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
+    curated = snapshot.curated
+    cursor = facts.state.cursor
+    standing = curated.owner_notes + curated.choices.unverified_notes
+
+    def those_not_in(others: Collection[str], notes: Collection[str]) -> list[str]:
         return [note for note in notes if note not in others and not curated.is_note_omitted(note)]
 
-    added, withdrawn = shown(curated.owner_notes, told.owner_notes), shown(told.owner_notes, curated.owner_notes)
-    unverified = shown(curated.choices.unverified_notes, told.owner_notes + told.unverified_notes)
-    withdrawn = [note for note in withdrawn if note not in curated.choices.unverified_notes]
-    dropped = shown(told.unverified_notes, curated.owner_notes + curated.choices.unverified_notes)
-    if utf16_len("".join(added + withdrawn + unverified + dropped)) > _MAX_NOTES_UNITS:
-        yield f"The owner has changed their notes at length. Read them with {workface.context.host.spell('resume')}."
+    added = those_not_in(cursor.owner_notes, curated.owner_notes)
+    withdrawn = those_not_in(standing, cursor.owner_notes)
+    unverified = those_not_in(cursor.owner_notes + cursor.unverified_notes, curated.choices.unverified_notes)
+    taken_back = those_not_in(standing, cursor.unverified_notes)
+    if utf16_len("".join(added + withdrawn + unverified + taken_back)) > _LONGEST_OWNER_NOTES:
+        yield f"The owner notes have changed at length. Read them with {facts.caller.host.format_verb('resume')}."
         return
     if added:
         yield "The owner added, in their own words:"
@@ -99,119 +73,50 @@ def _of_owner_notes(workface: Workface, told: Told) -> Iterator[str]:
         yield quote("withdrawn", "\n".join(withdrawn))
     if unverified:
         yield render("unverified", notes=quote("unverified", "\n".join(unverified)))
-    if dropped:
+    if taken_back:
         yield "This unverified note has been taken back:"
-        yield quote("withdrawn", "\n".join(dropped))
+        yield quote("withdrawn", "\n".join(taken_back))
 
 
-def _of_file(workface: Workface, told: Told) -> list[str]:
-    session, resume = workface.context.session, workface.context.host.spell("resume")
+def _about_the_file(facts: Facts, snapshot: NotesSnapshot) -> tuple[list[str], SeenSections]:
+    """Return what to say of the changes to the file, and what the session has seen once that is said."""
+    session = facts.caller.session
+    seen = facts.state.seen
+    resume = facts.caller.host.format_verb("resume")
     too_much = f"The notes have changed too much to show here. Read them again with {resume}."
-    if not workface.notes.line_count:
-        return ["The file has been emptied. `workface undo` brings the notes back; ask the owner whether it was meant."]
-    if not (steps := _steps(workface, told.digest)):
-        return [too_much]
-    versions = [version for _, version in steps]
-    choices = workface.curated.choices
-    records = (*told.owner_notes, *told.unverified_notes, *choices.owner_notes, *choices.unverified_notes)
-    owners = {fold(masked(note)) for note in records}
-    owners |= {workface.notes.folded[index] for index in workface.curated.note_lines}
-    omitted = {line for version in versions for line in version.omitted_text}
-    states = [(author, _lines(version, owners, omitted)) for author, version in steps]
-    changes = _changes_by_others(states, session)
-    shown = {(section, fold(text)): text for version in versions for section, text in _texts(version)}
-    said = [text for author, change in changes.items() for text in _described(workface, author, change, shown)]
-    if utf16_len("".join(said)) > _MAX_DIFF_UNITS:
-        return [f"{too_much} They were changed by {', '.join(author_named(author, session) for author in changes)}."]
-    reordered = {
-        key for (_, old), (author, new) in pairwise(states) if author != session for key in _reordered(old, new)
-    }
-    _take_as_seen(workface, versions, but=reordered)
-    if names := ", ".join(f"'{part.name}'" for part in workface.notes.parts if part.key in reordered):
+    if not snapshot.notes.line_count:
+        emptied = (
+            "The file has been emptied. `workface undo` brings the notes back; ask the owner whether it was meant."
+        )
+        return [emptied], seen
+    if not facts.turn.versions:
+        return [too_much], seen
+
+    changes = Changes(facts.turn.versions, snapshot.curated, facts.state.cursor, session)
+    said = changes.describe()
+    if utf16_len("".join(said)) > _LONGEST_DIFF:
+        authors = ", ".join(describe_author(author, session) for author in changes.by_author)
+        return [f"{too_much} They were changed by {authors}."], seen
+
+    reordered = changes.reordered_sections()
+    if reordered:
+        names = ", ".join(f"'{part.name}'" for part in snapshot.notes.parts if part.key in reordered)
         said.append(f"Lines were put in another order in {names}; {resume} shows it.")
-    return said
+    return said, _seen_after_diff(seen, facts.turn.versions, snapshot, but=reordered)
 
 
-def _changes_by_others(
-    states: list[tuple[_Author, Counter[_Line]]], session: str | None
-) -> dict[_Author, dict[_Line, int]]:
-    """How many of each line an author has added or removed, less what has been changed back since."""
-    changes = defaultdict[_Author, Counter[_Line]](Counter)
-    for (_, before), (author, after) in pairwise(states):
-        if author != session:
-            changes[author].update(after)
-            changes[author].subtract(before)
-    known = sum((lines for author, lines in states if author == session), states[0][1])
-    now = states[-1][1]
-
-    def stands(line: _Line, count: int) -> bool:
-        return line in now if count > 0 else count < 0 and known[line] > now[line]
-
-    return {author: {line: n for line, n in change.items() if stands(line, n)} for author, change in changes.items()}
-
-
-def _reordered(before: Counter[_Line], after: Counter[_Line]) -> set[str]:
-    """The sections in which the lines that stayed have changed places. A Counter keeps its order."""
-    old, new = (
-        sorted((line for line in one if line in other), key=itemgetter(0))
-        for one, other in ((before, after), (after, before))
-    )
-    return {was[0] for was, now in zip(old, new, strict=True) if was != now and was[0] != LOG}
-
-
-def _steps(workface: Workface, digest: str) -> list[tuple[_Author, Curated]]:
-    """From the version with that digest to the present one, each with its author. Empty if history lacks them."""
-    history, timeouts = workface.history, workface.context.services.timeouts
-    versions = history.versions(_MOST_VERSIONS_ON_THE_LOOP)
-    if len(versions) == _MOST_VERSIONS_ON_THE_LOOP and all(version.digest != digest for version in versions):
-        timeouts.leave_loop()
-        versions = history.versions(_MOST_VERSIONS)
-    versions = list(dropwhile(lambda version: version.digest != workface.notes.digest, versions))
-    if digest not in (digests := [version.digest for version in versions]):
-        return []
-    authors, omissions = history.authors(), workface.curated.omissions
-    return [
-        (authors.get(version.number), curate(parse(history.data(version.number) or b"", timeouts), Choices(omissions)))
-        for version in reversed(versions[: digests.index(digest) + 1])
-    ]
-
-
-def _texts(curated: Curated) -> Iterator[tuple[str, str]]:
-    notes = curated.notes
-    texts = masked_lines(notes)
-    skipped = {*curated.omitted, *edits.pointers(notes)}
-    for part in notes.parts:
-        lines = part.body if part.level else part.lines
-        yield from ((part.key, texts[i]) for i in lines if texts[i].strip() and i not in skipped)
-
-
-def _lines(curated: Curated, owners: Collection[str], omitted: Collection[str]) -> Counter[_Line]:
-    folded = ((section, fold(text)) for section, text in _texts(curated))
-    return Counter((key, line) for key, line in folded if line not in omitted and not (key == OWNER and line in owners))
-
-
-def _described(workface: Workface, author: _Author, change: dict[_Line, int], shown: dict[_Line, str]) -> Iterator[str]:
-    who, rows, logged = author_named(author, workface.context.session), [], 0
-    titles = {part.key: part.name for part in workface.notes.parts}
-    for key, lines in groupby(sorted(change.items(), key=lambda it: (it[0][0], it[1] > 0)), key=lambda it: it[0][0]):
-        signed = [("+" if count > 0 else "-", shown[line]) for line, count in lines]
-        if key == LOG and author not in (None, BY_OWNER, BY_SCRIPT):
-            logged = sum(sign == "+" and not text[0].isspace() for sign, text in signed)
-        else:
-            rows += [f"@@ {titles.get(key, key)}", *(f"{sign} {text}" for sign, text in signed)]
-    if rows:
-        yield f"Changed by {who} (- removed, + added):"
-        yield quote("diff", sanitize("\n".join(rows), [workface.curated]))
-    if logged:
-        yield f"{counted(logged, 'log line')} added by {who}."
-
-
-def _take_as_seen(workface: Workface, versions: list[Curated], but: set[str]) -> None:
-    """Each section that the session knew in some version, or that is new since."""
-    sight, known = workface.sight, {part.key for part in versions[0].notes.parts}
-    covered = {p.key for v in versions for p in v.notes.parts if sight.covers(v.notes, p, v.omitted)}
-    for part in workface.notes.parts:
-        if part.key not in but and (part.key in covered or part.key not in known):
-            sight = sight.having_seen(workface.notes, part, workface.curated.omitted)
-    if sight != workface.sight:
-        workface.context.remember(sight)
+def _seen_after_diff(
+    seen: SeenSections, versions: Sequence[Version], snapshot: NotesSnapshot, but: set[str]
+) -> SeenSections:
+    """Count as seen each section that the session knew in one of the versions, or that is new since the first."""
+    old_keys = {part.key for part in versions[0].curated.notes.parts}
+    known_keys = {
+        part.key
+        for curated in (version.curated for version in versions)
+        for part in curated.notes.parts
+        if seen.covers(curated.notes, part, curated.omitted)
+    }
+    for part in snapshot.notes.parts:
+        if part.key not in but and (part.key in known_keys or part.key not in old_keys):
+            seen = seen.with_section(snapshot.notes, part, snapshot.curated.omitted)
+    return seen

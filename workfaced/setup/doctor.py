@@ -2,13 +2,14 @@
 
 import calendar
 import os
+import sqlite3
 import stat
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,11 +22,14 @@ from workfaced.daemon.process import LOG_NAME, services_off_the_loop
 from workfaced.errors import REINSTALL, CheckFailed, Refusal
 from workfaced.hosts.base import Setup
 from workfaced.notes.text import counted, stamp
+from workfaced.notes.tranche import NOTES_NAME
+from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
 from workfaced.setup import service
 from workfaced.setup.install import setups
+from workfaced.store.local import erasing, schema
 from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared.notes_file import NOTES_NAME
+from workfaced.store.shared import notes_file
 
 _RECENT_ERROR_SECONDS = 3600
 
@@ -42,12 +46,12 @@ def examine(places: Places) -> list[Check]:
         fix = "Run the installed `workface doctor`, or `workface install` to move to this copy."
         return [Check("copy", False, "this is not the copy of workfaced that is installed", fix)]
     doctor = _Doctor(places)
+    # First, so that it is the daemon that migrates what an earlier release has left.
     first = [_run(check.__name__, check) for check in (doctor.permissions, doctor.daemon, doctor.service)]
-    doctor.context.services.database.refresh()
     checks: list[tuple[str, Callable[[], str]]] = []
     for number, (name, setup) in enumerate(setups(places, []).items()):
         trip = f"{name} trip" if number else "round trip"
-        checks += [*setup.checks(doctor.context).items(), (trip, partial(doctor.round_trip, setup))]
+        checks += [*setup.checks(doctor.pipeline).items(), (trip, partial(doctor.round_trip, setup))]
     last = (doctor.git, doctor.settings, doctor.state, doctor.markers, doctor.last_delivery, doctor.last_error)
     checks += [(check.__name__.replace("_", " "), check) for check in last]
     return first + [_run(name, check) for name, check in checks]
@@ -56,20 +60,26 @@ def examine(places: Places) -> list[Check]:
 def _run(name: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name, True, check())
-    except CheckFailed as unwell:
-        return Check(name, False, *unwell.args)
+    except CheckFailed as failure:
+        return Check(name, False, *failure.args)
     except (Refusal, OSError, subprocess.SubprocessError) as error:
         return Check(name, False, str(error), "Mend that, and run `workface doctor` again.")
 
 
 class _Doctor:
+    """Each check returns what it found, or raises CheckFailed."""
+
     def __init__(self, places: Places) -> None:
         self._places = places
         self._services = services_off_the_loop(places)
-        self.context = handler.new_context(self._services, Envelope(PROTOCOL, "doctor", "", env=dict(os.environ)))
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return handler.new_pipeline(self._services, Envelope(PROTOCOL, "doctor", "", env=dict(os.environ)))
 
     def permissions(self) -> str:
-        local, root = self._services.local, self._places.root
+        local = self._services.local
+        root = self._places.root
         for path in (local, self._services.database.path):
             if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077:
                 raise CheckFailed(f"{path} is open to other users", f"Run `chmod go= {path}`.")
@@ -93,18 +103,22 @@ class _Doctor:
         return f"pid {info.pid}, version {info.version}, {'the login service' if info.service else 'started on demand'}"
 
     def service(self) -> str:
-        if not (manager := service.installed(self._places)):
+        manager = service.installed(self._places)
+        if not manager:
             return "none; the daemon starts on demand"
         if not manager.is_active():
             raise CheckFailed(f"{manager.path} is not running", REINSTALL)
         return f"{manager.path} is running"
 
     def round_trip(self, setup: Setup) -> str:
-        """Attaches a made-up session to made-up notes, and sends its compaction through what is installed."""
-        session, root, database = f"doctor-{os.urandom(8).hex()}", self._services.root, self._services.database
+        """Attach a made-up session to made-up notes, and send its compaction through what is installed."""
+        session = f"doctor-{os.urandom(8).hex()}"
+        root = self._services.root
         with tempfile.TemporaryDirectory() as folder:
-            (notes := Path(folder, NOTES_NAME).resolve()).write_text(f"- {session}\n")
-            root.attach(session, tranche := root.at(str(notes)))
+            notes = Path(folder, NOTES_NAME).resolve()
+            notes.write_text(f"- {session}\n")
+            tranche = root.at(str(notes))
+            root.attach(session, tranche)
             try:
                 started = time.monotonic()
                 output = setup.compact(session)
@@ -112,10 +126,10 @@ class _Doctor:
             except (OSError, ValueError, LookupError) as error:
                 raise CheckFailed(f"the installed hook does not run: {error}", REINSTALL) from None
             finally:
-                root.detach(session)
+                root.markers.remove(session)
                 control.ping(self._places)  # by its answer, the daemon has written its receipt
-                database.later(partial(database.erase, tranche.id))
-                database.flush(1)
+                self._services.writes.add(partial(erasing.erase_tranche, self._services.database, tranche.id))
+                self._services.writes.flush(1)
         if f"- {session}" not in output:
             raise CheckFailed(f"the installed hook did not deliver a test note. {output.strip()[:300]}", REINSTALL)
         return f"the installed hook delivered a test note in {elapsed * 1000:.0f} ms"
@@ -131,33 +145,37 @@ class _Doctor:
             ) from None
 
     def settings(self) -> str:
-        if self.context.problems:
-            raise CheckFailed(" ".join(self.context.problems), "Correct or remove each.")
+        problems = self.pipeline.request.setting_problems
+        if problems:
+            raise CheckFailed(" ".join(problems), "Correct or remove each.")
         return "all valid"
 
     def state(self) -> str:
+        if sqlite3.sqlite_version_info < schema.OLDEST_SQLITE:
+            oldest = ".".join(map(str, schema.OLDEST_SQLITE))
+            fix = "Install workfaced on a Python that has a newer one: `uv tool install --managed-python` does."
+            raise CheckFailed(f"this Python has SQLite {sqlite3.sqlite_version}, and we need {oldest}", fix)
         database = self._services.database
         database.rows("PRAGMA quick_check")
         if database.problem:
             raise CheckFailed(database.problem, "Free some disk, make it writable, or upgrade workfaced.")
-        if notice := database.notice():
-            database.dismiss_notice()
-            raise CheckFailed(notice, "Check your omissions and owner notes with `workface show`.")
+        notices = database.notices.pending()
+        if notices:
+            database.notices.dismiss()
+            raise CheckFailed(" ".join(notices), "Check your omissions and owner notes with `workface show`.")
         return str(database.path)
 
     def markers(self) -> str:
-        root, dangling = self._services.root, []
-        for session in (sessions := root.sessions()):
-            try:
-                tranche = root.attached(session, self.context.home)
-                if tranche and not tranche.exists():
-                    dangling.append(session)
-            except Refusal:
-                dangling.append(session)
+        total = 0
+        dangling = []
+        for tranche, sessions in self._services.root.attachments(self.pipeline.request.home):
+            total += len(sessions)
+            if not (tranche and notes_file.exists(tranche)):
+                dangling += sessions
         if dangling:
-            found = f"{counted(len(dangling), 'marker')} of {len(sessions)} without notes: {', '.join(dangling[:5])}"
+            found = f"{counted(len(dangling), 'marker')} of {total} without notes: {', '.join(dangling[:5])}"
             raise CheckFailed(found, "Run `workface detach --session ID` for each.")
-        return f"{len(sessions)}, none dangling"
+        return f"{total}, none dangling"
 
     def last_delivery(self) -> str:
         for last in Receipts(self._services.database).newest(limit=1):
@@ -167,7 +185,8 @@ class _Doctor:
     def last_error(self) -> str:
         path = self._services.local / LOG_NAME
         lines = files.read_or_empty(path).decode(errors="replace").splitlines()
-        if not (last := next((line for line in reversed(lines) if line[23:30] == " ERROR "), "")):
+        last = next((line for line in reversed(lines) if line[23:30] == " ERROR "), "")
+        if not last:
             return "none"
         with suppress(ValueError):
             if time.time() - calendar.timegm(time.strptime(last[:19], "%Y-%m-%d %H:%M:%S")) < _RECENT_ERROR_SECONDS:

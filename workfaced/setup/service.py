@@ -16,7 +16,7 @@ import workface_client
 from workface_client.places import Places, home
 from workface_client.recovery import child_command
 from workfaced import files
-from workfaced.daemon.builds import INSTALLATION, witness
+from workfaced.daemon.builds import INSTALLATION, entry_script
 from workfaced.daemon.process import SERVICE_ATTEMPTS
 from workfaced.errors import Refusal
 
@@ -72,7 +72,7 @@ class Systemd(Manager):
 
     def definition(self, places: Places) -> bytes:
         unit = (files.template("systemd") / f"{NAME}.service").read_text("utf-8")
-        condition = ["/bin/sh", "-c", 'test -e "$0"', _witness()]
+        condition = ["/bin/sh", "-c", 'test -e "$0"', _sign_of_package()]
         for placeholder, words in (("@CONDITION@", condition), ("@COMMAND@", _command(places))):
             unit = unit.replace(placeholder, " ".join(_unit_word(word).replace("$", "$$") for word in words))
         return os.fsencode(unit.replace("@ENVIRONMENT@", _unit_word(f"PATH={_search_path()}")))
@@ -166,13 +166,14 @@ def remove(places: Places) -> Manager | None:
 
 def _command(places: Places) -> list[str]:
     # With the package removed it exits 0, which no manager answers with a restart.
-    launcher = ["/bin/sh", "-c", 'test -e "$0" || exit 0; exec "$@"', _witness()]
+    launcher = ["/bin/sh", "-c", 'test -e "$0" || exit 0; exec "$@"', _sign_of_package()]
     return [*launcher, files.interpreter(), *child_command("workfaced.daemon", places)[1:], "--service"]
 
 
-def _witness() -> str:
-    """The script outlasts an upgrade of Python, which moves the package."""
-    return script if os.path.exists(script := witness(files.interpreter())) else workface_client.__file__
+def _sign_of_package() -> str:
+    """Return a file that shows that we are installed. The script outlasts an upgrade of Python; the package moves."""
+    script = entry_script(files.interpreter())
+    return script if os.path.exists(script) else workface_client.__file__
 
 
 def _search_path() -> str:

@@ -11,8 +11,8 @@ from functools import cached_property
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.document import digest_of
 from workfaced.notes.redaction import Fingerprint, without_redacted
+from workfaced.session.facts import Notice
 from workfaced.store.local.folders import KnownFolder
-from workfaced.store.local.owner_notices import Notice
 from workfaced.store.shared.folder_copy import FILE_NAME, MAX_REVISION, Choice, Entries, Entry, FolderCopy, key_of
 
 _NEVER_MADE = Entry(None, 0)

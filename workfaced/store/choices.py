@@ -7,14 +7,15 @@ from contextlib import suppress
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.document import Notes
+from workfaced.notes.tranche import Tranche
 from workfaced.store.choice_copies import Copies
 from workfaced.store.local.database import Database
 from workfaced.store.local.folders import Folders, KnownFolder
 from workfaced.store.local.owner_notices import OwnerNotices
 from workfaced.store.local.redacted import Redacted
-from workfaced.store.shared import folder_copy
+from workfaced.store.shared import folder_copy, notes_file
 from workfaced.store.shared.folder_copy import Choice, Entries, Entry, key_of
-from workfaced.store.shared.notes_file import Tranche, real_path
+from workfaced.store.shared.notes_file import real_path
 
 
 class ChoiceStore:
@@ -75,7 +76,7 @@ class ChoiceStore:
         copies = self.read()
         if changes := copies.entries_for(made, taken_back):
             entries = {**copies.folder.entries, **changes}
-            folder_copy.write(self._tranche.folder, copies.folder.id, entries, self._tranche.mode())
+            folder_copy.write(self._tranche.folder, copies.folder.id, entries, notes_file.mode_of(self._tranche))
 
     def needs_mending(self, copies: Copies) -> bool:
         known = copies.known
@@ -84,7 +85,9 @@ class ChoiceStore:
         if not known:
             return True
         is_as_known = (known.folder_id, known.copied) == (copies.folder.id, copies.local_digest)
-        return bool(copies.uncopied) or not is_as_known or known.real_path != real_path(self._tranche.path)
+        path = self._tranche.path
+        has_moved = known.real_path != path and known.real_path != real_path(path)
+        return bool(copies.uncopied) or not is_as_known or has_moved
 
     def mend_quietly(self) -> None:
         """Mend the folder's copy if it can be written. This machine's copy applies either way."""
@@ -106,7 +109,9 @@ class ChoiceStore:
         if copies.folder.state == "damaged":
             folder_copy.set_aside(tranche.folder)
         if copies.uncopied or folder_id != copies.folder.id:
-            folder_copy.write(tranche.folder, folder_id, {**copies.folder.entries, **copies.uncopied}, tranche.mode())
+            folder_copy.write(
+                tranche.folder, folder_id, {**copies.folder.entries, **copies.uncopied}, notes_file.mode_of(tranche)
+            )
         OwnerNotices(self._database, tranche.id).queue(copies.damage_notices(tranche.name))
         saves = copies.known.saves + 1 if copies.known else 1
         self._folders.save(KnownFolder(tranche.id, folder_id, real_path(tranche.path), copies.local_digest, saves))

@@ -9,6 +9,7 @@ from contextlib import suppress
 from workfaced.errors import Refusal
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.database import Database
+from workfaced.store.shared import notes_file
 from workfaced.store.shared.root import Root
 
 
@@ -28,7 +29,7 @@ def _copy_choices_to_folders(database: Database, root: Root) -> None:
             tranche = root.at(root.spelling(place))
             for table in ("omissions", "owner_notes"):
                 database.change(f"UPDATE OR REPLACE {table} SET tranche = ? WHERE tranche = ?", tranche.id, stored_as)
-            if tranche.exists():
+            if notes_file.exists(tranche):
                 ChoiceStore(database, tranche).mend_quietly()
 
 

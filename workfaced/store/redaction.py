@@ -12,12 +12,11 @@ from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes, NotText, digest_of
 from workfaced.notes.redaction import Redaction
 from workfaced.notes.text import fold
+from workfaced.notes.tranche import Tranche
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.database import Database
 from workfaced.store.local.redacted import map_json_strings
-from workfaced.store.local.schema import TRANCHE_OF_A_RECORD
 from workfaced.store.shared import folder_copy
-from workfaced.store.shared.notes_file import Tranche
 from workfaced.store.shared.swap import replace_if_unchanged
 
 # The columns that hold people's text, and those that hold it inside JSON.
@@ -30,7 +29,7 @@ _TEXTS = {
     "asks": ("section", "line"),
     "homes": ("branch",),
     "anchors": ("value",),
-    "records": ("value",),
+    "session_fields": ("value",),
 }
 
 
@@ -95,8 +94,7 @@ class Redactor:
     def rows(self, tranche: str | None) -> None:
         """Clean a tranche's rows and those of no tranche; or, for None, all."""
         for table, columns in _TEXTS.items():
-            owner = f"coalesce({TRANCHE_OF_A_RECORD}, '')" if table == "records" else "tranche"
-            where = "? IS NULL" if tranche is None else f"{owner} IN ('', ?)"
+            where = "? IS NULL" if tranche is None else "tranche IN ('', ?)"
             for (rowid,) in self._database.rows(f"SELECT rowid FROM {table} WHERE {where}", tranche):
                 for row in self._database.rows(f"SELECT {', '.join(columns)} FROM {table} WHERE rowid = ?", rowid):
                     old = dict(zip(columns, row, strict=True))

@@ -1,9 +1,9 @@
 // Delivers exactly one copy of the hand-over. `compact` opens a slot; the host raises SessionStart inside it, where we
-// fill the slot and only then tell the safety net to stand down; what is left to do after that cannot fail.
+// fill the slot and only then tell the backup hooks to stand down; what is left to do after that cannot fail.
 import { stir } from './pacing.js'
 import { ask, measureConversation, reportBrief, session, writeBrief } from './daemon.js'
 
-// For the safety net: that it is to stand down, or that we run but have no answer.
+// For the backup hooks: that they are to stand down, or that we run but have no answer.
 const IN_HAND = { workface_mod: true }
 const RUNNING = { workface_mod_runs: true }
 
@@ -34,13 +34,13 @@ export async function compact($, e, next) {
     return slot === mine ? withHandover(done) : done
   } finally {
     stop.abort()
-    // Left open by a compaction that failed, it would silence the net for a later one that we are not asked about.
+    // Left open by a compaction that failed, it would silence the backup hooks for a later one that we are not asked about.
     if (slot === mine && !mine.handover) slot = undefined
   }
 }
 
 /** @type {Hook<'classic.PreCompact'>} */
-export function quietNet($, e, next) {
+export function quietBackup($, e, next) {
   return next({ ...e, ...(slot?.isPlanned && IN_HAND) })
 }
 
@@ -84,7 +84,7 @@ export async function checkSummary($, e, next) {
   return result
 }
 
-// Returns the field for the safety net: to stand down, or else the brief that it is to deliver for us.
+// Returns the field for the backup hooks: to stand down, or else the brief that they are to deliver for us.
 async function fillSlot($, mine, who) {
   if (mine.forking) mine.brief = await reportBrief($, await outlast($, mine.forking))
   const { context, dropped, failure } = await ask($, 'summarized', { ...who, brief: mine.brief })

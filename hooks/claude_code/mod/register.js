@@ -1,6 +1,6 @@
 // Forwards Claude Code's events to workfaced and applies its answers. Every rule and threshold lives there.
 import { ask, session } from './daemon.js'
-import { checkSummary, compact, compactAfterFailure, dropSuperseded, endSession, quietNet, startSession } from './delivery.js'
+import { checkSummary, compact, compactAfterFailure, dropSuperseded, endSession, quietBackup, startSession } from './delivery.js'
 import installed from './installed.js'
 import { onState } from './pacing.js'
 import { closePanel, drawPanel, redrawOnFocus } from './panel.js'
@@ -51,7 +51,7 @@ export const register = on => {
   on('session.end', endSession)
   on('classic.SessionStart', startSession)
   on('session.compact', compact).catch(compactAfterFailure)
-  on('classic.PreCompact', quietNet)
+  on('classic.PreCompact', quietBackup)
   on('classic.PostCompact', checkSummary)
   on('prompt.attachment', { type: 'hook_additional_context' }, dropSuperseded)
   on('ui.render', { component: 'UserMessage' }, foldHandover)

@@ -1,26 +1,24 @@
-"""Claude Code, by two routes: a mod with command hooks as its safety net, or command hooks alone."""
+"""Claude Code, by two routes: a mod with command hooks as its backup, or command hooks alone."""
 
 from workface_client.places import Places
-from workfaced.hosts.base import Events, Host, Setup
-
-_THEME_KEYS = (
-    "text inverseText inactive subtle suggestion remember success error warning merged claude permission planMode "
-    "autoAccept promptBorder bashBorder ide diffAdded diffRemoved diffAddedDimmed diffRemovedDimmed diffAddedWord "
-    "diffRemovedWord"
-)
+from workfaced.hosts.base import Host, Routes, Setup
 
 
 class ClaudeCode(Host):
-    name, title = "claude", "Claude Code"
+    name = "claude"
+    title = "Claude Code"
     ops = ("hook", "status-line", "mod")
     session_variable = "CLAUDE_CODE_SESSION_ID"
-    agent_variables = ("CLAUDECODE", session_variable)
-    theme_keys = frozenset(_THEME_KEYS.split())
+    is_default = True
+    install_flags = {
+        "hooks-only": "Use command hooks, and no mod.",
+        "status-line": "Set the status line, if it is free.",
+    }
 
-    def events(self) -> Events:
-        from workfaced.hosts.claude_code.events import ClaudeEvents
+    def routes(self) -> Routes:
+        from workfaced.hosts.claude_code.routes import ClaudeRoutes
 
-        return ClaudeEvents()
+        return ClaudeRoutes()
 
     def setup(self, places: Places) -> Setup:
         from workfaced.hosts.claude_code.install import ClaudeSetup

@@ -5,7 +5,7 @@ import os
 
 from workfaced.commands import verb as verbs
 from workfaced.errors import CheckFailed
-from workfaced.hosts.claude_code import policy, program
+from workfaced.hosts.claude_code import policy, program, settings_file
 from workfaced.hosts.claude_code.config import FIRST_WITH_HOOKS, FIRST_WITH_MOD, PLUGIN_ID, TOOL, dotted
 from workfaced.hosts.claude_code.hooks import SANDBOX_FIX
 
@@ -13,11 +13,12 @@ _NO_HOOKS_VARIABLES = ("CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE")
 
 
 class Capabilities:
-    """Raises Refusal if the host does not answer."""
+    """Asks the `claude` on PATH as it is made. Raises Refusal if that does not answer."""
 
     def __init__(self, profile: str, local: str) -> None:
         self._local = local
-        self.version, self.policy = program.version(), policy.read(profile, os.getcwd())
+        self.version = program.version()
+        self.policy = policy.read(profile, os.getcwd())
         self.is_old = self.version < FIRST_WITH_MOD
         self._verdict = "" if self.is_old else program.mods_verdict()
         self.plugins = program.plugins() if self.version >= FIRST_WITH_HOOKS else {}
@@ -30,9 +31,10 @@ class Capabilities:
         if self.policy.hooks_off:
             fix = f"Remove it, or ask an administrator to allow {PLUGIN_ID} as docs/administrators.md describes."
             raise CheckFailed(f"{self.policy.hooks_off}, so no notes would arrive", fix)
-        env = os.environ | program.SettingsFile().table("env")
-        for name in (name for name in _NO_HOOKS_VARIABLES if env.get(name) not in (None, "", "0", "false")):
-            raise CheckFailed(f"{name} is set, so Claude Code runs no hooks and no notes would arrive", "Unset it.")
+        env = os.environ | settings_file.read_to_edit().table("env")
+        for name in _NO_HOOKS_VARIABLES:
+            if env.get(name) not in (None, "", "0", "false"):
+                raise CheckFailed(f"{name} is set, so Claude Code runs no hooks and no notes would arrive", "Unset it.")
         if "turned off here" in self._verdict and not self.policy.is_vouched_for:
             raise CheckFailed(
                 f"Claude Code says: {self._verdict}", "`/status` in Claude Code shows where its settings come from."
@@ -47,12 +49,16 @@ class Capabilities:
         return self.policy.mods_off or (self._verdict and f"Claude Code says that {self._verdict}")
 
     def advice(self, has_tool: bool) -> list[str]:
-        """What the owner may add so that the agent can keep its notes unasked. We never add it."""
-        names = [verb.name for verb in verbs.in_order(tool_only=True) if "attaches" not in verb.traits]
-        wanted = [TOOL] * self.is_guarded if has_tool else [f"Bash(workface {name}:*)" for name in names]
+        """Say what the owner may add so that the agent can keep its notes unasked. We never add it."""
+        if has_tool:
+            wanted = [TOOL] if self.is_guarded else []
+        else:
+            wanted = [f"Bash(workface {it.name}:*)" for it in verbs.in_order(tool_only=True) if not it.changes_marker]
         rules = ", ".join(json.dumps(rule) for rule in wanted if rule not in self.policy.allow_rules)
-        lines = [
-            f"To let the agent keep its notes without asking you, add to permissions.allow in settings.json: {rules}"
-        ]
-        sandbox = [f"{self.policy.sandbox}, which keeps the agent from writing its notes: {SANDBOX_FIX}."]
-        return lines * bool(rules) + sandbox * bool(self.policy.sandbox and not has_tool)
+        lines = []
+        if rules:
+            purpose = "To let the agent keep its notes without asking you"
+            lines.append(f"{purpose}, add to permissions.allow in settings.json: {rules}")
+        if self.policy.sandbox and not has_tool:
+            lines.append(f"{self.policy.sandbox}, which keeps the agent from writing its notes: {SANDBOX_FIX}.")
+        return lines

@@ -8,9 +8,9 @@ from datetime import datetime
 import msgspec
 from msgspec import Raw, Struct
 
-from workfaced.handover.quotes import Utterance
+from workfaced.conversation.utterance import Utterance
+from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.claude_code.branch import Branch, Link, Shortcut
-from workfaced.session.context import Context
 
 _PASTED = re.compile(r"\s*<pasted_content( id=\"\w+\")?>.*?(?:</pasted_content(?(1)\1)>|\Z)\s*", re.DOTALL)
 # Older hosts give no origin, and then only its first words tell a row that nobody typed.
@@ -66,13 +66,13 @@ class _Row(Link, rename="camel"):
         return bool(self.origin or self.attachment)
 
 
-def read(context: Context, path: str) -> Iterator[Utterance]:
-    """Of the session's own transcript only the owner's words are wanted, so each reading leaves a shortcut to them."""
-    is_own = path == context.transcript
-    known = context.services.records.get(Shortcut, context.session) if is_own else Shortcut()
-    branch = Branch(path, _Row, context.services.timeouts, known)
-    # The host keeps its last reply, and what has followed it.
-    last_reply, owners_rows = None, []
+def read(gatherer: Gatherer, path: str) -> Iterator[Utterance]:
+    """Yield the conversation, the newest first. Of the session's own, a later reading has only the owner's words."""
+    session = gatherer.caller.session if path == gatherer.caller.transcript else None
+    known = gatherer.services.records.get(Shortcut, session)
+    branch = Branch(path, _Row, gatherer.services.timeouts, known)
+    last_reply = None
+    owners_places = []
     for place, row in branch:
         time = row.timestamp.timestamp() if row.timestamp else 0
         if row.type == "assistant":
@@ -80,11 +80,15 @@ def read(context: Context, path: str) -> Iterator[Utterance]:
             yield from _agents(row, time)
         elif not (row.is_meta or row.is_compact_summary or row.copy_of):
             typed = [text for text in _owners(row) if text.strip() and not _NOT_TYPED.match(text)]
-            owners_rows += [place] * bool(typed and last_reply)
+            if typed and last_reply:
+                owners_places.append(place)
             for text in typed:
+                # The host keeps its last reply across a compaction, and what has followed it.
                 yield Utterance("owner", _PASTED.sub(" [pasted content left out] ", text), time, not last_reply)
-    if is_own and last_reply and branch.is_whole and (shortcut := Shortcut(*last_reply, tuple(owners_rows))) != known:
-        context.remember(shortcut)
+    if session and last_reply and branch.is_whole:
+        shortcut = Shortcut(*last_reply, tuple(owners_places))
+        if shortcut != known:
+            gatherer.upkeep.append(shortcut.saved_as(session))
 
 
 def _agents(row: _Row, time: float) -> Iterator[Utterance]:

@@ -7,33 +7,33 @@ from typing import Any
 
 from workface_client import __version__
 from workfaced.errors import REINSTALL, CheckFailed
-from workfaced.hosts.claude_code import earlier_mods, health, program, threshold
+from workfaced.hosts.claude_code import earlier_mods, health, program, settings_file, threshold
 from workfaced.hosts.claude_code.capabilities import Capabilities
-from workfaced.hosts.claude_code.config import PLUGIN_ID, TOOL, dotted, read_settings
+from workfaced.hosts.claude_code.config import PLUGIN_ID, TOOL, dotted
 from workfaced.hosts.claude_code.plugin import Plugin
-from workfaced.hosts.claude_code.program import SettingsFile
-from workfaced.session.context import Context
+from workfaced.pipeline import Pipeline
 
 
 def require_loaded(plugins: dict[str, dict[str, Any]]) -> None:
+    """Raise CheckFailed unless our plugin is in the host's list, is enabled and has no errors."""
     ours = plugins.get(PLUGIN_ID, {})
-    if errors := ours.get("errors"):
+    if ours.get("errors"):
         fix = "If that is `strictKnownMarketplaces` or `blockedMarketplaces`, see docs/administrators.md. " + REINSTALL
-        raise CheckFailed(f"Claude Code does not load {PLUGIN_ID}: {'; '.join(errors)}", fix)
+        raise CheckFailed(f"Claude Code does not load {PLUGIN_ID}: {'; '.join(ours['errors'])}", fix)
     if not ours.get("enabled"):
-        fix = "Look for it under `enabledPlugins` in the project's and the managed settings."
-        raise CheckFailed(f"{PLUGIN_ID} is not installed and enabled", f"{fix * bool(ours)} {REINSTALL}".strip())
+        fix = f"Look for it under `enabledPlugins` in the project's and the managed settings. {REINSTALL}"
+        raise CheckFailed(f"{PLUGIN_ID} is not installed and enabled", fix if ours else REINSTALL)
 
 
 class Doctor:
-    def __init__(self, context: Context, plugin: Plugin, capabilities: Callable[[], Capabilities]) -> None:
-        self._context, self._plugin, self._installed, self._capabilities = (
-            context,
-            plugin,
-            plugin.installed(),
-            capabilities,
-        )
-        self._is_mod = bool(self._installed and self._installed.route == "mod")
+    """Each method that `checks` lists returns what it found, or raises CheckFailed."""
+
+    def __init__(self, pipeline: Pipeline, plugin: Plugin, capabilities: Callable[[], Capabilities]) -> None:
+        self._pipeline = pipeline
+        self._plugin = plugin
+        self._capabilities = capabilities
+        self._installed = plugin.installed()
+        self._is_mod = self._installed is not None and self._installed.route == "mod"
 
     def checks(self) -> dict[str, Callable[[], str]]:
         checks = (self.versions, self.policy, self.plugin, self.route, self.tool, self.other_mods, self.threshold)
@@ -53,7 +53,7 @@ class Doctor:
 
     def plugin(self) -> str:
         require_loaded(self._capabilities().plugins)
-        registered = read_settings(f"{self._plugin.profile}/settings.json").plugin_folder
+        registered = settings_file.read(f"{self._plugin.profile}/settings.json").our_folder
         if not self._installed or registered != str(self._plugin.folder) or self._plugin.changes(self._installed):
             raise CheckFailed(f"{registered or self._plugin.folder} does not match this build", REINSTALL)
         return f"{PLUGIN_ID} in {self._plugin.folder}, for {self._plugin.profile}"
@@ -61,13 +61,15 @@ class Doctor:
     def route(self) -> str:
         if not self._installed:
             raise CheckFailed(f"none in {self._plugin.profile}", REINSTALL)
-        capabilities, found = self._capabilities(), health.of(self._context)
+        capabilities = self._capabilities()
+        found = health.load(self._pipeline)
         capabilities.require_hooks()  # without them neither route works, and to install again would be refused
         if self._is_mod and capabilities.why_no_mod:
             raise CheckFailed(f"mod, but {capabilities.why_no_mod}", REINSTALL)
-        if self._is_mod and found.missing_since and (health.is_missing(self._context) or not capabilities.is_guarded):
+        may_yet_say_hello = capabilities.is_guarded and not found.is_mod_missing(self._pipeline.request.now)
+        if self._is_mod and found.missing_since and not may_yet_say_hello:
             raise CheckFailed(
-                "mod, but the last session ran only the safety net", "Run `workface install --hooks-only`."
+                "mod, but the last session ran only the backup hooks", "Run `workface install --hooks-only`."
             )
         if self._installed.is_for_old_host and not capabilities.why_no_mod:
             return f"hooks, but this Claude Code can now run the panel and the brief. {REINSTALL}"
@@ -75,8 +77,9 @@ class Doctor:
 
     def tool(self) -> str:
         capabilities = self._capabilities()
-        refusal = capabilities.policy.tool_off or health.of(self._context).tool_refusal
-        advice = " ".join(capabilities.advice(has_tool := self._is_mod and not refusal))
+        refusal = capabilities.policy.tool_off or health.load(self._pipeline).tool_refusal
+        has_tool = self._is_mod and not refusal
+        advice = " ".join(capabilities.advice(has_tool))
         if has_tool:
             return f"{TOOL}. {advice}".strip()
         found = f"none, since {refusal if self._is_mod else 'this is the hook route'}; the agent uses the CLI"
@@ -87,15 +90,17 @@ class Doctor:
         return f"{found}. {advice}".strip()
 
     def other_mods(self) -> str:
-        if found := earlier_mods.conflicts(SettingsFile()):
+        found = earlier_mods.conflicts(settings_file.read_to_edit())
+        if found:
             raise CheckFailed(" ".join(harm for harm, _ in found), "Run: " + "; ".join(fix for _, fix in found))
         return "none that overlaps"
 
     def threshold(self) -> str:
+        request = self._pipeline.request
+        if request.settings.compact_threshold:
+            return f"{request.settings.compact_threshold:,} tokens, from the setting compact_threshold"
         if self._is_mod:
             return "the mod asks Claude Code for it in each session"
-        if tokens := self._context.settings.compact_threshold:
-            return f"{tokens:,} tokens, from the setting compact_threshold"
-        model = str(SettingsFile().values.get("model", ""))
-        found = threshold.threshold(os.environ, self._context.home, os.getcwd(), model, None)
+        model = str(settings_file.read_to_edit().get("model") or "")
+        found = threshold.threshold(os.environ, request.home, os.getcwd(), model, None)
         return f"{found.tokens:,} tokens, from {found.source}"

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from workfaced import settings
-from workfaced.hosts.claude_code import ClaudeCode
+from workfaced.hosts.claude_code import options
 from workfaced.hosts.claude_code.config import PLUGIN_ID
-from workfaced.hosts.claude_code.program import SettingsFile
+from workfaced.hosts.claude_code.settings_file import SettingsFile
+from workfaced.settings import Settings
+from workfaced.store.shared.config import Config
 
 _RENAMED = {
     "timeoutSeconds": "brief_timeout_seconds",
@@ -19,7 +20,7 @@ def _is_predecessor(plugin: str) -> bool:
 
 
 def conflicts(file: SettingsFile) -> list[tuple[str, str]]:
-    """For each that is enabled, the harm and the command that ends it."""
+    """Return, for each earlier mod that is enabled, the harm that it does and the command that ends it."""
     found = []
     for plugin, is_enabled in file.table("enabledPlugins").items():
         if is_enabled and _is_predecessor(plugin):
@@ -28,29 +29,35 @@ def conflicts(file: SettingsFile) -> list[tuple[str, str]]:
     return found
 
 
-def _as_ours(options: dict[str, Any]) -> dict[str, Any]:
-    same = [name for name in options if name in ("status_line", "auto_attach") or name.startswith("color_")]
-    ours = {_RENAMED.get(name, name): options[name] for name in options if name in _RENAMED or name in same}
-    if (minutes := options.get("idleMinutes")) in (0, "0"):  # which there means off
+def _as_ours(theirs: dict[str, Any]) -> dict[str, Any]:
+    """Translate an earlier mod's options into our settings."""
+    ours = {}
+    for name, value in theirs.items():
+        if name in (*_RENAMED, "status_line", "auto_attach") or name.startswith("color_"):
+            ours[_RENAMED.get(name, name)] = value
+    minutes = theirs.get("idleMinutes")
+    if minutes in (0, "0"):  # which there means off
         return ours
     if minutes:
         ours |= {"idle_minutes": minutes, "when_idle": "tell"}
-    return ours | ({"when_idle": "compact"} if options.get("idleCompact") in (True, "true") else {})
+    if theirs.get("idleCompact") in (True, "true"):
+        ours["when_idle"] = "compact"
+    return ours
 
 
 def carry_over(file: SettingsFile) -> list[str]:
-    """Copies their options to ours, where ours are unset, and says what it did."""
-    ours = file.table("pluginConfigs", PLUGIN_ID, "options")
+    """Copy their options to ours, where ours are unset, and return lines that say what was done."""
+    ours = file.our_options
     carried: dict[str, Any] = {}
     report: list[str] = []
     for plugin in filter(_is_predecessor, file.table("pluginConfigs")):
         for key, value in _as_ours(file.table("pluginConfigs", plugin, "options")).items():
             if key in ours or value == "":
                 continue
-            checked, problems = settings.overlay(settings.Settings(), {key: value}, plugin, ClaudeCode.theme_keys)
-            report += problems
-            if not problems:
-                carried[key] = getattr(checked, key)
+            checked = options.apply(Config(Settings(), ()), {key: value}, plugin)
+            report += checked.problems
+            if not checked.problems:
+                carried[key] = getattr(checked.settings, key)
     if carried:
         file.values.setdefault("pluginConfigs", {}).setdefault(PLUGIN_ID, {})["options"] = ours | carried
         file.save()

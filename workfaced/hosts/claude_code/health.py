@@ -3,21 +3,18 @@
 from msgspec import structs
 
 from workfaced.hosts.claude_code import config, policy
-from workfaced.hosts.claude_code.plugin import Plugin
-from workfaced.session.context import Context
+from workfaced.hosts.claude_code.plugin import Installed, Plugin
+from workfaced.pipeline import Pipeline
 from workfaced.store.local.records import Record
 
-# By then a mod that runs has said hello. The net's SessionStart comes before that.
+# By then a mod that runs has said hello. The backup hooks' SessionStart comes before that.
 HELLO_SECONDS = 10
-_WITHOUT_MOD = (
-    "so there is no /workface, tool or panel; notes still arrive. `workface install{}` gives you all but the panel."
-)
+_WITHOUT_MOD = "so there is no /workface, tool or panel; notes still arrive. `{}` gives you all but the panel."
 
 
 class ModHealth(Record, frozen=True):
     kind = "ModHealth"
-
-    # When a session began of which only the net has spoken; 0 if the mod has since.
+    # When a session began of which only the backup hooks have spoken; 0 if the mod has since.
     missing_since: float = 0
     # Whether the organisation's guard is seated. Compactions then pass the mod by.
     is_guarded: bool = False
@@ -25,40 +22,57 @@ class ModHealth(Record, frozen=True):
     # The last thing that the owner was told, so that each is told once.
     told: str = ""
 
-
-def profile(context: Context) -> str:
-    return config.config_dir(context.envelope.env, context.home)
-
-
-def of(context: Context) -> ModHealth:
-    return context.services.records.get(ModHealth, profile(context))
+    def is_mod_missing(self, now: float) -> bool:
+        return bool(self.missing_since) and now - self.missing_since > HELLO_SECONDS
 
 
-def save(context: Context, health: ModHealth) -> None:
-    if health != of(context):
-        context.services.records.put(profile(context), health)
+def profile(pipeline: Pipeline) -> str:
+    return config.config_dir(pipeline.request.env, pipeline.request.home)
 
 
-def at_session_start(context: Context, is_net: bool) -> tuple[str, ...]:
-    """Notes that hooks have begun a session, and returns what the owner has yet to hear of the installation."""
-    health, installed = of(context), Plugin(context.services.places, profile(context), context.home).installed()
-    version, notice = config.version_in(context.envelope.env.get("AI_AGENT", "")), ""
-    if not is_net:
-        if installed and installed.is_for_old_host and version >= config.FIRST_WITH_MOD:
-            notice = (
-                f"Claude Code {config.dotted(version)} can run the panel and the brief. `workface install` adds them."
-            )
-    elif version and version < config.FIRST_WITH_MOD:
-        notice = f"Claude Code {config.dotted(version)} is too old for the mod, {_WITHOUT_MOD.format('')}"
-    elif (rules := policy.read(profile(context), context.cwd)).mods_off:
-        notice = f"{rules.mods_off}, {_WITHOUT_MOD.format('')}"
-    elif not (rules.is_managed or health.is_guarded or (installed and installed.is_guarded)) or is_missing(context):
-        notice = f"Claude Code is not running the workface mod, {_WITHOUT_MOD.format(' --hooks-only')}"
-    since = health.missing_since or context.now if is_net else 0
-    save(context, structs.replace(health, missing_since=since, told=notice or health.told))
-    return (notice,) if notice and notice != health.told else ()
+def installed(pipeline: Pipeline) -> Installed | None:
+    return Plugin.of(pipeline.services.places, profile(pipeline), pipeline.request.home).installed()
 
 
-def is_missing(context: Context) -> bool:
-    health = of(context)
-    return bool(health.missing_since) and context.now - health.missing_since > HELLO_SECONDS
+def load(pipeline: Pipeline) -> ModHealth:
+    return pipeline.services.records.get(ModHealth, profile(pipeline))
+
+
+def save(pipeline: Pipeline, health: ModHealth) -> None:
+    if health != load(pipeline):
+        pipeline.save(health, profile(pipeline))
+
+
+def at_session_start(pipeline: Pipeline, cwd: str | None, is_backup: bool) -> str:
+    """Record that hooks have begun a session, and return what the owner has yet to hear of the installation."""
+    health = load(pipeline)
+    version = config.version_in(pipeline.request.env.get("AI_AGENT", ""))
+    if is_backup:
+        notice = _why_the_mod_is_silent(pipeline, health, version, cwd)
+        missing_since = health.missing_since or pipeline.request.now
+    else:
+        notice = _offer_of_the_mod(pipeline, version)
+        missing_since = 0
+    save(pipeline, structs.replace(health, missing_since=missing_since, told=notice or health.told))
+    return "" if notice == health.told else notice
+
+
+def _offer_of_the_mod(pipeline: Pipeline, version: tuple[int, ...]) -> str:
+    record = installed(pipeline)
+    if record and record.is_for_old_host and version >= config.FIRST_WITH_MOD:
+        return f"Claude Code {config.dotted(version)} can run the panel and the brief. `workface install` adds them."
+    return ""
+
+
+def _why_the_mod_is_silent(pipeline: Pipeline, health: ModHealth, version: tuple[int, ...], cwd: str | None) -> str:
+    """Return the reason for the owner; or nothing if a guard explains it, and the mod may yet say hello."""
+    if version and version < config.FIRST_WITH_MOD:
+        return f"Claude Code {config.dotted(version)} is too old for the mod, {_WITHOUT_MOD.format('workface install')}"
+    rules = policy.read(profile(pipeline), cwd)
+    if rules.mods_off:
+        return f"{rules.mods_off}, {_WITHOUT_MOD.format('workface install')}"
+    record = installed(pipeline)
+    may_be_guarded = rules.is_managed or health.is_guarded or (record and record.is_guarded)
+    if may_be_guarded and not health.is_mod_missing(pipeline.request.now):
+        return ""
+    return f"Claude Code is not running the workface mod, {_WITHOUT_MOD.format('workface install --hooks-only')}"

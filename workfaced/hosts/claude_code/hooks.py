@@ -1,207 +1,187 @@
-"""Command hooks: the whole of the hook route, the safety net behind the mod, and the status line."""
+"""Command hooks: the whole of the hook route, the backup behind the mod, and the status line."""
 
 import re
 from collections.abc import Callable
-from typing import Any
 
-from msgspec import Raw, Struct, structs
+from msgspec import structs
 
 from workfaced.errors import Refusal
-from workfaced.handover.brief import Brief
 from workfaced.hosts import command_hooks, slash
-from workfaced.hosts.claude_code import config, health, parts, policy, previous_session, relay, threshold, transcript
-from workfaced.hosts.claude_code.part_cache import PartCache
+from workfaced.hosts.claude_code import (
+    config,
+    health,
+    part_cache,
+    parts,
+    policy,
+    previous_session,
+    relay,
+    running,
+    threshold,
+    transcript,
+)
+from workfaced.hosts.claude_code.config import BACKUP_FLAG
+from workfaced.hosts.claude_code.hook_payload import Payload
 from workfaced.notes.document import digest_of
 from workfaced.notes.mark import SUMMARIZER_LABEL
-from workfaced.protocol import Id
-from workfaced.session import compaction, view
-from workfaced.session.context import Abilities, Context
-from workfaced.session.delivery import Delivery, deliver
-from workfaced.session.reminders import Fill, at_turn, for_subagent
-from workfaced.session.workface import Workface
+from workfaced.pipeline import Pipeline
+from workfaced.processes import environment_at_start
+from workfaced.session import events
+from workfaced.session.caller import Abilities, Caller
+from workfaced.session.compaction import wants_brief
+from workfaced.session.outcome import NOTHING, Outcome, tell_owner
+from workfaced.tranche.status import session_status_line
 
-EDITING_TOOLS = ("Edit", "Write", "MultiEdit")
-_FAILURE = re.compile(rb'"(?!(The file|File created|Applied) )')
 SANDBOX_FIX = 'add "workface *" to `sandbox.excludedCommands` in settings.json'
 ABILITIES = Abilities(
     name=config.NAME,
     route="hooks",
-    summarizer_units=parts.HOOK_CAP,
+    summarizer_limit=parts.HOOK_CAP,
     sandbox_advice=f"If the Bash sandbox is on, ask the owner to {SANDBOX_FIX}.",
 )
 
 
-class _ContextWindow(Struct):
-    context_window_size: int | None = None
-
-
-class _Target(Struct):
-    file_path: Any = None
-
-
-class _ToolCall(Struct):
-    tool_name: str = ""
-    tool_input: _Target | str | None = None
-    tool_response: Raw = Raw()
-
-    @property
-    def has_edited(self) -> bool:
-        return self.tool_name in EDITING_TOOLS and not _FAILURE.match(self.tool_response)
-
-
-class Payload(Struct):
-    """The fields that we use. The rest, prompts and tool output among them, are skipped unread."""
-
-    session_id: Id
-    hook_event_name: str = ""
-    cwd: str | None = None
-    agent_id: str | None = None
-    transcript_path: str = ""
-    source: str = ""
-    trigger: str = ""
-    custom_instructions: str | None = None
-    compact_summary: str = ""
-    command_name: str = ""
-    command_args: str = ""
-    model: str | dict[str, Any] | None = None
-    context_window: _ContextWindow | None = None
-    tool_calls: list[_ToolCall] = []
-    # The mod adds these: that it has the event in hand; or else that it runs, and the brief that it cannot deliver.
-    workface_mod: bool = False
-    workface_mod_runs: bool = False
-    workface_brief: Brief | None = None
-
-
-def status_line(context: Context, body: bytes) -> bytes:
+def status_line(pipeline: Pipeline, body: bytes) -> bytes:
     payload = command_hooks.decode(body, Payload)
-    context.session, context.cwd = payload.session_id, payload.cwd
-    return f"{line}\n".encode() if (line := view.status_text(context)) else b""
+    line = session_status_line(pipeline.gatherer(Caller(host=ABILITIES, session=payload.session_id, cwd=payload.cwd)))
+    return f"{line}\n".encode() if line else b""
 
 
-def respond(context: Context, body: bytes) -> bytes:
-    """Exactly what the hook is to print."""
-    return _Hook(context, body).respond()
+def respond(pipeline: Pipeline, body: bytes) -> bytes:
+    """Return exactly what the hook is to print."""
+    payload = command_hooks.decode(body, Payload)
+    part, is_backup = _parse_arguments(pipeline.request.args)
+    # A subagent's hooks carry its parent's session id.
+    is_inside_subagent = payload.agent_id and payload.hook_event_name != "SubagentStart"
+    if is_inside_subagent or payload.workface_mod:
+        return b""
+    host = ABILITIES
+    if is_backup:
+        host = structs.replace(host, route="net", tool=config.TOOL if _mod_gives_tool(pipeline, payload) else "")
+    caller = Caller(host=host, session=payload.session_id, cwd=payload.cwd, transcript=payload.transcript_path)
+    previous_session.follow_parent(pipeline, caller)
+    return _Hook(pipeline, caller, payload, is_backup).respond(part, body)
+
+
+def _parse_arguments(arguments: tuple[str, ...]) -> tuple[int | None, bool]:
+    """Return the index of the part that this hook is for, if any, and whether it is a backup hook."""
+    part = None
+    for argument in arguments:
+        if re.fullmatch(rf"--part=[1-{parts.PARTS}]", argument):
+            part = int(argument[-1]) - 1
+        elif argument != BACKUP_FLAG:
+            raise Refusal(f"Unknown argument {argument[:40]!r}. Usage: workface-hook [status | --part=N]")
+    return part, BACKUP_FLAG in arguments
+
+
+def _mod_gives_tool(pipeline: Pipeline, payload: Payload) -> bool:
+    """Return whether the agent has our tool, although this event has come to a backup hook."""
+    found = health.load(pipeline)
+    if found.tool_refusal:
+        return False
+    if payload.workface_mod_runs or (payload.agent_id and not found.missing_since):
+        return True
+    rules = policy.read(health.profile(pipeline), None)
+    if rules.mods_off or rules.tool_off or found.is_mod_missing(pipeline.request.now):
+        return False
+    return rules.is_managed or found.is_guarded
 
 
 class _Hook:
-    def __init__(self, context: Context, body: bytes) -> None:
-        self._context, self._envelope, self._body = context, context.envelope, body
-        self._payload = command_hooks.decode(body, Payload)
-        self._part: int | None = None
-        self._is_net = False
-        context.session, context.cwd, context.host = self._payload.session_id, self._payload.cwd, ABILITIES
-        context.transcript = self._payload.transcript_path
-        for argument in context.envelope.args:
-            if argument == "--net":
-                self._is_net = True
-            elif re.fullmatch(rf"--part=[1-{parts.PARTS}]", argument):
-                self._part = int(argument[-1]) - 1
-            else:
-                raise Refusal(f"Unknown argument {argument[:40]!r}. Usage: workface-hook [status | --part=N]")
+    def __init__(self, pipeline: Pipeline, caller: Caller, payload: Payload, is_backup: bool) -> None:
+        self._pipeline = pipeline
+        self._caller = caller
+        self._payload = payload
+        self._is_backup = is_backup
 
-    def respond(self) -> bytes:
-        # A subagent's hooks carry its parent's session id.
-        is_subagents_start = self._payload.hook_event_name == "SubagentStart"
-        if (self._payload.agent_id and not is_subagents_start) or self._payload.workface_mod:
-            return b""
-        context = self._context
-        if self._is_net:
-            context.host = structs.replace(ABILITIES, route="net", tool=config.TOOL if self._has_tool() else "")
-        previous_session.follow_parent(context)
-        match self._payload.hook_event_name:
+    def respond(self, part: int | None, body: bytes) -> bytes:
+        payload = self._payload
+        match payload.hook_event_name:
             case "SessionStart":
-                return self._in_parts(self._session_start)
-            case "SessionEnd":
-                previous_session.end(context)
+                return self._in_parts(self._session_start, part, body)
             case "PreCompact":
-                return self._pre_compact().encode()
+                return self._pre_compact().summarizer_instructions.encode()
             case "PostCompact":
-                warning = compaction.leak_warning(self._context, self._payload.compact_summary)
-                return self._output(Delivery("", (warning,) if warning else ()))
-            case "UserPromptSubmit" | "PostToolBatch" | "PostToolUse" as event:
-                inputs = (call.tool_input for call in self._payload.tool_calls if call.has_edited)
-                edited = [str(given.file_path) for given in inputs if isinstance(given, _Target)]
-                return self._output(at_turn(context, self._fill, event == "UserPromptSubmit", edited))
+                return self._render(self._run(events.SummaryWritten(payload.compact_summary)))
+            case "UserPromptSubmit":
+                return self._render(self._run(events.Prompted()))
+            case "PostToolBatch":
+                return self._render(self._run(events.ToolFinished(payload.edited_paths)))
             case "SubagentStart":
-                return self._output(Delivery(for_subagent(context)))
-            case "UserPromptExpansion" if self._payload.command_name in ("workface", "workface:workface"):
-                if slash.hands_over(self._payload.command_args):
-                    return self._in_parts(self._command)
-                return b"" if self._part else self._output(self._command())
+                return self._render(self._run(events.SubagentStarted()))
+            case "UserPromptExpansion" if payload.command_name in ("workface", "workface:workface"):
+                if slash.hands_over(payload.command_args):
+                    return self._in_parts(self._command, part, body)
+                return b"" if part else self._render(self._command())
+            case "SessionEnd":
+                previous_session.end(self._pipeline, self._caller)
         return b""
 
-    def _has_tool(self) -> bool:
-        context, found = self._context, health.of(self._context)
-        if self._payload.workface_mod_runs or (self._payload.agent_id and not found.missing_since):
-            return not found.tool_refusal
-        rules = policy.read(health.profile(context), None)
-        is_passed_by = rules.is_managed or found.is_guarded
-        return is_passed_by and not (
-            rules.mods_off or rules.tool_off or found.tool_refusal or health.is_missing(context)
-        )
+    def _run(self, event: events.Event) -> Outcome:
+        return self._pipeline.run(self._caller, event, self._fill)
 
-    def _session_start(self) -> Delivery:
-        context, payload = self._context, self._payload
+    def _session_start(self) -> Outcome:
+        pipeline = self._pipeline
+        payload = self._payload
         if payload.source == "compact":
-            delivery = deliver(context, "compaction", payload.workface_brief or relay.collect(context))
-            relay.clear(context)
-            return delivery
-        previous = previous_session.previous_in_process(context, payload.source)
-        delivery = previous_session.start(context, payload.source, payload.transcript_path, previous)
-        notices = () if payload.workface_mod_runs else health.at_session_start(context, self._is_net)
-        return Delivery(delivery.for_agent, (*delivery.for_owner, *notices))
+            slot = relay.Relay(pipeline, payload.session_id)
+            outcome = self._run(events.Compacted(payload.workface_brief or slot.collect()))
+            slot.clear()
+            return outcome
+        previous = previous_session.previous_in_process(pipeline, payload.source)
+        outcome = previous_session.start(pipeline, self._caller, payload.source, previous)
+        if payload.workface_mod_runs:
+            return outcome
+        return outcome + tell_owner(health.at_session_start(pipeline, payload.cwd, self._is_backup))
 
-    def _pre_compact(self) -> str:
-        context = self._context
+    def _pre_compact(self) -> Outcome:
+        pipeline = self._pipeline
         if SUMMARIZER_LABEL in (self._payload.custom_instructions or ""):
-            return ""
-        is_guarded = self._is_net and health.of(context).is_guarded and not health.is_missing(context)
-        brief = relay.ask(context) if is_guarded and compaction.wants_brief(context) else None
-        workface = Workface.attached(context)
-        # For an unattached session, the mod's silence is no sign that it has failed.
-        if self._is_net and not (workface or brief):
-            return ""
-        # After a manual /compact the host copies this output into the new context.
-        if self._payload.trigger == "manual":
-            return compaction.instructions_quoting_nothing(context, workface, brief)
-        return compaction.instructions(context, workface, brief=brief)
+            return NOTHING  # the mod has instructed the summarizer
+        brief = None
+        if self._is_backup:
+            is_attached = pipeline.gatherer(self._caller).attached_quietly() is not None
+            found = health.load(pipeline)
+            is_guarded = found.is_guarded and not found.is_mod_missing(pipeline.request.now)
+            if is_guarded and wants_brief(pipeline.request.settings, is_attached):
+                brief = relay.Relay(pipeline, self._payload.session_id).ask()
+            if not (is_attached or brief):
+                return NOTHING  # for an unattached session, the mod's silence is no sign that it has failed
+        is_manual = self._payload.trigger == "manual"
+        return self._run(events.CompactionStarting(brief=brief, is_copied_to_context=is_manual))
 
-    def _command(self) -> Delivery:
-        arguments = self._payload.command_args.strip()
-        self._context.actor = slash.typist(
-            int(pid) if (pid := self._envelope.env.get("CLAUDE_PID", "")).isdecimal() else 0
-        )
-        result = slash.run(self._context, arguments or "status")
-        pointer = (
-            () if arguments else ("`workface show` in a terminal shows the notes; `/workface help` lists the verbs.",)
-        )
-        return Delivery(result.handover, (result.text, *pointer))
+    def _command(self) -> Outcome:
+        # No payload says whether a command was typed.
+        hosts_environment = environment_at_start(running.host_pid(self._pipeline.request.env))
+        caller = slash.with_actor(self._caller, False, hosts_environment)
+        outcome = slash.run(self._pipeline, caller, self._payload.command_args)
+        if self._payload.command_args.strip():
+            return outcome
+        return outcome + tell_owner("`workface show` in a terminal shows the notes; `/workface help` lists the verbs.")
 
-    def _fill(self) -> Fill | None:
-        context, payload, env = self._context, self._payload, self._envelope.env
-        if not (reply := transcript.last_reply(payload.transcript_path, context.services.timeouts)):
+    def _fill(self) -> events.Fill | None:
+        payload = self._payload
+        request = self._pipeline.request
+        reply = transcript.last_reply(payload.transcript_path, self._pipeline.services.timeouts)
+        if not reply:
             return None
-        if context.settings.compact_threshold:
-            return Fill(reply.tokens, context.settings.compact_threshold)
         model = payload.model if isinstance(payload.model, str) else reply.model
         window = payload.context_window.context_window_size if payload.context_window else None
-        project = env.get("CLAUDE_PROJECT_DIR") or payload.cwd
-        return Fill(reply.tokens, threshold.threshold(env, context.home, project, model, window).tokens)
+        project = request.env.get("CLAUDE_PROJECT_DIR") or payload.cwd
+        return events.Fill(reply.tokens, threshold.threshold(request.env, request.home, project, model, window).tokens)
 
-    def _in_parts(self, make: Callable[[], Delivery]) -> bytes:
-        if self._part is None:
-            return self._output(make())
-        context = self._context
-        readings = PartCache(context.services.scratch, context.services.timeouts)
-        with readings.shared(digest_of(self._body), self._part, self._envelope.id, context.on_delivery) as replies:
-            if not replies:
-                delivery = make()
-                context.take_as_delivered()  # the other hooks deliver this reading, whatever becomes of our own reply
-                context.services.database.later(readings.prune)
-                first, *later = parts.split(delivery.for_agent, context.now)
-                replies += map(self._output, [Delivery(first, delivery.for_owner), *map(Delivery, later)])
-        return replies[self._part] if self._part < len(replies) else b""
+    def _in_parts(self, run: Callable[[], Outcome], part: int | None, body: bytes) -> bytes:
+        """Answer one of the hooks among which a hand-over is split. The first to arrive runs the event for all."""
+        if part is None:
+            return self._render(run())
 
-    def _output(self, delivery: Delivery) -> bytes:
+        def render_all() -> list[bytes]:
+            outcome = run()
+            first, *later = parts.split(outcome.for_agent, self._pipeline.request.now)
+            outcomes = [structs.replace(outcome, for_agent=first), *(Outcome(for_agent=text) for text in later)]
+            return [self._render(it) for it in outcomes]
+
+        return part_cache.take(self._pipeline, digest_of(body), part, render_all)
+
+    def _render(self, outcome: Outcome) -> bytes:
         event = self._payload.hook_event_name
-        return command_hooks.output(event, delivery, is_command=event == "UserPromptExpansion")
+        return command_hooks.output(event, outcome, is_command=event == "UserPromptExpansion")

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from msgspec import structs
@@ -17,15 +17,15 @@ from workfaced.hosts.claude_code import earlier_mods, program
 from workfaced.hosts.claude_code.capabilities import Capabilities
 from workfaced.hosts.claude_code.config import MARKETPLACE, PLUGIN_ID, config_dir
 from workfaced.hosts.claude_code.doctor import Doctor, require_loaded
-from workfaced.hosts.claude_code.plugin import Installed, Plugin, Route
-from workfaced.hosts.claude_code.program import SettingsFile
-from workfaced.session.context import Context
+from workfaced.hosts.claude_code.plugin import Installed, Plugin, Route, migrate_record
+from workfaced.hosts.claude_code.settings_file import read_to_edit
+from workfaced.pipeline import Pipeline
 
 
 class ClaudeSetup(Setup):
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._plugin = Plugin(places, os.path.abspath(config_dir(os.environ, places.home())), places.home())
+        self._plugin = Plugin.of(places, os.path.abspath(config_dir(os.environ, places.home())), places.home())
 
     @cached_property
     def _capabilities(self) -> Capabilities:
@@ -38,7 +38,7 @@ class ClaudeSetup(Setup):
         return bool(Plugin.all(self._places))
 
     def require_installable(self) -> None:
-        SettingsFile()
+        read_to_edit()
         if not program.is_on_path():
             raise Refusal(
                 "`claude` is not on PATH, so nothing was changed. Install Claude Code "
@@ -46,40 +46,49 @@ class ClaudeSetup(Setup):
             )
         self._capabilities.require_hooks()
 
-    def install(self, hooks_only: bool, status_line: bool) -> Iterator[str]:
-        capabilities, before = self._capabilities, self._plugin.installed()
+    def install(self, flags: Collection[str]) -> Iterator[str]:
+        capabilities = self._capabilities
+        hooks_only = "hooks-only" in flags
         route: Route = "hooks" if hooks_only or capabilities.why_no_mod else "mod"
         if capabilities.why_no_mod and not hooks_only:
             yield f"{capabilities.why_no_mod}, so this uses hooks only."
-        self._plugin.folder = self._plugin.own_folder
-        line, is_for_old_host = before.status_line if before else "", capabilities.is_old and not hooks_only
-        installed = Installed(route, line, self._plugin.profile, is_for_old_host, capabilities.is_guarded)
-        is_rendered = self._plugin.render(installed)
-        if is_registered := self._register():
+        before = self._plugin.installed()
+        installed = Installed(
+            route=route,
+            status_line=before.status_line if before else "",
+            profile=self._plugin.profile,
+            is_for_old_host=capabilities.is_old and not hooks_only,
+            is_guarded=capabilities.is_guarded,
+        )
+        was_rendered = self._plugin.render(installed)
+        was_registered = self._register()
+        if was_registered:
             yield f"Installed the plugin {PLUGIN_ID} ({route} route) from {self._plugin.folder}."
+        elif was_rendered:
+            yield f"Updated the plugin ({route} route)."
         else:
-            yield (
-                f"Updated the plugin ({route} route)." if is_rendered else f"The plugin is up to date ({route} route)."
-            )
+            yield f"The plugin is up to date ({route} route)."
         require_loaded(program.plugins())
+
         if not before:
-            yield from earlier_mods.carry_over(SettingsFile())
-        for harm, fix in earlier_mods.conflicts(SettingsFile()):
+            yield from earlier_mods.carry_over(read_to_edit())
+        for harm, fix in earlier_mods.conflicts(read_to_edit()):
             yield f"{harm} Run: {fix}"
-        yield from self._set_status_line(installed, is_asked=status_line)
+        yield from self._set_status_line(installed, is_asked="status-line" in flags)
         if route == "mod" and capabilities.policy.tool_off:
             yield f"{capabilities.policy.tool_off}, so the agent gets no tool, and is taught the `workface` command."
         yield from capabilities.advice(has_tool=route == "mod" and not capabilities.policy.tool_off)
-        if is_rendered or is_registered:
+        if was_rendered or was_registered:
             yield "In sessions that are open, run /reload-plugins. Then `/workface start` begins notes."
 
     def uninstall(self) -> Iterator[str]:
-        file, installed = SettingsFile(), self._plugin.installed() or Installed()
+        file = read_to_edit()
+        installed = self._plugin.installed() or Installed()
         has_plugin = PLUGIN_ID in file.table("enabledPlugins")
         has_marketplace = MARKETPLACE in file.table("extraKnownMarketplaces")
         if (has_plugin or has_marketplace) and not program.is_on_path():
             raise Refusal("`claude` is not on PATH, so nothing was changed. It is needed to remove the plugin.")
-        if installed.status_line and file.table("statusLine").get("command") == installed.status_line:
+        if installed.status_line and file.get("statusLine", "command") == installed.status_line:
             del file.values["statusLine"]
             file.save()
             yield f"Removed our status line from {file.path}."
@@ -88,8 +97,10 @@ class ClaudeSetup(Setup):
             yield f"Removed the plugin {PLUGIN_ID}. Open sessions report failed hooks until you run /reload-plugins."
         if has_marketplace:
             program.run("plugin", "marketplace", "remove", MARKETPLACE)
-        if installed.profile in ("", self._plugin.profile) or self._plugin.folder == self._plugin.own_folder:
-            shutil.rmtree(self._plugin.folder, ignore_errors=True)
+        shutil.rmtree(self._plugin.folder, ignore_errors=True)
+
+    def migrate(self) -> None:
+        migrate_record(self._places)
 
     def refresh(self) -> None:
         for plugin in Plugin.all(self._places):
@@ -101,33 +112,35 @@ class ClaudeSetup(Setup):
         payload = json.dumps({"session_id": session, "hook_event_name": "SessionStart", "source": "compact"})
         return run_adapter([hook["command"], *hook["args"]], payload)
 
-    def checks(self, context: Context) -> dict[str, Callable[[], str]]:
-        return Doctor(context, self._plugin, lambda: self._capabilities).checks()
+    def checks(self, pipeline: Pipeline) -> dict[str, Callable[[], str]]:
+        return Doctor(pipeline, self._plugin, lambda: self._capabilities).checks()
 
     def _register(self) -> bool:
-        """False if it was registered and enabled already."""
-        file, folder = SettingsFile(), str(self._plugin.folder)
-        registered_at = file.table("extraKnownMarketplaces", MARKETPLACE, "source").get("path")
-        if registered_at == folder and file.table("enabledPlugins").get(PLUGIN_ID):
+        """Have Claude Code install and enable the plugin. Return False if it had done both already."""
+        before = read_to_edit()
+        folder = str(self._plugin.folder)
+        if before.our_folder == folder and before.get("enabledPlugins", PLUGIN_ID):
             return False
-        if registered_at not in (None, folder):
+        if before.our_folder not in (None, folder):
             program.run("plugin", "marketplace", "remove", MARKETPLACE)
         program.run("plugin", "marketplace", "add", folder)
         program.run("plugin", "install", PLUGIN_ID)
-        if not SettingsFile().table("enabledPlugins").get(PLUGIN_ID):
+        if not read_to_edit().get("enabledPlugins", PLUGIN_ID):
             program.run("plugin", "enable", PLUGIN_ID)
-        options, now = file.table("pluginConfigs", PLUGIN_ID), SettingsFile()
-        if options and not now.table("pluginConfigs", PLUGIN_ID):  # they went with the old marketplace
-            now.values.setdefault("pluginConfigs", {})[PLUGIN_ID] = options
-            now.save()
+        options = before.table("pluginConfigs", PLUGIN_ID)
+        after = read_to_edit()
+        if options and not after.table("pluginConfigs", PLUGIN_ID):  # they went with the old marketplace
+            after.values.setdefault("pluginConfigs", {})[PLUGIN_ID] = options
+            after.save()
         return True
 
     def _set_status_line(self, installed: Installed, is_asked: bool) -> Iterator[str]:
-        file, command = SettingsFile(), shlex.join(client_command(self._plugin.places, "hook", "status"))
-        current = file.table("statusLine").get("command")
-        if (is_asked and not file.values.get("statusLine")) or (
-            current and current in (command, installed.status_line)
-        ):
+        """Set ours if it is asked for and the place is free, and keep it current if it is there."""
+        file = read_to_edit()
+        command = shlex.join(client_command(self._places, "hook", "status"))
+        current = file.get("statusLine", "command")
+        is_ours = current and current in (command, installed.status_line)
+        if is_ours or (is_asked and not file.get("statusLine")):
             self._plugin.render(structs.replace(installed, status_line=command))
             if current != command:
                 file.values["statusLine"] = file.table("statusLine") | {"type": "command", "command": command}

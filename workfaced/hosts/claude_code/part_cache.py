@@ -1,10 +1,10 @@
-"""Lets the hooks of one event, which are separate processes, share one reading of the notes."""
+"""Lets the hooks of one event, which are separate processes, share one hand-over. They meet in a locked file."""
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,8 @@ from msgspec import Struct
 from workfaced import files
 from workfaced.errors import Retry
 from workfaced.hosts.claude_code.parts import PARTS
-from workfaced.store.local.applied_requests import remove_older
+from workfaced.pipeline import Pipeline
+from workfaced.session.effects import RemoveFile, pack, unpack
 from workfaced.timeouts import Timeouts
 
 _FRESH_SECONDS = 15
@@ -22,46 +23,61 @@ _FRESH_SECONDS = 15
 class _Shared(Struct):
     made_at: float
     replies: list[bytes]
+    # What is true once the first part has been delivered, packed.
+    on_delivery: bytes
     # The id of the request that has taken each reply.
     takers: dict[int, str]
 
 
-class PartCache:
-    def __init__(self, folder: Path, timeouts: Timeouts) -> None:
-        self._folder = folder
-        self._timeouts = timeouts
+def take(pipeline: Pipeline, event_digest: str, part: int, render_all: Callable[[], list[bytes]]) -> bytes:
+    """Return one part's reply. If no other hook of the event has been here yet, `render_all` makes them all."""
+    path = pipeline.services.scratch / event_digest
+    file = _open(path)
+    if not file:
+        return _reply(render_all(), part)  # parts from separate readings of the notes are better than none
+    with file:
+        _lock(file, pipeline.services.timeouts)
+        shared = _decode(file.read())
+        request_id = pipeline.request.id
+        # Two compactions in one turn send identical payloads, so a part that is asked for again means a new event.
+        if not shared or shared.takers.get(part, request_id) != request_id:
+            shared = _Shared(time.time(), render_all(), pack(pipeline.on_delivery), {})
+            pipeline.on_delivery.clear()
+            _prune(path.parent)
+        shared.takers[part] = request_id
+        with suppress(OSError):
+            file.truncate(os.pwrite(file.fileno(), msgspec.msgpack.encode(shared), 0))
+    if part == 0:
+        pipeline.on_delivery += unpack(shared.on_delivery)
+    if len(shared.takers) == PARTS:
+        pipeline.on_delivery.append(RemoveFile(str(path)))  # it may quote the owner
+    return _reply(shared.replies, part)
 
-    @contextmanager
-    def shared(
-        self, event: str, part: int, request_id: str, afterwards: list[Callable[[], object]]
-    ) -> Iterator[list[bytes]]:
-        """The replies to an event's hooks. The first hook to arrive finds the list empty, and fills it in the block."""
-        try:
-            if not self._folder.is_dir():
-                self._folder.mkdir(0o700, exist_ok=True)
-            descriptor = os.open(self._folder / event, os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError:
-            yield []  # parts from separate readings are better than none
-            return
-        with open(descriptor, "r+b", buffering=0) as file:
-            # Whoever holds it may be waiting for git. If it is held for longer than that, we go on without it.
-            seconds = self._timeouts.lock_seconds if self._timeouts.is_on_loop else self._timeouts.git_seconds * 1.5
-            if not files.acquire(descriptor, seconds) and self._timeouts.is_on_loop:
-                raise Retry("Another hook is reading the notes.")
-            shared = _decode(file.read())
-            # Two compactions in one turn send identical payloads, so a part that is asked for again means a new event.
-            if not shared or shared.takers.get(part, request_id) != request_id:
-                shared = _Shared(time.time(), [], {})
-            yield shared.replies
-            shared.takers[part] = request_id
-            if len(shared.takers) == PARTS:  # it may quote the owner, so it goes once it has been delivered
-                afterwards.append(partial((self._folder / event).unlink, missing_ok=True))
-            with suppress(OSError):
-                file.truncate(os.pwrite(descriptor, msgspec.msgpack.encode(shared), 0))
 
-    def prune(self) -> None:
-        remove_older(self._folder, "[0-9a-f]" * 24, 4 * _FRESH_SECONDS)
-        remove_older(self._folder, "*", 3600)
+def _reply(replies: list[bytes], part: int) -> bytes:
+    return replies[part] if part < len(replies) else b""
+
+
+def _open(path: Path) -> FileIO | None:
+    try:
+        if not path.parent.is_dir():
+            path.parent.mkdir(0o700, exist_ok=True)
+        return FileIO(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+")
+    except OSError:
+        return None
+
+
+def _lock(file: FileIO, timeouts: Timeouts) -> None:
+    if not timeouts.is_on_loop:
+        # Whoever holds it may be waiting for git. If it is held for longer than that, we go on without it.
+        files.acquire(file.fileno(), timeouts.git_seconds * 1.5)
+    elif not files.acquire(file.fileno(), timeouts.lock_seconds):
+        raise Retry("Another hook is reading the notes.")
+
+
+def _prune(folder: Path) -> None:
+    files.remove_older(folder, "[0-9a-f]" * 24, 4 * _FRESH_SECONDS)
+    files.remove_older(folder, "*", 3600)
 
 
 def _decode(data: bytes) -> _Shared | None:

@@ -15,14 +15,10 @@ _NEARBY = 300
 
 
 def split(text: str, now: float) -> list[str]:
+    """Return the text as parts that each fit in a hook, with headers that say how they join."""
     if utf16_prefix(text, HOOK_CAP) == text:
         return [text]
-    pieces = []
-    while (piece := utf16_prefix(text, _PIECE)) != text:
-        whole_lines = piece[: piece.rfind("\n") + 1]
-        pieces.append(whole_lines if utf16_len(whole_lines) >= _PIECE - _NEARBY else piece)
-        text = text[len(pieces[-1]) :]
-    pieces.append(text)
+    pieces = _cut(text)
     # On resume the host drops a part that is identical to one in context, so the stamp differs each time.
     stamp = f"{time.strftime('%H:%M:%S', time.localtime(now))}-{zlib.crc32(repr(now).encode()) & 0xFFFF:04x}"
     parts = []
@@ -32,3 +28,13 @@ def split(text: str, now: float) -> list[str]:
         # The footer also keeps the host from trimming the piece's own whitespace.
         parts.append(f"{header}\n{piece}[end of part {number}]")
     return parts
+
+
+def _cut(text: str) -> list[str]:
+    """Cut text into pieces, each at the end of a line if there is one nearby."""
+    pieces = []
+    while (piece := utf16_prefix(text, _PIECE)) != text:
+        whole_lines = piece[: piece.rfind("\n") + 1]
+        pieces.append(whole_lines if utf16_len(whole_lines) >= _PIECE - _NEARBY else piece)
+        text = text[len(pieces[-1]) :]
+    return [*pieces, text]

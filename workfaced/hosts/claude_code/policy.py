@@ -1,23 +1,21 @@
 """What an organisation, or the owner's own settings, leave open to us. We read it to say so, never to get round it."""
 
-import json
-import plistlib
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from workfaced.files import read_or_empty
+from workfaced.hosts.claude_code import settings_file
 from workfaced.hosts.claude_code.config import PLUGIN_ID
+from workfaced.hosts.claude_code.settings_file import SettingsFile
 
 GUARD = "cc-plugin-sec-default@builtin"
 
 _MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 _DEVICE_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")
 
-_Sources = list[tuple[Path, dict[str, Any]]]
+_PROJECT_FILES = ("settings.local.json", "settings.json")
 
 
 class Policy(Struct, frozen=True):
@@ -37,48 +35,38 @@ def read(profile: str, project: str | None) -> Policy:
     managed = _load(
         Path(profile, "remote-settings.json"), _DEVICE_PROFILE, *drop_ins, _MANAGED / "managed-settings.json"
     )
-    of_project = (
-        [Path(project, ".claude", name) for name in ("settings.local.json", "settings.json")] if project else []
-    )
+    of_project = [Path(project, ".claude", name) for name in _PROJECT_FILES] if project else []
     every = managed + _load(*of_project, Path(profile, "settings.json"))
     # The hooks of a plugin that the organisation itself turns on count as managed.
-    is_vouched_for = bool(_where(managed, "enabledPlugins", PLUGIN_ID))
-    only_managed = "" if is_vouched_for else _where(every, "allowManagedHooksOnly")
-    is_excluded = any(str(command).startswith("workface") for command in _listed(every, "sandbox", "excludedCommands"))
+    is_vouched_for = bool(_where_set(managed, "enabledPlugins", PLUGIN_ID))
+    only_managed = "" if is_vouched_for else _where_set(every, "allowManagedHooksOnly")
+    is_excluded = any(str(command).startswith("workface") for command in _items(every, "sandbox", "excludedCommands"))
     return Policy(
         is_managed=bool(managed),
         is_vouched_for=is_vouched_for,
-        hooks_off=_where(every, "disableAllHooks") or only_managed,
-        mods_off=_where(managed, "pluginConfigs", GUARD, "options", "allowManagedModsOnly"),
-        tool_off=_where(managed, "allowedMcpServers"),
-        sandbox="" if is_excluded else _where(every, "sandbox", "enabled"),
-        allow_rules=_listed(every, "permissions", "allow"),
+        hooks_off=_where_set(every, "disableAllHooks") or only_managed,
+        mods_off=_where_set(managed, "pluginConfigs", GUARD, "options", "allowManagedModsOnly"),
+        tool_off=_where_set(managed, "allowedMcpServers"),
+        sandbox="" if is_excluded else _where_set(every, "sandbox", "enabled"),
+        allow_rules=_items(every, "permissions", "allow"),
     )
 
 
-def _load(*paths: Path) -> _Sources:
-    sources = []
-    for path in paths:
-        with suppress(OSError, ValueError):
-            values = (plistlib.loads if path.suffix == ".plist" else json.loads)(read_or_empty(path))
-            if values and isinstance(values, dict):
-                sources.append((path, values))
-    return sources
+def _load(*paths: Path) -> list[SettingsFile]:
+    return [file for file in map(settings_file.read, paths) if file.values]
 
 
-def _at(value: Any, keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _where(sources: _Sources, *keys: str) -> str:
-    """The first source to have the setting decides. Even an empty list is a setting."""
-    for path, values in sources:
-        if (value := _at(values, keys)) is not None:
-            return "" if value is False else f"`{'.'.join(keys) if len(keys) < 3 else keys[-1]}` is set in {path}"
+def _where_set(sources: list[SettingsFile], *keys: str) -> str:
+    """Say where a setting is turned on, if it is. The first file to have it decides, and even an empty list is on."""
+    name = ".".join(keys) if len(keys) < 3 else keys[-1]
+    for file in sources:
+        value = file.get(*keys)
+        if value is not None:
+            return "" if value is False else f"`{name}` is set in {file.path}"
     return ""
 
 
-def _listed(sources: _Sources, *keys: str) -> list[Any]:
-    return [item for _, values in sources if isinstance(items := _at(values, keys), list) for item in items]
+def _items(sources: list[SettingsFile], *keys: str) -> list[Any]:
+    """Join the lists that the files have for a setting."""
+    lists = (file.get(*keys) for file in sources)
+    return [item for items in lists if isinstance(items, list) for item in items]

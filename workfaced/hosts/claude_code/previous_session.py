@@ -1,14 +1,14 @@
-"""Which session a new one follows. No payload says."""
+"""Works out which session a new one follows. No payload says."""
 
-from workfaced.hosts.claude_code import config, transcript
+from workfaced.hosts.claude_code import running, transcript
+from workfaced.hosts.command_hooks import beginning_of
+from workfaced.pipeline import Pipeline
 from workfaced.protocol import is_id
-from workfaced.session import visits
-from workfaced.session.begin import Beginning, begin, inherit
-from workfaced.session.context import Context
-from workfaced.session.delivery import Delivery
+from workfaced.session import events
+from workfaced.session.caller import Caller
+from workfaced.session.outcome import Outcome
 from workfaced.store.local.records import Record
 
-_BEGINNINGS: dict[str, Beginning] = {"resume": "resume", "fork": "branch", "clear": "clear"}
 _SUCCESSION_SECONDS = 60
 
 
@@ -16,50 +16,54 @@ class EndedSession(Record, frozen=True):
     """The last session to end in a host process."""
 
     kind = "EndedSession"
-
     session: str | None = None
     ended_at: float = 0
 
 
-class Forked(Record, frozen=True):
+class ForkOfUnknownParent(Record, frozen=True):
     """A session from --fork-session, whose transcript names its parent but is written only during its first turn."""
 
     kind = "Forked"
-
     transcript: str = ""
 
 
-def start(context: Context, source: str, path: str, previous: str | None) -> Delivery:
+def start(pipeline: Pipeline, caller: Caller, source: str, previous: str | None) -> Outcome:
+    """Run the event for a SessionStart that is no compaction's."""
     if source == "fork" and not previous:
-        context.remember(Forked(path))
-    is_continued = source in ("resume", "fork") and context.attached_quietly()
-    held = transcript.notes_in_context(path, context.services.timeouts) if is_continued else ""
-    return begin(context, _BEGINNINGS.get(source, "startup"), previous, held)
+        pipeline.save_on_delivery(ForkOfUnknownParent(caller.transcript), caller.session or "")
+    held_tag = ""
+    if source in ("resume", "fork") and pipeline.gatherer(caller).attached_quietly():
+        held_tag = transcript.notes_in_context(caller.transcript, pipeline.services.timeouts)
+    return pipeline.run(caller, events.Started(beginning_of(source), previous, held_tag))
 
 
-def previous_in_process(context: Context, source: str) -> str | None:
-    env = context.envelope.env
-    ended = context.services.records.get(EndedSession, env.get("CLAUDE_PID"))
-    if context.now - ended.ended_at < _SUCCESSION_SECONDS:
+def previous_in_process(pipeline: Pipeline, source: str) -> str | None:
+    """Return the session that has just ended in the hook's host, or the one that it was told to fork."""
+    env = pipeline.request.env
+    ended = pipeline.services.records.get(EndedSession, env.get("CLAUDE_PID"))
+    if abs(pipeline.request.now - ended.ended_at) < _SUCCESSION_SECONDS:
         return ended.session
-    named = config.host_flag(env, "--resume", "-r") if source == "fork" else None
-    return named if named and is_id(named) and context.services.root.has_marker(named) else None
+    named = running.host_flag(env, "--resume", "-r") if source == "fork" else None
+    return named if named and is_id(named) and pipeline.services.root.markers.exists(named) else None
 
 
-def end(context: Context) -> None:
-    visits.leave(context)
-    if pid := context.envelope.env.get("CLAUDE_PID"):
-        context.services.records.put(pid, EndedSession(context.session, context.now))
+def end(pipeline: Pipeline, caller: Caller) -> None:
+    pipeline.run(caller, events.Ended())
+    pid = pipeline.request.env.get("CLAUDE_PID")
+    if pid:
+        pipeline.save(EndedSession(caller.session, pipeline.request.now), pid)
 
 
-def follow_parent(context: Context) -> None:
-    """Call it at every event. A fork has its parent's hand-over in its conversation already."""
-    records, session = context.services.records, context.session or ""
-    if not (path := records.get(Forked, session).transcript):
+def follow_parent(pipeline: Pipeline, caller: Caller) -> None:
+    """Attach a fork to its parent's tranche, as soon as its transcript names the parent. Call it at every event."""
+    services = pipeline.services
+    session = caller.session or ""
+    path = services.records.get(ForkOfUnknownParent, session).transcript
+    if not path:
         return
-    has_marker = context.services.root.has_marker(session)
-    parent = None if has_marker else transcript.parent(path, session, context.services.timeouts)
+    has_marker = services.root.markers.exists(session)
+    parent = None if has_marker else transcript.parent(path, session, services.timeouts)
+    if has_marker or parent or transcript.last_reply(path, services.timeouts):
+        pipeline.save(ForkOfUnknownParent(), session)
     if parent and is_id(parent):
-        inherit(context, parent)
-    if has_marker or parent or transcript.last_reply(path, context.services.timeouts):
-        records.put(session, Forked())
+        pipeline.run_first(caller, events.Forked(parent))

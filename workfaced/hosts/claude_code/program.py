@@ -1,19 +1,14 @@
-"""Claude Code as the installer meets it: its command line, and its settings file."""
+"""Runs the `claude` command for the installer."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
 from typing import Any
 
-from workface_client.places import home
-from workfaced import files
 from workfaced.errors import Refusal
-from workfaced.hosts import their_files
-from workfaced.hosts.claude_code.config import config_dir, version_in
+from workfaced.hosts.claude_code.config import version_in
 
 
 def is_on_path() -> bool:
@@ -55,21 +50,3 @@ def mods_verdict() -> str:
         except Refusal as refusal:
             return found[0] if (found := re.search("hooks modules are turned off.*", str(refusal))) else ""
     return ""
-
-
-class SettingsFile:
-    """settings.json as it is now. Raises Refusal if it cannot be parsed, so that it is never overwritten."""
-
-    def __init__(self) -> None:
-        self.path = Path(config_dir(os.environ, home()), "settings.json")
-        self.values = their_files.read_json(self.path)
-
-    def table(self, *keys: str) -> dict[str, Any]:
-        """The object at that path, or an empty one."""
-        found = self.values
-        for key in keys:
-            found = inner if isinstance(inner := found.get(key), dict) else {}
-        return found
-
-    def save(self) -> None:
-        files.write_atomically(self.path, their_files.edited_json(self.path, self.values))

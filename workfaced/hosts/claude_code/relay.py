@@ -6,7 +6,6 @@ since a request may be served by the daemon, its worker or a fallback.
 
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -14,11 +13,12 @@ from msgspec import Struct, structs
 
 from workfaced import files
 from workfaced.handover.brief import Brief, BriefComing, BriefFailed
+from workfaced.pipeline import Pipeline
 from workfaced.protocol import encode
-from workfaced.session.context import Context
 from workfaced.timeouts import RetryWhenReady
 
-_PICK_UP_SECONDS, _SLACK_SECONDS = 3, 5
+_PICK_UP_SECONDS = 3
+_SLACK_SECONDS = 5
 
 
 class _Slot(Struct, frozen=True):
@@ -29,60 +29,65 @@ class _Slot(Struct, frozen=True):
     brief: Brief | None = None
 
 
-def ask(context: Context) -> Brief | None:
-    """Returns once the fork has begun or, if it is to go first, ended."""
-    if _read(context).request != context.envelope.id:
-        if not context.services.timeouts.is_on_loop:  # only the daemon can tell the mod
-            clear(context)
-            return None
-        _write(context, _Slot(context.envelope.id, context.now, "wanted"))
-    return BriefComing() if _read(context).state == "beside" else collect(context)
+class Relay:
+    def __init__(self, pipeline: Pipeline, session: str) -> None:
+        self._pipeline = pipeline
+        self._path = pipeline.services.scratch / f"brief-{session}"
 
+    def ask(self) -> Brief | None:
+        """Ask the mod for a brief. Return once its fork has begun or, if that is to go first, has ended."""
+        request = self._pipeline.request
+        if self._read().request != request.id:
+            if not self._pipeline.services.timeouts.is_on_loop:  # only the daemon can tell the mod
+                self.clear()
+                return None
+            self._write(_Slot(request.id, request.now, "wanted"))
+        return BriefComing() if self._read().state == "beside" else self.collect()
 
-def collect(context: Context) -> Brief | None:
-    slot = _read(context)
-    if slot.state == "done":
-        return slot.brief
-    has_begun = slot.state in ("first", "beside")
-    allowed = context.settings.brief_timeout_seconds + _SLACK_SECONDS if has_begun else _PICK_UP_SECONDS
-    if context.services.timeouts.is_on_loop and (left := slot.since + allowed - context.now) > 0:
-        raise RetryWhenReady(time.monotonic() + left, None)
-    report(context, failure := BriefFailed("the mod did not answer"))
-    return failure
+    def collect(self) -> Brief | None:
+        """Wait for the brief that was asked for, if one was."""
+        slot = self._read()
+        if slot.state == "done":
+            return slot.brief
+        request = self._pipeline.request
+        has_begun = slot.state in ("first", "beside")
+        allowed = request.settings.brief_timeout_seconds + _SLACK_SECONDS if has_begun else _PICK_UP_SECONDS
+        left = allowed - abs(request.now - slot.since)
+        if left > 0 and self._pipeline.services.timeouts.is_on_loop:
+            raise RetryWhenReady(time.monotonic() + left, None)
+        failure = BriefFailed("the mod did not answer")
+        self.report_end(failure)
+        return failure
 
+    def take(self) -> bool:
+        """Return whether a brief is wanted of the session's mod. It is told once."""
+        slot = self._read()
+        if slot.state == "wanted":
+            self._write(structs.replace(slot, state="taken"))
+        return slot.state == "wanted"
 
-def take(context: Context) -> bool:
-    """Whether a brief is wanted of this session's mod. It is told once."""
-    if is_wanted := (slot := _read(context)).state == "wanted":
-        _write(context, structs.replace(slot, state="taken"))
-    return is_wanted
+    def report_start(self, is_beside_summary: bool) -> None:
+        self._report(state="beside" if is_beside_summary else "first")
 
+    def report_end(self, brief: Brief | None) -> None:
+        self._report(state="done", brief=brief)
 
-def report(context: Context, progress: Literal["first", "beside"] | Brief | None) -> None:
-    if (slot := _read(context)).state != "done":
-        is_over = not isinstance(progress, str)
-        _write(
-            context, structs.replace(slot, **{"state": "done", "brief": progress} if is_over else {"state": progress})
-        )
-        context.has_changed_state = True
+    def clear(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
 
+    def _report(self, **progress: object) -> None:
+        slot = self._read()
+        if slot.state != "done":
+            self._write(structs.replace(slot, **progress))
+            self._pipeline.redraws_panels = True  # which also wakes the hook that waits
 
-def clear(context: Context) -> None:
-    with suppress(OSError):
-        _path(context).unlink()
+    def _read(self) -> _Slot:
+        with suppress(msgspec.DecodeError, OSError):
+            return msgspec.json.decode(files.read_or_empty(self._path), type=_Slot)
+        return _Slot()
 
-
-def _path(context: Context) -> Path:
-    return context.services.scratch / f"brief-{context.session}"
-
-
-def _read(context: Context) -> _Slot:
-    with suppress(msgspec.DecodeError, OSError):
-        return msgspec.json.decode(files.read_or_empty(_path(context)), type=_Slot)
-    return _Slot()
-
-
-def _write(context: Context, slot: _Slot) -> None:
-    with suppress(OSError):  # then there is no brief, and the summarizer is asked for its details
-        context.services.scratch.mkdir(0o700, exist_ok=True)
-        _path(context).write_bytes(encode(slot))
+    def _write(self, slot: _Slot) -> None:
+        with suppress(OSError):  # then there is no brief, and the summarizer is asked for its details
+            self._path.parent.mkdir(0o700, exist_ok=True)
+            self._path.write_bytes(encode(slot))

@@ -1,16 +1,19 @@
 """When Claude Code compacts by itself. Hooks are not told, so it is worked out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from msgspec import Struct
 
-from workfaced.hosts.claude_code.config import config_dir, host_flag, read_settings
+from workfaced.hosts.claude_code import settings_file
+from workfaced.hosts.claude_code.config import config_dir
+from workfaced.hosts.claude_code.running import host_flag
 
 _RESERVED_TOKENS = 33_000
 _OUTPUT_TOKENS = 20_000
-_SMALLEST_WINDOW, _LARGEST_WINDOW = 100_000, 1_000_000
+_SMALLEST_WINDOW = 100_000
+_LARGEST_WINDOW = 1_000_000
 
 
 class Threshold(Struct, frozen=True):
@@ -21,29 +24,41 @@ class Threshold(Struct, frozen=True):
 def threshold(
     env: Mapping[str, str], home: str, project: str | None, model: str, model_window: int | None
 ) -> Threshold:
-    """The fill at which Claude Code compacts by itself."""
+    """Return the fill at which Claude Code compacts by itself, and what that follows from."""
     window, source = _window(env, home, project, model)
     window = min(window, model_window or window)
     tokens = window - _RESERVED_TOKENS
     with suppress(ValueError):
-        if 0 < (percent := float(env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", ""))) <= 100:
+        percent = float(env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", ""))
+        if 0 < percent <= 100:
             tokens = min(tokens, int((window - _OUTPUT_TOKENS) * percent / 100))
             source += " and CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
     return Threshold(max(tokens, 1), source)
 
 
 def _window(env: Mapping[str, str], home: str, project: str | None, model: str) -> tuple[int, str]:
-    if window := _tokens(env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")):
-        return window, "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
-    if window := _tokens(flag := host_flag(env, "--autocompact")):
-        return window, "--autocompact"
-    files = [f"{project}/.claude/settings.local.json", f"{project}/.claude/settings.json"] if project else []
-    for path in () if flag == "auto" else (*files, f"{config_dir(env, home)}/settings.json"):
-        settings = read_settings(path)
-        for scope in (settings.model_settings.get(model.removesuffix("[1m]")), settings):
-            if scope and (window := _tokens(scope.auto_compact_window)):
-                return window, f"autoCompactWindow in {path}"
+    for value, source in _window_settings(env, home, project, model):
+        window = _tokens(value)
+        if window:
+            return window, source
     return _default_window(model), f"the default for {model or 'current models'}"
+
+
+def _window_settings(
+    env: Mapping[str, str], home: str, project: str | None, model: str
+) -> Iterator[tuple[object, str]]:
+    """Yield each place where the window can be set, with its value there, the strongest first."""
+    yield env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW"), "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
+    flag = host_flag(env, "--autocompact")
+    yield flag, "--autocompact"
+    if flag == "auto":
+        return
+    paths = [f"{project}/.claude/settings.local.json", f"{project}/.claude/settings.json"] if project else []
+    for path in (*paths, f"{config_dir(env, home)}/settings.json"):
+        file = settings_file.read(path)
+        source = f"autoCompactWindow in {path}"
+        yield file.get("modelSettings", model.removesuffix("[1m]"), "autoCompactWindow"), source
+        yield file.get("autoCompactWindow"), source
 
 
 def _default_window(model: str) -> int:
@@ -52,8 +67,10 @@ def _default_window(model: str) -> int:
     return 400_000 if not model or re.search(r"claude-[a-z]+-\d|^(opus|sonnet|haiku)\b", model) else _LARGEST_WINDOW
 
 
-def _tokens(value: int | str | None) -> int | None:
-    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([km]?)", str(value).strip().lower())):
+def _tokens(value: object) -> int | None:
+    """Read a window such as `200000`, `200k` or `1m`. A bare number up to 1,000 counts thousands."""
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([km]?)", str(value).strip().lower())
+    if not found:
         return None
     number = float(found[1])
     tokens = number * {"k": 1000, "m": 1_000_000, "": 1000 if number <= 1000 else 1}[found[2]]

@@ -5,7 +5,8 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from workfaced.hosts.transcripts import lines_backwards, notes_tag
+from workfaced.handover.compose import notes_tag
+from workfaced.hosts.transcripts import lines_backwards
 from workfaced.timeouts import Timeouts
 
 
@@ -40,41 +41,45 @@ class LastReply(Struct, frozen=True):
 
 
 def last_reply(path: str, timeouts: Timeouts) -> LastReply | None:
-    """The newest usage, if there is one since the last compaction."""
+    """Return the newest reply's usage, if there has been one since the last compaction."""
     for line in lines_backwards(path, timeouts, 8 << 20):
         row = _row(line, b'"usage"', b'"compact_boundary"')
         if row.subtype == "compact_boundary":
             break
-        usage = row.message.usage if row.type == "assistant" and row.message else None
-        # A message that the host made up itself reports no tokens.
-        if row.message and usage and (tokens := sum(filter(None, msgspec.structs.astuple(usage)))):
-            return LastReply(tokens, row.message.model)
+        if row.type == "assistant" and row.message and row.message.usage:
+            tokens = sum(filter(None, msgspec.structs.astuple(row.message.usage)))
+            if tokens:  # a message that the host made up itself reports none
+                return LastReply(tokens, row.message.model)
     return None
 
 
 def notes_in_context(path: str, timeouts: Timeouts) -> str:
-    """The tag of the last copy of the notes since the last compaction, if there is one."""
+    """Return the tag of the last copy of the notes since the last compaction, if there is one."""
     for line in lines_backwards(path, timeouts, 64 << 20):
         if _row(line, b'"compact_boundary"').subtype == "compact_boundary":
             break
-        if (tag := notes_tag(line)) and _row(line, b"").type in ("user", "attachment"):
-            return tag
+        if _row(line, b"<notes-").type in ("user", "attachment"):
+            tag = notes_tag(line.decode(errors="replace"))
+            if tag:
+                return tag
     return ""
 
 
 def parent(path: str, session: str, timeouts: Timeouts) -> str | None:
-    """The session that this one was forked from. Its replies were copied here, and still name it."""
+    """Return the session that this one was forked from. Its replies were copied here, and still name it."""
     for line in lines_backwards(path, timeouts, 64 << 20):
         row = _row(line, b'"requestSessionId"', b'"forkedFrom"')
-        if (named := row.forked_from.session_id if row.forked_from else row.request_session_id) not in ("", session):
+        named = row.forked_from.session_id if row.forked_from else row.request_session_id
+        if named not in ("", session):
             return named
     return None
 
 
 def _row(line: bytes, *telling: bytes) -> _Row:
-    """An empty row for a subagent's line, a broken one, and one that is not worth decoding."""
+    """Decode a line that has one of the `telling` words. Any other, a broken one or a subagent's gives an empty row."""
     if any(word in line for word in telling):
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            if not (row := msgspec.json.decode(line, type=_Row)).is_sidechain:
+            row = msgspec.json.decode(line, type=_Row)
+            if not row.is_sidechain:
                 return row
     return _Row()

@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 
 from workface_client.places import Places
-from workfaced.hosts.base import Events, Host, Setup
+from workfaced.hosts.base import Host, Routes, Setup
 
 
 class Codex(Host):
-    name, title = "codex", "Codex"
+    name = "codex"
+    title = "Codex"
     ops = ("codex", "codex-mcp")
     session_variable = "CODEX_SESSION_ID"
-    agent_variables = ("CODEX_TOOL_CALL_ID", "CODEX_CI")
 
-    def is_subagent(self, env: Mapping[str, str]) -> bool:
+    def is_subagents_shell(self, env: Mapping[str, str]) -> bool:
         return env.get("CODEX_THREAD_ID") not in (None, env.get(self.session_variable))
 
-    def events(self) -> Events:
-        from workfaced.hosts.codex.events import CodexEvents
+    def routes(self) -> Routes:
+        from workfaced.hosts.codex.routes import CodexRoutes
 
-        return CodexEvents()
+        return CodexRoutes()
 
     def setup(self, places: Places) -> Setup:
         from workfaced.hosts.codex.install import CodexSetup

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from workfaced.errors import CheckFailed, Refusal
 from workfaced.hosts import their_files
 from workfaced.hosts.adapter import Profiles, client_command, run_adapter
 from workfaced.hosts.base import Setup
-from workfaced.session.context import Context
+from workfaced.pipeline import Pipeline
 
 _EVENTS = {
     "SessionStart": 30,
@@ -54,7 +54,7 @@ class CodexSetup(Setup):
             raise Refusal(f"{self._config_path} has another MCP server named {_SERVER}, so nothing was changed.")
         self._changes(self._with_our_hooks(), self._wanted_server())
 
-    def install(self, hooks_only: bool, status_line: bool) -> Iterator[str]:
+    def install(self, flags: Collection[str]) -> Iterator[str]:
         for folder in (self._scripts, self._folder):
             folder.mkdir(parents=True, exist_ok=True)
         self.refresh()
@@ -87,7 +87,7 @@ class CodexSetup(Setup):
         payload = {"session_id": session, "hook_event_name": "SessionStart", "source": "compact"}
         return run_adapter(["/bin/sh", "-c", self._command], json.dumps(payload))
 
-    def checks(self, context: Context) -> dict[str, Callable[[], str]]:
+    def checks(self, pipeline: Pipeline) -> dict[str, Callable[[], str]]:
         return {"codex hooks": self._check_hooks, "codex tool": self._check_tool}
 
     def _check_hooks(self) -> str:

@@ -8,10 +8,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from workfaced.conversation.utterance import Utterance
 from workfaced.files import open_unblocked
-from workfaced.handover.quotes import Utterance
-from workfaced.hosts.transcripts import notes_tag, rows_backwards
+from workfaced.handover.compose import notes_tag
+from workfaced.hosts.transcripts import rows_backwards
 from workfaced.notes.mark import LABEL
+from workfaced.session.delivery import UNDELIVERED
 from workfaced.timeouts import Timeouts
 
 
@@ -57,31 +59,34 @@ class Held(Struct, frozen=True):
 
 
 def held(path: str, timeouts: Timeouts) -> Held:
-    has_word = False
+    was_told_of_failure = False
     for row in rows_backwards(path, timeouts, _Row, b'"compacted"', b"[workface: "):
         if row.type == "compacted":
-            return Held(True, has_word)
+            return Held(has_compacted=True, has_handover=was_told_of_failure)
+        text = _joined(row.payload.content)
         # A hook's output has this role; what the owner pasted has not.
-        if row.type == "response_item" and row.payload.role == "developer":
-            text = _joined(row.payload.content)
-            if text.startswith(LABEL) and (tag := notes_tag(text.encode())):
-                return Held(False, True, tag)
-            has_word |= text.startswith(LABEL) and "could not be delivered" in text
+        if row.type != "response_item" or row.payload.role != "developer" or not text.startswith(LABEL):
+            continue
+        tag = notes_tag(text)
+        if tag:
+            return Held(has_handover=True, tag=tag)
+        was_told_of_failure |= f"<{UNDELIVERED}-" in text
     return Held()
 
 
 def fill(path: str, timeouts: Timeouts) -> tuple[int, int] | None:
-    """Tokens in use, and the window."""
+    """Return the tokens in use and the window, if they have been counted since the last compaction."""
     for row in rows_backwards(path, timeouts, _Row, b'"token_count"', b'"compacted"'):
         if row.type == "compacted":
             break
-        if (counts := row.payload.info) and counts.model_context_window:
+        counts = row.payload.info
+        if counts and counts.model_context_window:
             return counts.last_token_usage.total_tokens, counts.model_context_window
     return None
 
 
 def summary(path: str, timeouts: Timeouts) -> str:
-    """Empty where the provider compacts."""
+    """Return the last summary. It is empty where the provider compacts."""
     rows = rows_backwards(path, timeouts, _Row, b'"compacted"')
     return next((str(row.payload.message) for row in rows if row.type == "compacted"), "")
 
@@ -94,7 +99,8 @@ def parent(path: str) -> str | None:
 
 def conversation(path: str, timeouts: Timeouts) -> Iterator[Utterance]:
     for row in rows_backwards(path, timeouts, _Row, b'"item_completed"'):
-        kind, time = row.payload.item.type if row.payload.item else "", row.timestamp.timestamp()
+        kind = row.payload.item.type if row.payload.item else ""
+        time = row.timestamp.timestamp()
         if row.payload.item and kind in ("UserMessage", "AgentMessage"):
             yield Utterance("owner" if kind == "UserMessage" else "agent", _joined(row.payload.item.content), time)
         elif kind in ("CommandExecution", "FileChange"):

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from workfaced.errors import CheckFailed, Refusal
 from workfaced.hosts import slash, tool
 from workfaced.hosts.adapter import Profiles, client_command, run_adapter
 from workfaced.hosts.base import Host, Setup
-from workfaced.session.context import Context
+from workfaced.pipeline import Pipeline
 
 _HEADER = b"// Written by `workface install`, which will write it again.\n"
 
@@ -45,7 +45,7 @@ class ExtensionSetup(Setup):
         if not (files.read_or_empty(self.path) or _HEADER).startswith(_HEADER):
             raise Refusal(f"{self.path} is not ours, so nothing was changed. Move it away first.")
 
-    def install(self, hooks_only: bool, status_line: bool) -> Iterator[str]:
+    def install(self, flags: Collection[str]) -> Iterator[str]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._profiles.add(self.path)
         if self._render(self.path):
@@ -68,7 +68,7 @@ class ExtensionSetup(Setup):
         request = {"event": "splice", "session": session, "summarizedAt": 1}
         return run_adapter(self._bridge(self.path), f"{session} {json.dumps(request)}")
 
-    def checks(self, context: Context) -> dict[str, Callable[[], str]]:
+    def checks(self, pipeline: Pipeline) -> dict[str, Callable[[], str]]:
         return {self._host.name: self._check}
 
     def _check(self) -> str:

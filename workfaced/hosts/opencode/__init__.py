@@ -1,20 +1,20 @@
 """OpenCode: a plugin of one file."""
 
 from workface_client.places import Places
-from workfaced.hosts.base import Events, Host, Setup
+from workfaced.hosts.base import Host, Routes, Setup
 
 
 class OpenCode(Host):
-    name, title = "opencode", "OpenCode"
+    name = "opencode"
+    title = "OpenCode"
     ops = ("opencode",)
-    # Our plugin sets it. The host's own variable is in the owner's `!command` too, so that counts as an agent's.
+    # Our plugin sets it.
     session_variable = "WORKFACE_OPENCODE_SESSION"
-    agent_variables = ("OPENCODE", session_variable)
 
-    def events(self) -> Events:
-        from workfaced.hosts.opencode.events import OpenCodeEvents
+    def routes(self) -> Routes:
+        from workfaced.hosts.opencode.routes import OpenCodeRoutes
 
-        return OpenCodeEvents()
+        return OpenCodeRoutes()
 
     def setup(self, places: Places) -> Setup:
         from workfaced.hosts.opencode.install import OpenCodeSetup

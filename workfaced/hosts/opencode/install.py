@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workfaced.hosts.extension.install import ExtensionSetup
-from workfaced.hosts.opencode.events import REMOVAL
+from workfaced.hosts.opencode.routes import REMOVAL
 
 
 class OpenCodeSetup(ExtensionSetup):

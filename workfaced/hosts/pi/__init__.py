@@ -1,19 +1,19 @@
 """pi: an extension of one file."""
 
 from workface_client.places import Places
-from workfaced.hosts.base import Events, Host, Setup
+from workfaced.hosts.base import Host, Routes, Setup
 
 
 class Pi(Host):
-    name, title = "pi", "pi"
+    name = "pi"
+    title = "pi"
     ops = ("pi",)
     session_variable = "PI_SESSION_ID"
-    agent_variables = (session_variable,)
 
-    def events(self) -> Events:
-        from workfaced.hosts.pi.events import PiEvents
+    def routes(self) -> Routes:
+        from workfaced.hosts.pi.routes import PiRoutes
 
-        return PiEvents()
+        return PiRoutes()
 
     def setup(self, places: Places) -> Setup:
         from workfaced.hosts.pi.install import PiSetup

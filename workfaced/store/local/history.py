@@ -1,40 +1,39 @@
-"""Every distinct version of a tranche's notes."""
+"""Every distinct version of a tranche's notes, who made it, and how the world stood then."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import msgspec
 from msgspec import Struct
 
+from workfaced.notes.document import Notes
 from workfaced.notes.redaction import notes_without_redacted
+from workfaced.session.effects import Baseline
 from workfaced.store.local.database import Database
 from workfaced.store.local.redacted import Redacted
-from workfaced.store.shared.notes_file import Reading
 
 MAX_VERSIONS = 500
 MAX_BYTES = 16 << 20
-ABSENT, UNSEEN = "", "?"
-# Authors, beside the ids of sessions. A version that came from outside has none.
-BY_OWNER, BY_SCRIPT = "/owner", "/script"
+_RECENT_VERSIONS = 8
+_DROP_OLDEST = """
+    DELETE FROM versions WHERE tranche = ?1 AND number IN (
+        SELECT number FROM (
+            SELECT number, sum(size) OVER (ORDER BY number DESC) AS total FROM versions WHERE tranche = ?1)
+        WHERE total > ?2 OR number <= ?3)
+"""
+_decode_baseline = msgspec.json.Decoder(Baseline).decode
 
 
-class Version(Struct, frozen=True):
+class StoredVersion(Struct, frozen=True):
     number: int
     written_at: float
-    # When something other than the log or the owner notes last changed. Commits are counted from then.
+    # When something other than the log or the owner notes last changed. It also names the baseline of that change.
     substance_at: float
     digest: str
     substance: str
     lines: int
 
 
-class Baseline(Struct, frozen=True):
-    """How the world stood when the notes last changed in substance, as far as we can be sure of it."""
-
-    # By work tree: its HEAD's commit and branch.
-    heads: dict[str, tuple[str, str]] = {}
-    # By a path's key: where it was, ABSENT or UNSEEN.
-    paths: dict[str, str] = {}
+_COLUMNS = ", ".join(StoredVersion.__struct_fields__)
 
 
 class History:
@@ -42,104 +41,88 @@ class History:
         self._database = database
         self._tranche = tranche
 
-    def observe(self, reading: Reading) -> float:
-        """Records the version, after the reply, and returns its `substance_at`."""
-        latest = self.latest()
-        if not (latest and (latest.digest, latest.written_at) == (reading.notes.digest, reading.written_at)):
-            self._database.later(lambda: self._record(reading))
-        return self._substance_at(reading, latest)
-
-    def latest(self) -> Version | None:
+    def latest(self) -> StoredVersion | None:
         return next(iter(self.versions(limit=1)), None)
 
-    def versions(self, limit: int = MAX_VERSIONS) -> list[Version]:
-        """Newest first."""
-        columns, where = ", ".join(Version.__struct_fields__), "tranche = ? ORDER BY number DESC LIMIT ?"
-        return self._database.select(Version, columns, "versions", where, self._tranche, limit)
+    def versions(self, limit: int = MAX_VERSIONS) -> list[StoredVersion]:
+        """Return the newest versions, the newest first."""
+        where = "tranche = ? ORDER BY number DESC LIMIT ?"
+        return self._database.select(StoredVersion, _COLUMNS, "versions", where, self._tranche, limit)
 
     def data(self, number: int) -> bytes | None:
         rows = self._database.rows("SELECT data FROM versions WHERE tranche = ? AND number = ?", self._tranche, number)
         return rows[0][0] if rows else None
 
-    def contents(self) -> Iterator[tuple[Version, bytes]]:
+    def contents(self) -> Iterator[tuple[StoredVersion, bytes]]:
         for version in self.versions():
             yield version, self.data(version.number) or b""
 
     def holds(self, digest: str) -> bool:
-        return bool(
-            self._database.rows("SELECT 1 FROM versions WHERE tranche = ? AND digest = ?", self._tranche, digest)
-        )
+        sql = "SELECT 1 FROM versions WHERE tranche = ? AND digest = ?"
+        return bool(self._database.rows(sql, self._tranche, digest))
 
     def authors(self) -> dict[int, str]:
+        """Map versions' numbers to their authors. A version that came from outside has none."""
         return dict(self._database.rows("SELECT number, author FROM authors WHERE tranche = ?", self._tranche))
 
-    def credit(self, digest: str, author: str) -> None:
-        """Names who made a version that has just been observed, unless it has an author."""
-        sql = (
-            "INSERT OR IGNORE INTO authors SELECT ?1, max(number), ?3 FROM versions WHERE tranche = ?1 AND digest = ?2"
-        )
-        self._database.later(partial(self._database.change, f"{sql} GROUP BY tranche", self._tranche, digest, author))
-
-    def anchor(self, substance_at: float) -> Baseline:
-        """With none of its own yet, the paths of the one before: their lines may be older than this version."""
-
-        def decode(at: float, value: bytes) -> Baseline:
-            found = msgspec.json.decode(value, type=Baseline)
-            return found if at == substance_at else Baseline({}, found.paths)
-
-        where = "tranche = ? AND substance_at <= ? ORDER BY substance_at DESC LIMIT 1"
-        found = self._database.select(decode, "substance_at, value", "anchors", where, self._tranche, substance_at)
-        return found[0] if found else Baseline()
-
-    def save_anchor(self, substance_at: float, anchor: Baseline) -> None:
-        def save() -> None:
-            value = Redacted(self._database, self._tranche).json(msgspec.json.encode(anchor))
-            self._database.change("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?)", self._tranche, substance_at, value)
-
-        self._database.later(save)
-
-    def erase(self) -> int:
-        for table in ("anchors", "authors"):
-            self._database.change(f"DELETE FROM {table} WHERE tranche = ?", self._tranche)
-        return self._database.change("DELETE FROM versions WHERE tranche = ?", self._tranche)
-
-    def _record(self, reading: Reading) -> None:
-        # It may have been redacted while this write was waiting.
-        notes = notes_without_redacted(reading.notes, Redacted(self._database, self._tranche).fingerprints())
-        reading = msgspec.structs.replace(reading, notes=notes)
-        recent = self.versions(limit=8)
-        # A file that is written in place is empty for a moment, and another process may have seen this version first.
-        if not notes.line_count or (notes.digest, reading.written_at) in ((v.digest, v.written_at) for v in recent):
-            return
-        latest = recent[0] if recent else None
-        number = latest.number + (latest.digest != notes.digest) if latest else 1
-        self._database.change(
-            "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(self._tranche, number, reading.written_at, self._substance_at(reading, latest)),
-            *(notes.digest, notes.substance, notes.line_count, len(notes.data), notes.data),
-        )
-        has_pruned = self._database.change(
-            "DELETE FROM versions WHERE tranche = ?1 AND number IN (SELECT number FROM "
-            "(SELECT number, sum(size) OVER (ORDER BY number DESC) AS total FROM versions WHERE tranche = ?1) "
-            "WHERE total > ?2 OR number <= ?3)",
-            *(self._tranche, MAX_BYTES, number - MAX_VERSIONS),
-        )
-        for table, column in (("anchors", "substance_at"), ("authors", "number")) if has_pruned else ():
-            oldest = f"(SELECT min({column}) FROM versions WHERE tranche = ?1)"
-            self._database.change(f"DELETE FROM {table} WHERE tranche = ?1 AND {column} < {oldest}", self._tranche)
-
-    def _substance_at(self, reading: Reading, latest: Version | None) -> float:
-        """Bytes that we have seen before are no new change, whether they were left or brought back."""
-        notes = reading.notes
-        if latest and (latest.digest == notes.digest or latest.substance == notes.substance):
-            return min(latest.substance_at, reading.written_at)
+    def substance_at(self, notes: Notes, written_at: float, latest: StoredVersion | None) -> float:
+        """Return when these notes last changed in substance. Bytes that we have seen before are no new change."""
+        if latest and latest.digest == notes.digest:
+            return min(latest.substance_at, written_at)  # the file's time may have been set back to the true one
+        if latest and latest.substance == notes.substance:
+            return latest.substance_at
         where = "tranche = ? AND digest = ? ORDER BY number DESC LIMIT 1"
         seen = self._database.select(float, "substance_at", "versions", where, self._tranche, notes.digest)
-        return min([*seen, reading.written_at])
+        return seen[0] if seen else written_at
 
+    def baseline(self, substance_at: float) -> Baseline:
+        """Return that change's baseline. If it has none yet, return the last one's paths, whose lines may live on."""
 
-def author_named(author: str | None, reader: str | None) -> str:
-    named = {BY_OWNER: "the owner", BY_SCRIPT: "a script", None: "someone outside"}
-    return named.get(author) or (
-        "this session" if author == reader else f"{'another ' * bool(reader)}session {str(author)[:8]}"
-    )
+        def decode(its_substance_at: float, value: bytes) -> Baseline:
+            found = _decode_baseline(value)
+            return found if its_substance_at == substance_at else Baseline({}, found.paths)
+
+        for where, values in (("substance_at = ?2", [substance_at]), ("1 ORDER BY rowid DESC LIMIT 1", [])):
+            columns = "substance_at, value"
+            if found := self._database.select(
+                decode, columns, "anchors", f"tranche = ?1 AND {where}", self._tranche, *values
+            ):
+                return found[0]
+        return Baseline()
+
+    def save_baseline(self, substance_at: float, baseline: Baseline) -> None:
+        value = Redacted(self._database, self._tranche).json(msgspec.json.encode(baseline))
+        self._database.change("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?)", self._tranche, substance_at, value)
+
+    def record(self, notes: Notes, written_at: float) -> None:
+        # Something in it may have been redacted while this write was waiting.
+        notes = notes_without_redacted(notes, Redacted(self._database, self._tranche).fingerprints())
+        recent = self.versions(_RECENT_VERSIONS)
+        # A file that is written in place is empty for a moment, and another process may have seen this version first.
+        if not notes.line_count or any((it.digest, it.written_at) == (notes.digest, written_at) for it in recent):
+            return
+        latest = recent[0] if recent else None
+        number = latest.number if latest else 0
+        if not latest or latest.digest != notes.digest:
+            number += 1
+        self._database.change(
+            "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(self._tranche, number, written_at, self.substance_at(notes, written_at, latest)),
+            *(notes.digest, notes.substance, notes.line_count, len(notes.data), notes.data),
+        )
+        if self._database.change(_DROP_OLDEST, self._tranche, MAX_BYTES, number - MAX_VERSIONS):
+            self._drop_orphans("anchors", "substance_at")
+            self._drop_orphans("authors", "number")
+
+    def credit(self, digest: str, author: str) -> None:
+        """Name who made the latest version with that digest, unless it has an author."""
+        latest = "SELECT ?1, max(number), ?3 FROM versions WHERE tranche = ?1 AND digest = ?2 GROUP BY tranche"
+        self._database.change(f"INSERT OR IGNORE INTO authors {latest}", self._tranche, digest, author)
+
+    def erase(self) -> None:
+        for table in ("anchors", "authors", "versions"):
+            self._database.change(f"DELETE FROM {table} WHERE tranche = ?", self._tranche)
+
+    def _drop_orphans(self, table: str, column: str) -> None:
+        in_use = f"SELECT {column} FROM versions WHERE tranche = ?1"
+        self._database.change(f"DELETE FROM {table} WHERE tranche = ?1 AND {column} NOT IN ({in_use})", self._tranche)

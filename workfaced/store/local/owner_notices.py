@@ -2,18 +2,10 @@
 
 from collections.abc import Iterable
 
-from msgspec import Struct
-
+from workfaced.session.facts import Notice
 from workfaced.store.local.database import Database
 
 _MOST_KEPT = 500
-
-
-class Notice(Struct, frozen=True):
-    # The same for as long as its cause is.
-    key: str
-    # Empty once it has been told, or if there is nothing to tell.
-    text: str
 
 
 class OwnerNotices:
@@ -31,9 +23,9 @@ class OwnerNotices:
                 "INSERT OR IGNORE INTO notices VALUES (?, ?, ?)", self._tranche, notice.key, notice.text
             )
 
-    def mark_told(self, notices: Iterable[Notice]) -> None:
-        for notice in notices:
-            self._database.change("INSERT OR REPLACE INTO notices VALUES (?, ?, '')", self._tranche, notice.key)
+    def mark_told(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._database.change("INSERT OR REPLACE INTO notices VALUES (?, ?, '')", self._tranche, key)
         newest = "SELECT rowid FROM notices WHERE tranche = ?1 ORDER BY rowid DESC LIMIT ?2"
         self._database.change(
             f"DELETE FROM notices WHERE tranche = ?1 AND rowid NOT IN ({newest})", self._tranche, _MOST_KEPT

@@ -1,6 +1,7 @@
 """The tables of state.db, as the steps that have led to them. Never change a step that has been released: add one.
 
-A step only adds, so that a daemon of the release before can finish what it was writing.
+Some tables have older names than the code that uses them: `anchors` holds baselines, `homes` locations, `visits`
+attachments and `logged` the log's backup.
 """
 
 import os
@@ -49,11 +50,36 @@ _STEPS = (
     CREATE TABLE notices (tranche TEXT, key TEXT, text TEXT, PRIMARY KEY (tranche, key));
     CREATE TABLE redacted (
         tranche TEXT, length INTEGER, longest_word INTEGER, checksum INTEGER, salt BLOB, digest BLOB);
+    CREATE TABLE session_fields (
+        session TEXT, field TEXT, tranche TEXT, saved_at REAL, value BLOB, PRIMARY KEY (session, field));
+    CREATE INDEX session_fields_by_age ON session_fields (saved_at);
+    CREATE INDEX session_fields_by_tranche ON session_fields (tranche);
+    CREATE TEMP VIEW old AS
+        SELECT kind, key, saved_at, CAST(value AS TEXT) AS json FROM records WHERE json_valid(CAST(value AS TEXT));
+    INSERT INTO session_fields
+        SELECT replace(key, '/outside', ''), field, coalesce(json_extract(json, '$.tranche'), ''), saved_at,
+            CAST(json AS BLOB)
+        FROM (SELECT *, CASE kind
+            WHEN 'Sight' THEN iif(key LIKE '%/outside', 'seen_by_others', 'seen')
+            WHEN 'Told' THEN 'cursor' WHEN 'Reminded' THEN 'reminders'
+            WHEN 'Unattached' THEN 'unattached' WHEN 'Paced' THEN 'auto_compact' END AS field FROM old)
+        WHERE field IS NOT NULL;
+    INSERT INTO session_fields
+        SELECT key, column1, json_extract(json, '$.tranche'), saved_at, CAST(CASE column1
+            WHEN 'pinned' THEN json_set(json, '$.summary_id', iif(
+                json_extract(json, '$.follows_summary'), CAST(json_extract(json, '$.current_to') AS TEXT), NULL))
+            WHEN 'next_brief' THEN coalesce(json_extract(json, '$.next_brief'), 'null')
+            ELSE json_quote(json_extract(json, '$.pending')) END AS BLOB)
+        FROM old, (VALUES ('pinned'), ('next_brief'), ('pending_text')) WHERE kind = 'Fixed';
+    DROP VIEW old;
+    DELETE FROM records WHERE kind IN ('Sight', 'Told', 'Reminded', 'Unattached', 'Paced', 'Fixed');
     CREATE TABLE pending_migrations (name TEXT);
     INSERT INTO pending_migrations VALUES ('copy choices to folders')
     """,
 )
 VERSION = len(_STEPS)
+# The oldest library whose SQL we keep to. Debian 11 and RHEL 9 have it.
+OLDEST_SQLITE = (3, 34)
 TABLES_OF_A_TRANCHE = (
     "versions",
     "anchors",
@@ -69,9 +95,7 @@ TABLES_OF_A_TRANCHE = (
     "asks",
     "homes",
     "visits",
-)
-TRANCHE_OF_A_RECORD = (
-    "CASE WHEN json_valid(CAST(value AS TEXT)) THEN json_extract(CAST(value AS TEXT), '$.tranche') END"
+    "session_fields",
 )
 
 

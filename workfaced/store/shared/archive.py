@@ -13,7 +13,8 @@ from workfaced.files import make_folder, read_or_empty, write_atomically
 from workfaced.notes import edits
 from workfaced.notes.document import DATE, Notes, NotText, split_lines, stamp_of
 from workfaced.notes.text import counted, fold
-from workfaced.store.shared.notes_file import Tranche
+from workfaced.notes.tranche import Tranche
+from workfaced.store.shared import notes_file
 
 _INDEX_NAME = "README.md"
 _ROW = re.compile(r"[-*+] \[([^\]]+)\]\(")
@@ -38,7 +39,7 @@ class Archive:
     """Entries are copied here before they leave the notes, so a crash can double them but never lose them."""
 
     def __init__(self, tranche: Tranche) -> None:
-        self._tranche, self._name, self._mode = tranche, tranche.name, tranche.mode()
+        self._tranche, self._name, self._mode = tranche, tranche.name, notes_file.mode_of(tranche)
         self._folder = tranche.folder / "log"
         self._hand_kept = tranche.folder / "log.md"
         # Names the chunk whose entries may still be in the notes.

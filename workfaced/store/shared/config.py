@@ -27,13 +27,13 @@ class ConfigFile:
         self._parsed: tuple[bytes, Config] | None = None
         self._unsaved: Settings | None = None
 
-    def read(self, theme_keys: frozenset[str]) -> Config:
+    def read(self) -> Config:
         try:
             data = files.read_or_empty(self._path)
         except OSError as error:
-            return self._unreadable(str(error.strerror), b"", theme_keys)
+            return self._unreadable(str(error.strerror), b"")
         if not self._parsed or self._parsed[0] != data:
-            self._parsed = data, self._parse(data, theme_keys)
+            self._parsed = data, self._parse(data)
             # A file that is being saved in place is empty for a moment.
             if data or not self._path.exists():
                 self._unsaved = self._parsed[1].settings
@@ -48,25 +48,25 @@ class ConfigFile:
                 files.write_atomically(self._last_good_path, msgspec.json.encode(self._unsaved), 0o600)
             self._unsaved = None
 
-    def _parse(self, data: bytes, theme_keys: frozenset[str]) -> Config:
+    def _parse(self, data: bytes) -> Config:
         try:
             values = tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
         except UnicodeDecodeError:
-            return self._unreadable("it is not UTF-8; save it as UTF-8", data, theme_keys)
+            return self._unreadable("it is not UTF-8; save it as UTF-8", data)
         except tomllib.TOMLDecodeError as error:
-            return self._unreadable(str(error), data, theme_keys)
+            return self._unreadable(str(error), data)
 
         # A bad value or a misspelt name stands for a setting that the owner still wants.
         meant = (difflib.get_close_matches(name, Settings.__struct_fields__, n=1, cutoff=0.8) for name in values)
         last_good = self._last_good() or Settings()
         base = Settings(**{name: getattr(last_good, name) for names in meant for name in names})
-        return Config(*settings.overlay(base, values, str(self._path), theme_keys))
+        return Config(*settings.overlay(base, values, str(self._path)))
 
-    def _unreadable(self, cause: str, data: bytes, theme_keys: frozenset[str]) -> Config:
+    def _unreadable(self, cause: str, data: bytes) -> Config:
         problem = f"{self._path} cannot be read ({cause})."
         if last_good := self._last_good():
             return Config(last_good, (f"{problem} The last settings that could be read still apply.",))
-        salvaged, _ = settings.overlay(Settings(), _lines_that_parse(data), "", theme_keys)
+        salvaged, _ = settings.overlay(Settings(), _lines_that_parse(data), "")
         return Config(salvaged, (f"{problem} Only its good lines apply.",))
 
     def _last_good(self) -> Settings | None:

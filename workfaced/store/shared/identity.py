@@ -5,10 +5,11 @@ A place is a tranche's name, which is the same under every home, or the path of 
 
 import os
 
+from workfaced.notes.tranche import NOTES_NAME, Tranche
 from workfaced.store.local.database import Database
 from workfaced.store.local.folders import Folders
 from workfaced.store.shared import folder_copy
-from workfaced.store.shared.notes_file import NOTES_NAME, Tranche, real_path
+from workfaced.store.shared.notes_file import real_path
 
 
 class Identities:
@@ -27,8 +28,10 @@ class Identities:
     def at(self, place: str) -> Tranche:
         """Return the tranche at a place, which need not exist."""
         listed = self.as_listed(place)
-        real = real_path(listed.path)
         known = self._folders.of(listed.id)
+        if known and known.real_path == listed.path:
+            return listed
+        real = real_path(listed.path)
         if known and known.real_path == real:
             return listed
 

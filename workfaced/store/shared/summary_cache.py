@@ -9,7 +9,9 @@ from msgspec import Struct
 from workfaced.errors import Refusal
 from workfaced.notes.document import Notes, NotText
 from workfaced.notes.text import fold, shorten
-from workfaced.store.shared.notes_file import Tranche, count_lines
+from workfaced.notes.tranche import Tranche
+from workfaced.store.shared import notes_file
+from workfaced.store.shared.notes_file import count_lines
 
 _MOST = 5000
 _HEAD_LINES, _HEAD_CHARACTERS, _GOAL_UNITS = 60, 8000, 120
@@ -52,7 +54,7 @@ class SummaryCache:
 
 def _read(tranche: Tranche) -> Summary:
     try:
-        data, written_at = tranche.read_bytes()
+        data, written_at = notes_file.read_bytes(tranche)
         top = data.decode("utf-8-sig")[:_HEAD_CHARACTERS].encode().splitlines(keepends=True)[:_HEAD_LINES]
         return Summary(count_lines(data), written_at, *_goal(Notes(b"".join(top))))
     except (UnicodeDecodeError, NotText):

@@ -1,14 +1,13 @@
-"""The events of a compaction, in their order."""
+"""The mod's messages during a compaction, in their order."""
 
 from msgspec import Struct
 
-from workfaced.handover.brief import Brief, BriefComing, BriefFailed
-from workfaced.hosts.claude_code import relay
-from workfaced.hosts.claude_code.mod.event import Effects, Event, handed_over
-from workfaced.session import compaction
-from workfaced.session.context import Context
-from workfaced.session.delivery import deliver
-from workfaced.session.workface import Workface
+from workfaced.handover.brief import Brief
+from workfaced.hosts.claude_code.mod.message import Answer, Message, render
+from workfaced.hosts.claude_code.relay import Relay
+from workfaced.pipeline import Pipeline
+from workfaced.session import events
+from workfaced.session.caller import Caller
 
 # An older hand-over would be kept across a compaction along with the command that brought it.
 _OUR_COMMAND = "<command-name>/workface</command-name>"
@@ -24,77 +23,83 @@ _FORK_FAILURES = {
 
 
 class _Fork(Struct, rename="camel"):
+    """How the fork that was to write the brief has ended."""
+
     text: str = ""
     reason: str | None = None
     status: int | None = None
     timed_out: bool = False
 
-    def as_brief(self, context: Context) -> Brief:
+    def as_answer(self, pipeline: Pipeline) -> events.BriefAnswer:
         if self.reason is None:
-            return compaction.keep_brief(context, self.text)
+            return events.BriefAnswer(self.text)
         if self.timed_out:
-            return BriefFailed(f"it timed out after {context.settings.brief_timeout_seconds} s")
-        status = f" ({self.status})" if self.status else ""
-        return BriefFailed(_FORK_FAILURES.get(self.reason, self.reason[:200]) + status)
+            return events.BriefAnswer(failure=f"it timed out after {pipeline.request.settings.brief_timeout_seconds} s")
+        failure = _FORK_FAILURES.get(self.reason, self.reason)
+        return events.BriefAnswer(failure=f"{failure} ({self.status})" if self.status else failure)
 
 
-class Compacting(Event, kw_only=True):
-    """Answered with the summarizer instructions, a fork to run, or both. After a fork alone, it comes again."""
+class Compacting(Message, kw_only=True):
+    """Answered with the summarizer's instructions, a fork to run, or both. After a fork alone, it comes again."""
 
+    # The conversation's length.
+    characters: int
     instructions: str | None = None
     free_tokens: int | None = None
     trigger: str = ""
-    # The conversation's length.
-    characters: int | None = None
     is_cache_warm: bool | None = None
     fork: _Fork | None = None
 
-    def answer(self, context: Context) -> Effects:
-        brief = self.fork.as_brief(context) if self.fork else self._plan(context)
-        effects: Effects = {}
-        if isinstance(brief, str):
-            fork = {"prompt": brief, "timeoutMs": context.settings.brief_timeout_seconds * 1000}
-            effects = {"fork": fork, "toast": "Writing the handoff brief…"}
-            # On a cold cache, two requests side by side would each pay for the whole conversation.
-            if context.settings.brief_first or self.is_cache_warm is False:
-                relay.report(context, "first")
-                return effects
-            relay.report(context, "beside")
-            brief = BriefComing()
-        else:
-            effects = _finished(context, brief)
-        room = None if self.free_tokens is None else (self.free_tokens - _SUMMARY_TOKENS) * _UNITS_PER_TOKEN
-        text = compaction.instructions(context, Workface.attached(context), self.instructions or "", brief, room)
-        return {"instructions": text, **effects}
-
-    def _plan(self, context: Context) -> str | Brief | None:
-        if self.characters is None or self.trigger == "precompute":
-            return None
-        return compaction.brief_prompt(context, self.characters)
+    def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
+        event = events.CompactionStarting(
+            owners_instructions=self.instructions or "",
+            # A summary that the host prepares ahead of time may never be used.
+            characters=None if self.trigger == "precompute" else self.characters,
+            is_cache_cold=self.is_cache_warm is False,
+            answer=self.fork.as_answer(pipeline) if self.fork else None,
+            room=None if self.free_tokens is None else (self.free_tokens - _SUMMARY_TOKENS) * _UNITS_PER_TOKEN,
+        )
+        outcome = pipeline.run(caller, event)
+        answer: Answer = {"instructions": outcome.summarizer_instructions}
+        request = outcome.brief_request
+        if not request:
+            return answer | _report_brief(pipeline, self.session, outcome.brief)
+        Relay(pipeline, self.session).report_start(is_beside_summary=bool(outcome.summarizer_instructions))
+        fork = {"prompt": request.prompt, "timeoutMs": request.timeout_seconds * 1000}
+        return answer | {"fork": fork, "toast": "Writing the handoff brief…"}
 
 
-class Forked(Event, kw_only=True):
+class Forked(Message, kw_only=True):
+    """A fork that ran beside the summary has ended."""
+
     fork: _Fork
 
-    def answer(self, context: Context) -> Effects:
-        return _finished(context, self.fork.as_brief(context))
+    def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
+        outcome = pipeline.run(caller, events.BriefAnswered(self.fork.as_answer(pipeline)))
+        return _report_brief(pipeline, self.session, outcome.brief)
 
 
-class Summarized(Event, kw_only=True):
+class Summarized(Message, kw_only=True):
+    """The hand-over is due."""
+
     brief: Brief | None = None
 
-    def answer(self, context: Context) -> Effects:
-        return {**handed_over(deliver(context, "compaction", self.brief)), "dropped": _OUR_COMMAND}
+    def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
+        return render(pipeline.run(caller, events.Compacted(self.brief))) | {"dropped": _OUR_COMMAND}
 
 
-class Compacted(Event, kw_only=True):
+class Compacted(Message, kw_only=True):
+    """Only now does the host show the summary."""
+
     summary: str
 
-    def answer(self, context: Context) -> Effects:
-        warning = compaction.leak_warning(context, self.summary)
-        return {"log": [warning] if warning else []}
+    def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
+        return render(pipeline.run(caller, events.SummaryWritten(self.summary)))
 
 
-def _finished(context: Context, brief: Brief | None) -> Effects:
-    relay.report(context, brief)
-    return {"brief": brief, "toast": brief and f"Handoff brief {brief.outcome}"}
+Messages = Compacting | Forked | Summarized | Compacted
+
+
+def _report_brief(pipeline: Pipeline, session: str, brief: Brief | None) -> Answer:
+    Relay(pipeline, session).report_end(brief)
+    return {"brief": brief, "toast": f"Handoff brief {brief.outcome}" if brief else None}

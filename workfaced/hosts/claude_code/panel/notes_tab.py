@@ -19,8 +19,8 @@ from workfaced.hosts.claude_code.panel.elements import (
 from workfaced.notes.document import OWNER, heading_as_read, section_key
 from workfaced.notes.highlight import Span, highlight
 from workfaced.notes.text import counted, shorten
-from workfaced.session import reality
-from workfaced.session.view import Row, SectionView, View
+from workfaced.session.findings import format_findings
+from workfaced.tranche.view import Row, SectionView, View
 
 _MOST_ROWS = 1000
 _LONGEST_OPEN_LINE = 8000
@@ -52,7 +52,7 @@ class NotesTab:
             body += [look.band(title), *(self._row(note, is_in_file=False) for note in shown.deleted_notes)]
         if shown.findings:
             body.append(look.band(look.paint(" Reality check", "warn", bold=True)))
-            for line in reality.as_lines(shown.findings):
+            for line in format_findings(shown.findings):
                 body.append(row(text(*look.painted(highlight(line))), paddingLeft=_GUTTER))
         if shown.omitted:
             restore = button("restore-all", "↺ restore all")
@@ -114,17 +114,18 @@ class NotesTab:
         return row(gutter, fill(words), buttons, paddingLeft=0 if gutter else _GUTTER)
 
     def _controls(self, line: Row) -> list[Child]:
-        asked, restore = self._look.paint("✓", "good"), self._look.paint("↺", "accent")
-        omit = ("restore", restore, line.omitted_by) if line.omitted_by else ("omit", "⊘", line.id)
+        asked = self._look.paint("✓", "good")
+        restore = self._look.paint("↺", "accent")
         return [
             _control(line, "withdraw", "withdraw", "−") if line.owner else None,
             _control(line, "ask", "unask", asked) if line.asked else _control(line, "ask", "ask", "?"),
-            _control(line, "omit", *omit),
+            _control(line, "omit", "restore", restore) if line.omitted_by else _control(line, "omit", "omit", "⊘"),
         ]
 
 
-def _control(line: Row, slot: str, action: str, label: Child, target: str = "") -> Element:
-    return button(f"{action}:{target or line.id}", label, key=f"{slot}:{line.number}:{line.id}", dimColor=True)
+def _control(line: Row, slot: str, action: str, label: Child) -> Element:
+    """Make a line's button. `slot` names its place, which stays the same when a toggle changes its action."""
+    return button(f"{action}:{line.id}", label, key=f"{slot}:{line.number}:{line.id}", dimColor=True)
 
 
 def _opener(line: Row, is_open: bool, *label: Child, **props: bool) -> Element:

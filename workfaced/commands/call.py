@@ -1,0 +1,86 @@
+"""What a verb's function is given to work with."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from workfaced.commands.arguments import Word
+from workfaced.errors import Refusal
+from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.snapshot import read_snapshot
+from workfaced.notes.tranche import Tranche
+from workfaced.services import Services
+from workfaced.session.caller import Caller
+from workfaced.session.facts import NotesSnapshot
+from workfaced.store.local.applied_requests import Claim
+from workfaced.store.local.database import Database
+from workfaced.store.shared.writer import Writer
+from workfaced.tranche import choosing
+from workfaced.tranche.editing import Editor
+
+# For a verb that takes the tranche as a word. `Call.choose` finds it either way.
+TrancheName = Annotated[str | None, Word("The tranche's name", is_stored=False)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    gatherer: Gatherer
+    claim: Claim
+    # The tranche that was named, as a word or with --tranche.
+    tranche_name: str | None
+    # Whether a shell that knows no session may go by its folder.
+    may_go_by_folder: bool
+    # False when a hand-over in the reply would not reach the agent. The route then fetches one later.
+    can_hand_over: bool = True
+    # What the caller is told beside the result.
+    warnings: list[str] = field(default_factory=list)
+    # The tranches that have been chosen. Their omissions apply to the reply.
+    chosen: list[Tranche] = field(default_factory=list)
+
+    @property
+    def services(self) -> Services:
+        return self.gatherer.services
+
+    @property
+    def database(self) -> Database:
+        return self.gatherer.services.database
+
+    @property
+    def caller(self) -> Caller:
+        return self.gatherer.caller
+
+    @property
+    def now(self) -> float:
+        return self.gatherer.request.now
+
+    @property
+    def editor(self) -> Editor:
+        advice = self.caller.host.sandbox_advice if self.caller.is_agent else ""
+        return Editor(self.gatherer, Writer(self.claim, self.services.timeouts, advice), self.warnings)
+
+    def choose(self, may_be_gone: bool = False) -> Tranche:
+        """Return the tranche that is named, else the session's, else this folder's. Raises Refusal if there is none."""
+        if self.tranche_name is None:
+            tranche = self.gatherer.attached() or self._by_folder()
+        elif may_be_gone:
+            tranche = self.services.root.tranche(self.tranche_name)
+        else:
+            tranche = choosing.named(self.gatherer, self.tranche_name)
+        self.chosen.append(tranche)
+        return tranche
+
+    def snapshot(self) -> NotesSnapshot:
+        """Choose the tranche, and read its notes."""
+        return read_snapshot(self.gatherer, self.choose())
+
+    def refuse_agents(self, words: str) -> None:
+        if self.caller.is_agent:
+            raise Refusal(
+                f"`{words}` cannot be undone, so it is not for an agent. Ask the owner to run `workface {words}`."
+            )
+
+    def _by_folder(self) -> Tranche:
+        tranche = choosing.by_folder(self.gatherer) if self.may_go_by_folder else None
+        if not tranche:
+            raise choosing.none_chosen(self.gatherer)
+        self.warnings.append(f"This is {tranche.name}, which was last written from here.")
+        return tranche

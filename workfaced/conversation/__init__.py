@@ -1,0 +1,1 @@
+"""A session's conversation, in the form that every host's reader gives it."""

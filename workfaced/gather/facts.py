@@ -1,0 +1,128 @@
+"""Gathers the facts for an event. How much is read depends on the event."""
+
+import math
+from contextlib import suppress
+
+from msgspec import structs
+
+from workfaced.errors import Refusal
+from workfaced.gather import world
+from workfaced.gather.arrival import arrival_at_start, with_earlier_session
+from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.handover import with_handover_facts
+from workfaced.gather.owner_notices import pending_notices
+from workfaced.gather.snapshot import read_snapshot, read_snapshot_or_last_good
+from workfaced.gather.turn import ReadFill, turn_facts
+from workfaced.handover.compose import Occasion
+from workfaced.notes.tranche import Tranche
+from workfaced.session import beginning, events, machine, pinning
+from workfaced.session.events import Event
+from workfaced.session.facts import Arrival, Facts, HandoverFacts, Health, NotesSnapshot, UnreadableNotes
+from workfaced.session.state import SessionState
+from workfaced.store.local import session_states
+from workfaced.store.local.redacted import Redacted
+
+
+def gather(gatherer: Gatherer, event: Event, read_fill: ReadFill | None = None) -> Facts:
+    try:
+        tranche = gatherer.attached()
+    except Refusal as bad_marker:
+        return facts_about(gatherer, UnreadableNotes(str(bad_marker)))
+
+    arrival = None if tranche else _arrival(gatherer, event)
+    if arrival and isinstance(event, events.Started):
+        tranche = beginning.tranche_to_join(event, arrival, _state(gatherer, None), gatherer.request.settings)
+    state = _state(gatherer, tranche)
+    occasion = machine.handover_due(event, state, tranche.id if tranche else "")
+    notes = _read_notes(gatherer, tranche, event, occasion) if tranche else None
+    facts = Facts(caller=gatherer.caller, settings=gatherer.request.settings, now=gatherer.request.now, state=state)
+    facts = structs.replace(facts, notes=notes, arrival=arrival, health=_health(gatherer))
+    facts = _with_what_the_event_needs(gatherer, event, facts, occasion, read_fill)
+    # Again, since any of those reads may have met a row that does not decode.
+    return structs.replace(facts, health=_health(gatherer)) if gatherer.services.database.bad_rows else facts
+
+
+def facts_about(gatherer: Gatherer, notes: NotesSnapshot | UnreadableNotes) -> Facts:
+    """Return the facts that every request has, for notes that have been read already."""
+    return Facts(
+        caller=gatherer.caller,
+        settings=gatherer.request.settings,
+        now=gatherer.request.now,
+        state=_state(gatherer, notes.tranche),
+        notes=notes,
+        health=_health(gatherer),
+    )
+
+
+def warnings(gatherer: Gatherer) -> tuple[str, ...]:
+    """Return what the owner should hear about our own settings and state."""
+    return _health(gatherer).warnings
+
+
+def _with_what_the_event_needs(
+    gatherer: Gatherer, event: Event, facts: Facts, occasion: Occasion | None, read_fill: ReadFill | None
+) -> Facts:
+    snapshot = facts.snapshot
+    if isinstance(event, events.CompactionStarting | events.BriefAnswered) and event.answer:
+        facts = structs.replace(facts, redacted=Redacted(gatherer.services.database, facts.tranche_id).fingerprints())
+    if not snapshot:
+        return facts
+    if occasion:
+        facts = structs.replace(facts, notices=pending_notices(gatherer, snapshot))
+        return with_handover_facts(gatherer, facts, occasion, _kept_since(event, facts.state))
+
+    match event:
+        case events.Prompted() | events.ToolFinished():
+            turn = turn_facts(gatherer, event, facts, snapshot, read_fill)
+            return structs.replace(facts, turn=turn, notices=pending_notices(gatherer, snapshot))
+        case events.CompactionStarting() if not event.is_copied_to_context:
+            return with_handover_facts(gatherer, facts, None)
+        case events.ModelCalled() if pinning.must_quote_again(event, facts.state):
+            return with_handover_facts(gatherer, facts, "compaction", facts.state.pinned.kept_since)
+        case events.Rested():
+            commits = world.read_reality(gatherer, snapshot).commits
+            return structs.replace(facts, handover=HandoverFacts(commits=commits))
+    return facts
+
+
+def _read_notes(
+    gatherer: Gatherer, tranche: Tranche, event: Event, occasion: Occasion | None
+) -> NotesSnapshot | UnreadableNotes:
+    # Between hand-overs, notes that cannot be read are news, and their last good version is none.
+    is_between = isinstance(event, events.Prompted | events.ToolFinished) and not occasion
+    try:
+        return read_snapshot(gatherer, tranche) if is_between else read_snapshot_or_last_good(gatherer, tranche)
+    except Refusal as refusal:
+        return UnreadableNotes(str(refusal), tranche)
+
+
+def _arrival(gatherer: Gatherer, event: Event) -> Arrival | None:
+    if isinstance(event, events.Started) and event.source != "resume":
+        return arrival_at_start(gatherer, event)
+    if isinstance(event, events.Forked):
+        with suppress(Refusal):
+            return with_earlier_session(gatherer, Arrival(), event.parent)
+    return None
+
+
+def _kept_since(event: Event, state: SessionState) -> float:
+    if isinstance(event, events.ModelCalled):
+        return event.kept_since
+    return state.pinned.kept_since if pinning.is_pinned_to_summary(state) else math.inf
+
+
+def _state(gatherer: Gatherer, tranche: Tranche | None) -> SessionState:
+    return session_states.load(gatherer.services.database, gatherer.caller.session, tranche.id if tranche else "")
+
+
+def _health(gatherer: Gatherer) -> Health:
+    services = gatherer.services
+    database = services.database
+    notices = [*database.notices.pending(), *database.bad_row_notices()]
+    problems = (services.daemon_warning, database.problem, services.writes.failure, *notices)
+    return Health(
+        setting_problems=gatherer.request.setting_problems,
+        state_problems=tuple(dict.fromkeys(filter(None, problems))),
+        has_state_notice=bool(notices),
+        can_save=not (database.problem or services.writes.is_blocked),
+    )

@@ -1,0 +1,68 @@
+"""What every step of gathering works with."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from msgspec import Struct
+
+from workfaced.conversation.utterance import Utterance
+from workfaced.errors import Refusal
+from workfaced.notes.tranche import Tranche
+from workfaced.services import Services
+from workfaced.session.caller import Caller
+from workfaced.session.effects import Effect
+from workfaced.settings import Settings
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    id: str
+    now: float
+    # When the client stops waiting, if it does.
+    deadline: float | None = None
+    # Whether the client has given up on the daemon, and will ask nobody after us.
+    is_last_attempt: bool = False
+    # The client's arguments, its forwarded variables, and the process that started it.
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = {}
+    parent_pid: int = 0
+    home: str
+    settings: Settings = Settings()
+    setting_problems: tuple[str, ...] = ()
+
+
+class RunningSession(Struct, frozen=True):
+    id: str
+    name: str
+    status: str
+    host: str
+
+
+class Hosts(Protocol):
+    """What may be asked of any host, the caller's or another."""
+
+    def running_sessions(self, gatherer: "Gatherer") -> list[RunningSession]: ...
+
+    def conversation(self, gatherer: "Gatherer", host: str, transcript: str) -> Iterator[Utterance]: ...
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    services: Services
+    hosts: Hosts
+    request: Request
+    caller: Caller
+    # What reading has shown to need writing, such as a version that history lacks. It is committed with the outcome.
+    upkeep: list[Effect] = field(default_factory=list)
+
+    def attached(self) -> Tranche | None:
+        """Return the session's tranche, if it has one. Raises Refusal for a marker that cannot be read."""
+        session = self.caller.session
+        return self.services.root.attached(session, self.request.home) if session else None
+
+    def attached_quietly(self) -> Tranche | None:
+        """Return None for a bad marker too. The hand-over says what is wrong with it, so other steps need not."""
+        try:
+            return self.attached()
+        except Refusal:
+            return None

@@ -1,0 +1,63 @@
+"""Finds the log lines that were written through us, and that an overwrite has dropped since."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+from workfaced.errors import Refusal
+from workfaced.gather.gatherer import Gatherer
+from workfaced.notes.document import Notes
+from workfaced.notes.paragraphs import match_key, paragraphs_by_key
+from workfaced.notes.redaction import notes_without_redacted
+from workfaced.notes.secrets import kind_in
+from workfaced.notes.text import fold
+from workfaced.session.effects import ReleaseLogLines
+from workfaced.session.facts import NotesSnapshot
+from workfaced.store.local.log_backup import BackedUpLine, LogBackup
+from workfaced.store.shared import archive, notes_file
+
+
+def lost_log_lines(gatherer: Gatherer, snapshot: NotesSnapshot) -> list[BackedUpLine]:
+    """Return the backed-up lines that are in neither the notes nor the archive."""
+    tranche = snapshot.tranche
+    backed_up = LogBackup(gatherer.services.database, tranche.id).lines()
+    if snapshot.read_error or not _absent(backed_up, snapshot.notes):
+        return []
+    # Another process may have logged a line after the snapshot was taken. A second reading is later than its backup.
+    notes = snapshot.notes
+    with suppress(Refusal):
+        notes = notes_file.read(tranche, gatherer.services.timeouts)[0]
+    absent = _absent(backed_up, notes_without_redacted(notes, snapshot.curated.choices.redacted))
+    archived = (fold(line) for _, lines in archive.chunks(tranche) for line in lines)
+    # To delete a line with a credential in it is no accident.
+    lost = [it for it in _not_among(absent, archived) if not kind_in(it.line)]
+    if released := tuple(it.id for it in absent if it not in lost):
+        gatherer.upkeep.append(ReleaseLogLines(released))
+    return lost
+
+
+def _absent(backed_up: list[BackedUpLine], notes: Notes) -> list[BackedUpLine]:
+    """Return the lines that the notes lack, however a formatter may have set them."""
+    if not _not_among(backed_up, notes.folded if backed_up else ()):
+        return []  # as is usual, and quicker to see
+    found = Counter[str]()
+    absent = []
+    for entry in backed_up:
+        key = match_key([fold(entry.line)])
+        found[key] += 1
+        if found[key] > len(paragraphs_by_key(notes).get(key, ())):
+            absent.append(entry)
+    return absent
+
+
+def _not_among(backed_up: list[BackedUpLine], folded_lines: Iterable[str]) -> list[BackedUpLine]:
+    # Without their bullets, which may have been changed.
+    present = Counter(line[2:] for line in folded_lines)
+    absent = []
+    for entry in backed_up:
+        text = fold(entry.line)[2:]
+        if present[text]:
+            present[text] -= 1
+        else:
+            absent.append(entry)
+    return absent

@@ -1,0 +1,84 @@
+"""Gathers what may go with a prompt or a tool's result. With nothing to say, it reads next to nothing."""
+
+import os
+from collections.abc import Callable
+from itertools import dropwhile
+
+from workfaced.gather import world
+from workfaced.gather.gatherer import Gatherer
+from workfaced.notes.choices import Choices
+from workfaced.notes.curated import curate
+from workfaced.session import updates
+from workfaced.session.events import Fill, Prompted, ToolFinished, Turn
+from workfaced.session.facts import Facts, NotesSnapshot, TurnFacts, Version
+from workfaced.store.local.asks import Asks
+from workfaced.store.local.history import History
+from workfaced.store.shared import notes_file
+
+# For a route whose events do not say how full the context is.
+ReadFill = Callable[[], Fill | None]
+
+# Later than this, the version on disk may be someone else's. An echo does less harm than a lost update.
+_OWN_EDIT_SECONDS = 3
+_MOST_VERSIONS = 200
+_MOST_VERSIONS_ON_THE_LOOP = 12
+
+
+def turn_facts(
+    gatherer: Gatherer, event: Turn, facts: Facts, snapshot: NotesSnapshot, read_fill: ReadFill | None
+) -> TurnFacts:
+    session = gatherer.caller.session
+    fill = event.fill
+    if read_fill and facts.state.reminders.flush_found_written_at is None:
+        fill = read_fill()
+
+    asks = []
+    if session and isinstance(event, Prompted) and event.is_owners:
+        asks = Asks(gatherer.services.database, snapshot.tranche.id).of(session)
+
+    is_own_edit = isinstance(event, ToolFinished) and _is_own_edit(gatherer, snapshot, event.edited)
+    location = None
+    if is_own_edit:
+        here, is_in_git = world.location_at(gatherer, world.session_cwd(gatherer, snapshot.tranche))
+        location = world.new_location(gatherer, snapshot.tranche, here, is_in_git)
+
+    versions: tuple[Version, ...] = ()
+    if updates.gets_updates(facts) and facts.state.cursor.digest != snapshot.notes.digest:
+        versions = _versions_since(gatherer, snapshot, facts.state.cursor.digest, session if is_own_edit else None)
+    return TurnFacts(fill=fill, asks=tuple(asks), versions=versions, is_own_edit=is_own_edit, location=location)
+
+
+def _is_own_edit(gatherer: Gatherer, snapshot: NotesSnapshot, edited: tuple[str, ...]) -> bool:
+    if not edited or snapshot.age_seconds(gatherer.request.now) >= _OWN_EDIT_SECONDS:
+        return False
+    paths = (os.path.join(gatherer.caller.cwd or "/", path) for path in edited if "\0" not in path)
+    return os.path.realpath(snapshot.tranche.path) in map(os.path.realpath, paths)
+
+
+def _versions_since(
+    gatherer: Gatherer, snapshot: NotesSnapshot, digest: str, author: str | None
+) -> tuple[Version, ...]:
+    """Return the versions from the one with that digest to the snapshot's, which is by `author` unless it has one."""
+    timeouts = gatherer.services.timeouts
+    history = History(gatherer.services.database, snapshot.tranche.id)
+    stored = history.versions(_MOST_VERSIONS_ON_THE_LOOP)
+    if len(stored) == _MOST_VERSIONS_ON_THE_LOOP and all(version.digest != digest for version in stored):
+        timeouts.leave_loop()
+        stored = history.versions(_MOST_VERSIONS)
+
+    authors = history.authors()
+    # History may not have the snapshot's version yet, or may have later ones from another process.
+    same = [it for it in stored if it.digest == snapshot.notes.digest]
+    if same and (same[0] is stored[0] or same[0].written_at == snapshot.written_at):
+        author = authors.get(same[0].number, author)
+        stored = list(dropwhile(lambda it: it.number >= same[0].number, stored))
+    digests = [version.digest for version in stored]
+    if digest not in digests:
+        return ()
+
+    omissions = Choices(snapshot.curated.omissions)
+    versions = []
+    for version in reversed(stored[: digests.index(digest) + 1]):
+        notes = notes_file.parse(history.data(version.number) or b"", timeouts)
+        versions.append(Version(authors.get(version.number), curate(notes, omissions)))
+    return (*versions, Version(author, curate(snapshot.notes, omissions)))

@@ -1,0 +1,38 @@
+"""Sends each request to its route."""
+
+from collections.abc import Iterator, Mapping
+
+from workfaced.conversation.utterance import Utterance
+from workfaced.gather.gatherer import Gatherer, RunningSession
+from workfaced.hosts.base import Routes
+from workfaced.hosts.claude_code import conversation, health, hooks, options, running, settings_file
+from workfaced.hosts.claude_code.config import config_dir
+from workfaced.hosts.claude_code.mod import route as mod
+from workfaced.hosts.claude_code.plugin import Plugin
+from workfaced.pipeline import Pipeline
+from workfaced.session.caller import Abilities
+from workfaced.store.shared.config import Config
+
+_RESPONDERS = {"hook": hooks.respond, "status-line": hooks.status_line, "mod": mod.respond}
+
+
+class ClaudeRoutes(Routes):
+    def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
+        return _RESPONDERS[op](pipeline, body)
+
+    def abilities(self, pipeline: Pipeline) -> Abilities:
+        installed = health.installed(pipeline)
+        has_tool = installed and installed.route == "mod" and not health.load(pipeline).tool_refusal
+        return mod.ABILITIES if has_tool else hooks.ABILITIES
+
+    def configure(self, config: Config, env: Mapping[str, str], home: str) -> Config:
+        file = settings_file.read(f"{config_dir(env, home)}/settings.json")
+        return options.apply(config, file.our_options, "/config")
+
+    def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
+        profiles = {plugin.profile for plugin in Plugin.all(gatherer.services.places)}
+        profiles.add(config_dir(gatherer.request.env, gatherer.request.home))
+        return [session for profile in sorted(profiles) for session in running.sessions(profile)]
+
+    def conversation(self, gatherer: Gatherer, transcript: str) -> Iterator[Utterance]:
+        return conversation.read(gatherer, transcript)

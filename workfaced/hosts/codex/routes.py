@@ -1,0 +1,163 @@
+"""Codex's hooks, and calls of the tool."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+from msgspec import Raw, Struct, structs
+
+from workfaced.commands.verb import VERBS
+from workfaced.conversation.utterance import Utterance
+from workfaced.files import read_or_empty
+from workfaced.gather.gatherer import Gatherer
+from workfaced.hosts import command_hooks, mcp, slash
+from workfaced.hosts.base import Routes
+from workfaced.hosts.codex import transcript
+from workfaced.pipeline import Pipeline
+from workfaced.processes import environment_at_start
+from workfaced.protocol import Id, is_id
+from workfaced.session import events
+from workfaced.session.caller import Abilities, Caller
+from workfaced.session.outcome import NOTHING, Outcome
+from workfaced.store.local.records import Record
+
+ABILITIES = Abilities(
+    name="codex",
+    route="codex",
+    tool="mcp__workface__workface",
+    command_prefix="workface ",
+    keeps_own_words=True,
+    sandbox_advice="The sandbox keeps a shell from the notes: use the workface tool.",
+)
+
+_COMMAND = re.compile(r"\s*\$?workface\s+((\w+)(?:\s.*)?)", re.DOTALL)
+_PATCHED = re.compile(rb"\*\*\* (?:Update|Add) File: (.+?)\\n")
+# The transcript's window is 95% of the model's, and Codex compacts at 90% of that.
+_THRESHOLD_SHARE = 90 / 95
+
+
+class _Payload(Struct):
+    session_id: Id
+    hook_event_name: str
+    cwd: str | None = None
+    agent_id: str | None = None
+    transcript_path: str | None = None
+    source: str = ""
+    prompt: str = ""
+    tool_name: str = ""
+    tool_input: Raw = Raw()
+    tool_response: Raw = Raw()
+
+
+class LastThread(Record, frozen=True):
+    """The session that a Codex process started last. No payload names the session that /clear has left."""
+
+    kind = "CodexThread"
+
+    session: str | None = None
+
+
+class CodexRoutes(Routes):
+    def abilities(self, pipeline: Pipeline) -> Abilities:
+        return ABILITIES
+
+    def conversation(self, gatherer: Gatherer, path: str) -> Iterator[Utterance]:
+        return transcript.conversation(path, gatherer.services.timeouts)
+
+    def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
+        if op == "codex-mcp":
+            return mcp.respond(pipeline, body, partial(_tools_caller, pipeline))
+        payload = command_hooks.decode(body, _Payload)
+        caller = Caller(
+            host=ABILITIES,
+            session=payload.session_id,
+            cwd=payload.cwd,
+            transcript=payload.transcript_path or "",
+            pid=pipeline.request.parent_pid,
+        )
+        command = _COMMAND.fullmatch(payload.prompt)
+        if command and not payload.agent_id and command[2] in (*VERBS, "help"):
+            # No payload says whether a prompt was typed.
+            caller = slash.with_actor(caller, False, environment_at_start(caller.pid))
+            outcome = slash.run(pipeline, caller, command[1])
+            return command_hooks.output(payload.hook_event_name, outcome, is_command=True)
+        return command_hooks.output(payload.hook_event_name, _run_hook(pipeline, caller, payload))
+
+
+def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload) -> Outcome:
+    read_fill = partial(_fill, pipeline, caller)
+    match payload.hook_event_name:
+        case "SubagentStart":
+            return pipeline.run(caller, events.SubagentStarted())
+        case _ if payload.agent_id:
+            return NOTHING
+        case "SessionStart":
+            return _start(pipeline, caller, payload.source)
+        case "UserPromptSubmit":
+            return pipeline.run(caller, events.Prompted(), read_fill)
+        case "PostToolUse":
+            return pipeline.run(caller, events.ToolFinished(_patched_paths(payload)), read_fill)
+        case "PostCompact" if pipeline.gatherer(caller).attached_quietly():
+            summary = transcript.summary(caller.transcript, pipeline.services.timeouts)
+            return pipeline.run(caller, events.SummaryWritten(summary, precedes_handover=True))
+        case "SessionEnd":
+            return pipeline.run(caller, events.Ended())
+    return NOTHING
+
+
+def _patched_paths(payload: _Payload) -> tuple[str, ...]:
+    if payload.tool_name != "apply_patch" or b"Success" not in bytes(payload.tool_response):
+        return ()
+    return tuple(path.decode(errors="replace") for path in _PATCHED.findall(bytes(payload.tool_input)))
+
+
+def _start(pipeline: Pipeline, caller: Caller, source: str) -> Outcome:
+    """Answer SessionStart. That of a manual compaction waits for the next turn: it may come twice, or never."""
+    gatherer = pipeline.gatherer(caller)
+    process = str(caller.pid)
+    previous = pipeline.services.records.get(LastThread, process).session if source == "clear" else None
+    pipeline.save_on_delivery(LastThread(caller.session), process)
+    if previous:
+        pipeline.run(structs.replace(caller, session=previous), events.Ended())
+    parent = transcript.parent(caller.transcript) if source == "fork" else None
+    if parent and is_id(parent) and not gatherer.attached_quietly():
+        pipeline.run_first(caller, events.Forked(parent))
+
+    is_continued = source in ("compact", "resume", "fork") and gatherer.attached_quietly() is not None
+    held = transcript.held(caller.transcript, pipeline.services.timeouts) if is_continued else transcript.Held()
+    if source == "compact" or held.has_compacted:
+        return NOTHING if held.has_handover else pipeline.run(caller, events.Compacted())
+    # We do not find a copy that came through the tool, or that a fork has from its parent.
+    started = events.Started(command_hooks.beginning_of(source), previous, held.tag, trusts_record=is_continued)
+    return pipeline.run(caller, started)
+
+
+def _tools_caller(pipeline: Pipeline, meta: dict[str, Any]) -> Caller:
+    session = meta.get("sessionId")
+    return Caller(
+        host=ABILITIES,
+        session=session if isinstance(session, str) and is_id(session) else None,
+        cwd=next(iter(pipeline.request.args), None),
+        pid=pipeline.request.parent_pid,
+        is_subagent=meta.get("threadId", session) != session,
+    )
+
+
+def _fill(pipeline: Pipeline, caller: Caller) -> events.Fill | None:
+    counts = transcript.fill(caller.transcript, pipeline.services.timeouts)
+    if not counts:
+        return None
+    tokens, window = counts
+    threshold = int(window * _THRESHOLD_SHARE)
+    folder = pipeline.request.env.get("CODEX_HOME") or f"{pipeline.request.home}/.codex"
+    with suppress(OSError, ValueError, TypeError):
+        threshold = min(_limit_in(read_or_empty(f"{folder}/config.toml")) or threshold, threshold)
+    return events.Fill(tokens, threshold)
+
+
+@lru_cache(maxsize=2)
+def _limit_in(config: bytes) -> int:
+    return int(tomllib.loads(config.decode("utf-8-sig")).get("model_auto_compact_token_limit", 0))

@@ -1,0 +1,185 @@
+"""The route into a host that stores nothing that we give it. `session/pinning.py` has the rules."""
+
+from abc import abstractmethod
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from workfaced.errors import Refusal
+from workfaced.hosts import slash, tool
+from workfaced.hosts.base import Routes
+from workfaced.notes.text import printable
+from workfaced.pipeline import Pipeline
+from workfaced.processes import environment_at_start
+from workfaced.protocol import Id, encode, is_id
+from workfaced.session import events
+from workfaced.session.caller import Abilities, Caller
+from workfaced.session.outcome import Outcome
+from workfaced.tranche.status import session_status_line
+
+# What the adapter is to do, as JSON.
+Answer = dict[str, Any]
+
+_EDITING_TOOLS = ("edit", "write")
+
+
+class Message(Struct, tag_field="event", tag=lambda name: name.lower(), rename="camel", kw_only=True):
+    """What the adapter sends. Its `event` is the name of a subclass."""
+
+    # For a subagent, its parent's.
+    session: Id
+    cwd: str | None = None
+    transcript: str = ""
+    is_subagent: bool = False
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        raise NotImplementedError
+
+
+class Begin(Message, kw_only=True):
+    source: events.Beginning
+    previous: str = ""
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        previous = host.previous_session(self.previous)
+        outcome = pipeline.run(caller, events.Started(self.source, previous if is_id(previous) else None))
+        return _render(outcome) | _status_line(pipeline, caller)
+
+
+class End(Message, kw_only=True):
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        return _render(pipeline.run(caller, events.Ended()))
+
+
+class Slash(Message, kw_only=True):
+    arguments: str
+    is_typed: bool = False
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        typist = slash.with_actor(caller, self.is_typed, environment_at_start(caller.pid))
+        return _render(slash.run(pipeline, typist, self.arguments)) | _status_line(pipeline, caller)
+
+
+class Tool(Message, kw_only=True):
+    arguments: dict[str, Any]
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        try:
+            return _render(tool.run(pipeline, caller, host.normalize_arguments(self.arguments)))
+        except Refusal as refusal:
+            return {"failure": str(refusal)}
+
+
+class Turn(Message, kw_only=True):
+    """A prompt has been submitted, or a tool call has finished."""
+
+    is_prompt: bool = False
+    tokens: int | None = None
+    limits: dict[str, Any] = {}
+    tool: str = ""
+    file: Any = None
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        if self.is_subagent:
+            return _render(pipeline.run(caller, events.SubagentStarted())) if self.is_prompt else {}
+        fill = events.Fill(self.tokens, host.threshold(self.limits)) if self.tokens else None
+        edited = (str(self.file),) if self.tool in _EDITING_TOOLS else ()
+        event = events.Prompted(fill=fill) if self.is_prompt else events.ToolFinished(edited, fill)
+        return _render(pipeline.run(caller, event)) | _status_line(pipeline, caller)
+
+
+class Compacting(Message, kw_only=True):
+    instructions: str | None = None
+    characters: int = 0
+    brief: events.BriefAnswer | None = None
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        event = events.CompactionStarting(
+            owners_instructions=self.instructions or "",
+            characters=self.characters if caller.host.writes_briefs else None,
+            answer=self.brief,
+        )
+        outcome = pipeline.run(caller, event)
+        request = outcome.brief_request
+        fork = {"prompt": request.prompt, "timeoutMs": request.timeout_seconds * 1000} if request else None
+        return {"fork": fork, "instructions": outcome.summarizer_instructions}
+
+
+class Briefed(Message, kw_only=True):
+    brief: events.BriefAnswer | None = None
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        if self.brief:
+            pipeline.run(caller, events.BriefAnswered(self.brief))
+        return {}
+
+
+class Splice(Message, kw_only=True):
+    """A request is about to go to the model. These hosts' messages have no ids here, so their times stand in."""
+
+    summary: str = ""
+    summarized_at: float = 0
+    kept_since: float | None = None
+    last_at: float = 0
+    # The version of the text that the adapter holds.
+    held: float = 0
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        event = events.ModelCalled(
+            summary_id=str(self.summarized_at) if self.summarized_at else "",
+            summary=self.summary,
+            last_message_id=self.last_at,
+            kept_since=min(self.kept_since or self.summarized_at, self.summarized_at),
+            held_version=self.held,
+        )
+        return _render(pipeline.run(caller, event))
+
+
+_DECODER = msgspec.json.Decoder(Begin | End | Slash | Tool | Turn | Compacting | Briefed | Splice)
+
+
+class ExtensionRoutes(Routes):
+    ABILITIES: Abilities
+
+    @abstractmethod
+    def threshold(self, limits: dict[str, Any]) -> int:
+        """Return the fill at which the host compacts, from what its adapter says of the model and the settings."""
+
+    def normalize_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return a tool call's arguments as any other host would give them."""
+        return arguments
+
+    def previous_session(self, named: str) -> str:
+        """Return the id of the session that a new one follows, from the host's name for it."""
+        return named
+
+    def abilities(self, pipeline: Pipeline) -> Abilities:
+        return self.ABILITIES
+
+    def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
+        message: Message = _DECODER.decode(body)
+        caller = Caller(
+            host=self.ABILITIES,
+            session=message.session,
+            cwd=message.cwd,
+            transcript=message.transcript,
+            pid=pipeline.request.parent_pid,
+            is_subagent=message.is_subagent,
+        )
+        return encode(message.answer(pipeline, caller, self))
+
+
+def _render(outcome: Outcome) -> Answer:
+    answer: Answer = {"text": outcome.for_agent, "told": [printable(line) for line in outcome.for_owner]}
+    if outcome.pinned_text:
+        answer["fixed"] = {"text": outcome.pinned_text.text, "madeAt": outcome.pinned_text.version}
+    if outcome.placement:
+        answer["followsSummary"] = outcome.placement.follows_summary
+        answer["after"] = outcome.placement.after
+    return answer
+
+
+def _status_line(pipeline: Pipeline, caller: Caller) -> Answer:
+    is_shown = pipeline.request.settings.status_line
+    return {"status": session_status_line(pipeline.gatherer(caller)) if is_shown else ""}

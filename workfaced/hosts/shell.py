@@ -1,0 +1,56 @@
+"""The op `command`: a verb from a shell or a script."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from workfaced.hosts import HOSTS
+from workfaced.hosts.base import Host
+from workfaced.pipeline import Pipeline
+from workfaced.protocol import ShellCommand, encode
+from workfaced.session.caller import Abilities, Caller
+from workfaced.store.local.attachments import Attachments
+
+NO_HOST = Abilities(route="shell")
+
+_decode_command = msgspec.json.Decoder(ShellCommand).decode
+_decode_arguments = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def respond(pipeline: Pipeline, body: bytes) -> bytes:
+    command = _decode_command(body)
+    caller = Caller(
+        host=_abilities(pipeline, command),
+        session=command.session,
+        cwd=command.cwd,
+        actor=command.actor,
+        is_subagent=command.subagent,
+        surface="shell",
+    )
+    result = pipeline.run_verb(caller, command.action, _decode_arguments(body))
+    reply = {
+        "text": result.text,
+        "data": result.data,
+        "handover": result.outcome.for_agent,
+        "warnings": result.warnings,
+        "styled": result.styled,
+        "colors": result.colors,
+    }
+    return encode(reply)
+
+
+def _abilities(pipeline: Pipeline, command: ShellCommand) -> Abilities:
+    """Go by the host whose shell it is; else by the session's; else by the first that is installed."""
+    name = command.host
+    if command.session and not name:
+        attachment = Attachments(pipeline.services.database).of(command.session)
+        name = attachment.host if attachment else ""
+    host = next((host for host in HOSTS if host.name == name), None) or _first_installed(pipeline)
+    return host.routes().abilities(pipeline) if host else NO_HOST
+
+
+def _first_installed(pipeline: Pipeline) -> Host | None:
+    with suppress(OSError):  # a verb can do without the local folder
+        return next((host for host in HOSTS if host.setup(pipeline.services.places).is_installed()), None)
+    return None

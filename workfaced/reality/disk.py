@@ -1,0 +1,139 @@
+"""Looks at paths outside the root without ever hanging on one.
+
+A `stat` on a mount that does not answer cannot be cancelled. So each look runs on one of a few threads, and a mount
+on which a thread is stuck is passed over until that thread comes back.
+"""
+
+import os
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from workfaced.timeouts import Timeouts
+
+_THREADS = 8
+# A look at local disks takes far less, so it is waited for even on the loop.
+_QUICK_SECONDS = 0.01
+# Each attempt after the first passes over one more mount.
+_ATTEMPTS = 3
+_EVERYTHING = "/"
+
+Found = TypeVar("Found")
+
+
+class NoAnswer(OSError):
+    """The path is on a mount that does not answer."""
+
+    def __init__(self, mount: str) -> None:
+        self.mount = mount
+
+
+class Disk:
+    """The calls that a look may make. Each raises NoAnswer for a path that is to be passed over."""
+
+    def __init__(self, passed_over: tuple[str, ...] = ()) -> None:
+        self.passed_over = passed_over
+        # The path of the call that is under way.
+        self.current = ""
+
+    def lstat(self, path: str) -> os.stat_result:
+        return os.lstat(self._enter(path))
+
+    def stat(self, path: str) -> os.stat_result:
+        return os.stat(self._enter(path))
+
+    def readlink(self, path: str) -> str:
+        return os.readlink(self._enter(path))
+
+    def read(self, path: str, limit: int = 8192) -> str:
+        """Return the start of a file, stripped, or an empty string if it cannot be read."""
+        try:
+            descriptor = os.open(self._enter(path), os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                return os.fsdecode(os.read(descriptor, limit)).strip()
+            finally:
+                os.close(descriptor)
+        except (OSError, ValueError):
+            return ""
+
+    def _enter(self, path: str) -> str:
+        for mount in self.passed_over:
+            if _is_under(path, mount):
+                raise NoAnswer(mount)
+        self.current = path
+        return path
+
+
+@dataclass
+class _Look:
+    disk: Disk
+    result: Future[Any]
+    deadline: float
+    attempt: int
+
+
+class PathLooker:
+    """Call it from one thread."""
+
+    def __init__(self, timeouts: Timeouts) -> None:
+        self._timeouts = timeouts
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="look")
+        self._stuck: list[tuple[str, Future[Any]]] = []
+        # By request, and then by what is asked. A request that waits on the loop is run again, and finds its look here.
+        self._looks: dict[str, dict[Hashable, _Look]] = {}
+
+    def look(self, request_id: str, question: Hashable, work: Callable[[Disk], Found]) -> Found:
+        """Return what `work` finds. It must cope with NoAnswer from any call, and change nothing."""
+        looks = self._looks.setdefault(request_id, {})
+        if question not in looks:
+            looks[question] = self._start(work, (), attempt=1)
+        while True:
+            look = looks[question]
+            self._timeouts.wait_for(look.result, look.deadline)
+            if look.result.done():
+                found: Found = look.result.result()
+                return found
+            looks[question] = self._start(work, self._give_up(look), look.attempt + 1)
+
+    def forget(self, request_id: str) -> None:
+        self._looks.pop(request_id, None)
+
+    def _start(self, work: Callable[[Disk], Any], passed_over: tuple[str, ...], attempt: int) -> _Look:
+        self._stuck = [(mount, result) for mount, result in self._stuck if not result.done()]
+        deadline = time.monotonic() + self._timeouts.path_seconds / attempt
+        if attempt > _ATTEMPTS or len(self._stuck) >= _THREADS:
+            disk = Disk((_EVERYTHING,))
+            result = Future[Any]()
+            result.set_result(work(disk))
+            return _Look(disk, result, deadline, attempt)
+        disk = Disk((*passed_over, *(mount for mount, _ in self._stuck)))
+        result = self._threads.submit(work, disk)
+        with suppress(TimeoutError):
+            result.exception(_QUICK_SECONDS)
+        return _Look(disk, result, deadline, attempt)
+
+    def _give_up(self, look: _Look) -> tuple[str, ...]:
+        """Leave a look to its thread, and return what the next attempt is to pass over."""
+        passed_over = look.disk.passed_over
+        look.disk.passed_over = (_EVERYTHING,)  # so that it ends as soon as its call returns
+        if look.result.cancel() or not look.disk.current:
+            return passed_over
+        mount = _mount_of(look.disk.current)
+        self._stuck.append((mount, look.result))
+        return (*passed_over, mount)
+
+
+def _mount_of(path: str) -> str:
+    """Return the mount point that holds a path; or, on the root filesystem, the path itself."""
+    import psutil
+
+    mounts = [it.mountpoint for it in psutil.disk_partitions(all=True) if _is_under(path, it.mountpoint)]
+    mount = max(mounts, key=len, default="/")
+    return path if mount == "/" else mount
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -1,0 +1,171 @@
+"""One look at everything that the notes concern: their repos, each HEAD, and their paths."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct
+
+from workfaced.notes.references import PathReference
+from workfaced.notes.tranche import Location
+from workfaced.reality.checkout import Checkout, Finder, Head
+from workfaced.reality.disk import Disk, NoAnswer
+from workfaced.session.effects import Baseline
+
+MAX_PATHS = 300
+MAX_REPOS = 16
+# What a baseline has in place of a path's whereabouts: it was not there, or we did not see.
+ABSENT = ""
+UNSEEN = "?"
+
+# Whether the notes' last change in substance is the caller's own write, one that has just happened, or an older one.
+Timing = Literal["own write", "just now", "earlier"]
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    """What to look at."""
+
+    cwd: str | None
+    has_session: bool
+    # Where the tranche was last written from.
+    location: Location | None
+    references: Sequence[PathReference]
+    baseline: Baseline
+    substance_at: float
+    timing: Timing
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    # The caller's own place, and whether that is in git.
+    here: Location | None
+    is_in_git: bool
+    # The session's work tree or, for a caller from elsewhere, the one that the notes are written from.
+    own_checkout: Checkout | None
+    # Each path in the notes, with the work tree that holds it if it is absolute.
+    paths: list[tuple[PathReference, Checkout | None]]
+    # All of those work trees, the session's first.
+    heads: dict[Checkout, Head]
+    # The subject's baseline, with what could be added to it.
+    baseline: Baseline
+    gone: list[PathReference]
+    unanswered: list[PathReference]
+
+
+def observe(subject: Subject, disk: Disk) -> Observation:
+    finder = Finder(disk)
+    own_checkout = _own_checkout(subject, finder)
+    absolute = [it for it in subject.references if it.path.startswith("/")][:MAX_PATHS]
+    relative = [it for it in subject.references if not it.path.startswith("/")][: MAX_PATHS - len(absolute)]
+    paths = [(reference, finder.checkout_at(reference.path)) for reference in (*absolute, *relative)]
+    checkouts = dict.fromkeys(filter(None, (own_checkout, *(checkout for _, checkout in paths))))
+    heads = {checkout: finder.head(checkout) for checkout in checkouts}
+
+    # Where a relative path may be.
+    worktree = subject.location.worktree if subject.location else None
+    roots = [checkout.path for checkout in list(checkouts)[:MAX_REPOS] if not checkout.problem]
+    folders = list(dict.fromkeys(filter(None, (subject.cwd, worktree, *roots))))
+    checker = _PathChecker(finder, subject, folders)
+    for reference, _ in paths:
+        checker.check(reference)
+
+    return Observation(
+        here=finder.location_at(subject.cwd),
+        is_in_git=finder.checkout_at(subject.cwd) is not None,
+        own_checkout=own_checkout,
+        paths=paths,
+        heads=heads,
+        baseline=Baseline(_baseline_heads(subject, finder, heads), checker.whereabouts),
+        gone=checker.gone,
+        unanswered=checker.unanswered,
+    )
+
+
+def _own_checkout(subject: Subject, finder: Finder) -> Checkout | None:
+    here = finder.checkout_at(subject.cwd)
+    location = subject.location
+    if not location or (here and (subject.has_session or here.repo == location.repo)):
+        return here
+    return finder.checkout_at(location.worktree) or here
+
+
+def _baseline_heads(subject: Subject, finder: Finder, heads: dict[Checkout, Head]) -> dict[str, tuple[str, str]]:
+    """Add each HEAD that has not moved since the write: it is as it was then, however late we look."""
+    recorded = dict(subject.baseline.heads)
+    for checkout, head in heads.items():
+        if checkout.path in recorded or not (head.sha and checkout.path.isprintable()):
+            continue
+        if subject.timing == "own write" or not finder.has_moved_since(head, subject.substance_at):
+            recorded[checkout.path] = (head.sha, head.branch)
+    return recorded
+
+
+class _PathChecker:
+    """Finds where each path was when its line was written, and whether it has gone since."""
+
+    def __init__(self, finder: Finder, subject: Subject, folders: list[str]) -> None:
+        self._finder = finder
+        self._subject = subject
+        self._folders = folders
+        self.whereabouts: dict[str, str] = {}
+        self.gone: list[PathReference] = []
+        self.unanswered: list[PathReference] = []
+
+    def check(self, reference: PathReference) -> None:
+        is_absolute = reference.path.startswith("/")
+        places = [reference.path] if is_absolute else [f"{folder}/{reference.path}" for folder in self._folders]
+        was = self._subject.baseline.paths.get(reference.key)
+        try:
+            if was is None and reference.is_current and places:
+                was = self._where_it_was(places)
+            if was is not None and self._is_gone(reference, was, places):
+                self.gone.append(reference)
+        except NoAnswer:
+            self.unanswered.append(reference)
+        if was is not None:
+            self.whereabouts[reference.key] = was
+
+    def _where_it_was(self, places: list[str]) -> str:
+        written_at = self._subject.substance_at
+        is_seen = self._subject.timing != "earlier"
+        is_surely_absent = is_seen
+        for place in filter(str.isprintable, places):
+            folder = self._status(os.path.dirname(place))
+            is_folder_unchanged = folder is not None and folder.st_mtime <= written_at
+            if status := self._status(place):
+                return place if is_seen or is_folder_unchanged or status.st_ctime <= written_at else UNSEEN
+            if folder and not is_folder_unchanged:
+                is_surely_absent = False  # it may have been removed in the moment since the write
+        return ABSENT if is_surely_absent else UNSEEN
+
+    def _is_gone(self, reference: PathReference, was: str, places: list[str]) -> bool:
+        if was == ABSENT:
+            return False
+        if was != UNSEEN:
+            return self._is_missing(was) and all(map(self._is_missing, places[:1]))
+        return reference.path.startswith("/") and self._is_missing(reference.path) and self._was_likely_there(reference)
+
+    def _was_likely_there(self, reference: PathReference) -> bool:
+        """Guess at a missing absolute path whose line we did not see being written."""
+        path = reference.path
+        folder = os.path.dirname(path)
+        # Directly under / it is a slash command or a route.
+        if folder == "/" or self._is_missing(folder):
+            return False
+        # It may be a command with its arguments, or a file with a place in it.
+        return all(self._is_missing(path[: found.start()]) for found in re.finditer(r"(?<!/)[ :#(,]", path))
+
+    def _is_missing(self, path: str) -> bool:
+        with suppress(PermissionError):
+            return path.startswith("/") and "\0" not in path and not self._finder.resolve(path)[1]
+        return False
+
+    def _status(self, path: str) -> os.stat_result | None:
+        try:
+            real, mode = self._finder.resolve(path) if path.startswith("/") else ("", 0)
+            return self._finder.disk.lstat(real or "/") if mode else None
+        except NoAnswer:
+            raise
+        except OSError:
+            return None

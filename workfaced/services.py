@@ -1,0 +1,40 @@
+"""What a process keeps from one request to the next."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from workface_client.places import Places
+from workfaced.reality.commits import CommitCounter
+from workfaced.reality.disk import PathLooker
+from workfaced.store.local.applied_requests import AppliedRequests
+from workfaced.store.local.database import Database
+from workfaced.store.local.records import Records
+from workfaced.store.local.write_queue import WriteQueue
+from workfaced.store.shared.config import ConfigFile
+from workfaced.store.shared.root import Root
+from workfaced.store.shared.summary_cache import SummaryCache
+from workfaced.timeouts import Timeouts
+
+
+class Services:
+    def __init__(self, places: Places, timeouts: Timeouts, before_migrating: Callable[[], None] = lambda: None) -> None:
+        self.places = places
+        self.local = Path(places.local)
+        # Where a host's adapter may keep text for a moment. It is erased along with history.
+        self.scratch = self.local / "readings"
+        # The private copies that `edit` has the owner work on.
+        self.drafts = self.local / "drafts"
+        self.timeouts = timeouts
+        self.database = Database(self.local, timeouts, before_migrating)
+        self.writes = WriteQueue(self.database)
+        self.records = Records(self.database)
+        self.applied_requests = AppliedRequests(self.local, timeouts)
+        self.root = Root(Path(places.root), self.database)
+        self.config = ConfigFile(self.root.config, self.local)
+        self.summaries = SummaryCache()
+        self.commit_counter = CommitCounter(timeouts)
+        self.path_looker = PathLooker(timeouts)
+        # The daemon sets this.
+        self.is_watching: Callable[[], bool] = lambda: False
+        # A fallback sets this when it has to stand in for a daemon that keeps failing to start.
+        self.daemon_warning = ""

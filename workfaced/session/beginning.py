@@ -1,0 +1,88 @@
+"""A session's beginning: which tranche it joins by itself, and what it inherits when its id changes."""
+
+from workfaced.notes.text import age, listed, printable
+from workfaced.notes.tranche import Tranche
+from workfaced.session import delivery
+from workfaced.session.effects import Attach, save_session
+from workfaced.session.events import Started
+from workfaced.session.facts import Arrival, Facts
+from workfaced.session.outcome import NOTHING, Outcome, tell_owner
+from workfaced.session.state import SessionState, Unattached
+from workfaced.settings import Settings
+
+
+def on_start(event: Started, facts: Facts) -> Outcome:
+    held_tag = event.held_tag or (facts.state.seen.tag if event.trusts_record else "")
+    outcome = delivery.deliver(facts, event.source, held_tag=held_tag)
+    if facts.arrival:
+        outcome += _arrive(event, facts, facts.arrival)
+    # A mistake in the settings may be the very reason why the session is not attached.
+    return outcome + tell_owner(*facts.health.setting_problems)
+
+
+def on_fork(facts: Facts) -> Outcome:
+    """Put a copy of a conversation on its parent's tranche. It has seen what the parent had."""
+    session = facts.caller.session
+    if not (session and facts.arrival and facts.arrival.earlier):
+        return NOTHING
+    tranche = facts.arrival.earlier
+    parent = facts.arrival.earlier_state
+    inherited = save_session(session, tranche.id, seen=parent.seen, cursor=parent.cursor)
+    return Outcome(write_now=(Attach(session, tranche), inherited))
+
+
+def tranche_to_join(event: Started, arrival: Arrival, state: SessionState, settings: Settings) -> Tranche | None:
+    """Return the tranche that a new session attaches to without being told to."""
+    if _follows_earlier(event, arrival, settings):
+        return arrival.earlier
+    if not _may_go_by_folder(event, arrival, state):
+        return None
+    if arrival.assigned:
+        return arrival.assigned
+    return arrival.nearby[0][0] if settings.follow_branch and len(arrival.nearby) == 1 else None
+
+
+def _arrive(event: Started, facts: Facts, arrival: Arrival) -> Outcome:
+    """Attach the session if it is to be attached, and tell the owner how things stand."""
+    tranche = tranche_to_join(event, arrival, facts.state, facts.settings)
+    if tranche:
+        attach = Outcome(write_now=(Attach(facts.caller.session or "", tranche),))
+        if _follows_earlier(event, arrival, facts.settings):
+            return attach
+        setting = "auto_attach" if arrival.assigned else "follow_branch"
+        return attach + tell_owner(f"Attached to {tranche.name}, by the setting {setting}.")
+
+    if event.source == "branch" or arrival.has_marker:
+        return NOTHING
+    if _was_detached_on_purpose(event, arrival, facts.state):
+        return facts.remember(unattached=Unattached(is_by_choice=True))
+    if arrival.error:
+        return tell_owner(f"This session is not attached. {arrival.error}")
+    return tell_owner(_offer(facts, arrival))
+
+
+def _offer(facts: Facts, arrival: Arrival) -> str:
+    attach = f"{facts.caller.host.command_prefix}attach"
+    if arrival.earlier:
+        return f"This new session is detached. {attach} {arrival.earlier.name} joins again."
+    if not arrival.nearby:
+        return ""
+    names = [f"{tranche.name} ({age(facts.now - written_at)} old)" for tranche, written_at in arrival.nearby]
+    command = f"{attach} NAME" if len(names) > 1 else attach
+    return printable(f"Notes are kept here for {listed(names)}. {command} joins.")
+
+
+def _follows_earlier(event: Started, arrival: Arrival, settings: Settings) -> bool:
+    return arrival.earlier is not None and (event.source == "branch" or settings.follow_clear)
+
+
+def _may_go_by_folder(event: Started, arrival: Arrival, state: SessionState) -> bool:
+    if event.source == "branch" or arrival.has_marker or arrival.error:
+        return False
+    return not _was_detached_on_purpose(event, arrival, state)
+
+
+def _was_detached_on_purpose(event: Started, arrival: Arrival, state: SessionState) -> bool:
+    """Return whether the owner detached this session, or the one that /clear has just replaced."""
+    is_after_clear = event.source == "clear" and event.previous and not arrival.earlier
+    return (arrival.earlier_state if is_after_clear else state).unattached.is_by_choice

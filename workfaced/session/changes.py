@@ -1,0 +1,115 @@
+"""Works out who changed which lines over a run of versions, as one session should hear it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from workfaced.handover.gate import sanitize
+from workfaced.handover.templates import quote
+from workfaced.notes import edits
+from workfaced.notes.curated import Curated
+from workfaced.notes.damage import masked_lines
+from workfaced.notes.document import LOG, OWNER
+from workfaced.notes.secrets import masked
+from workfaced.notes.text import counted, fold
+from workfaced.session.caller import BY_OWNER, BY_SCRIPT, describe_author
+from workfaced.session.facts import Version
+from workfaced.session.state import UpdateCursor
+
+
+class _Line(NamedTuple):
+    section: str
+    folded: str
+
+
+class _Step(NamedTuple):
+    author: str | None
+    # How often each line stands in the version. A Counter keeps their order.
+    lines: Counter[_Line]
+
+
+class Changes:
+    """It leaves out the session's own changes, omitted lines, and the owner's notes, which are told separately."""
+
+    def __init__(self, versions: Sequence[Version], now: Curated, cursor: UpdateCursor, session: str | None) -> None:
+        self._now = now
+        self._session = session
+        # Each line as it was typed.
+        self._texts: dict[_Line, str] = {}
+        notes = (*cursor.owner_notes, *cursor.unverified_notes, *now.owner_notes, *now.choices.unverified_notes)
+        self._owner_lines = {fold(masked(note)) for note in notes} | {now.notes.folded[it] for it in now.note_lines}
+        self._omitted_lines = {
+            fold(masked_lines(it.curated.notes)[index]) for it in versions for index in it.curated.omitted
+        }
+        self._steps = [_Step(version.author, self._count_lines(version.curated)) for version in versions]
+        self.by_author = self._net_changes()
+
+    def describe(self) -> list[str]:
+        return [text for author, change in self.by_author.items() for text in self._describe(author, change)]
+
+    def reordered_sections(self) -> set[str]:
+        """Return the keys of the sections in which someone else has made lines change places."""
+        keys = set()
+        for before, after in pairwise(self._steps):
+            if after.author == self._session:
+                continue
+            old_order = sorted((line for line in before.lines if line in after.lines), key=lambda it: it.section)
+            new_order = sorted((line for line in after.lines if line in before.lines), key=lambda it: it.section)
+            keys |= {old.section for old, new in zip(old_order, new_order, strict=True) if old != new}
+        return keys - {LOG}
+
+    def _count_lines(self, curated: Curated) -> Counter[_Line]:
+        notes = curated.notes
+        texts = masked_lines(notes)
+        skipped = {*curated.omitted, *edits.pointers(notes)}
+        counts = Counter[_Line]()
+        for part in notes.parts:
+            for index in part.body if part.level else part.lines:
+                line = _Line(part.key, fold(texts[index]))
+                is_owners = line.section == OWNER and line.folded in self._owner_lines
+                if line.folded and index not in skipped and line.folded not in self._omitted_lines and not is_owners:
+                    counts[line] += 1
+                    self._texts[line] = texts[index]
+        return counts
+
+    def _net_changes(self) -> dict[str | None, dict[_Line, int]]:
+        """Return how many of each line each other author has added or removed, less what was changed back since."""
+        changes = defaultdict[str | None, Counter[_Line]](Counter)
+        known = self._steps[0].lines.copy()
+        for before, after in pairwise(self._steps):
+            if after.author == self._session:
+                known += after.lines
+            else:
+                changes[after.author].update(after.lines)
+                changes[after.author].subtract(before.lines)
+        present = self._steps[-1].lines
+
+        def still_stands(line: _Line, count: int) -> bool:
+            if count > 0:
+                return line in present
+            return count < 0 and known[line] > present[line]
+
+        return {
+            author: {line: count for line, count in change.items() if still_stands(line, count)}
+            for author, change in changes.items()
+        }
+
+    def _describe(self, author: str | None, change: dict[_Line, int]) -> Iterator[str]:
+        who = describe_author(author, self._session)
+        is_a_session = author not in (None, BY_OWNER, BY_SCRIPT)
+        titles = {part.key: part.name for part in self._now.notes.parts}
+        removed_first = sorted(change, key=lambda line: (line.section, change[line] > 0))
+        rows = []
+        logged = 0
+        for section, lines in groupby(removed_first, key=lambda line: line.section):
+            if section == LOG and is_a_session:
+                logged = sum(change[line] > 0 and not self._texts[line][0].isspace() for line in lines)
+                continue
+            rows.append(f"@@ {titles.get(section, section)}")
+            rows += (f"{'+' if change[line] > 0 else '-'} {self._texts[line]}" for line in lines)
+        if rows:
+            yield f"Changed by {who} (- removed, + added):"
+            yield quote("diff", sanitize("\n".join(rows), [self._now]))
+        if logged:
+            yield f"{counted(logged, 'log line')} added by {who}."

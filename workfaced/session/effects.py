@@ -1,0 +1,207 @@
+"""Every write that a request can ask for, as data. `workfaced.commit` carries them out.
+
+They are data so that they can travel from the worker to the process that knows whether the reply was sent.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from workfaced.notes.choices import Item
+from workfaced.notes.tranche import Location, Tranche
+from workfaced.session.state import SessionState
+
+
+class Receipt(Struct, frozen=True, kw_only=True):
+    """What one hand-over said."""
+
+    # Assigned when it is stored.
+    number: int = 0
+    time: float
+    # Its id going in, and its name of today coming out.
+    tranche: str
+    session: str
+    occasion: str
+    route: str
+    brief_outcome: str
+    left_out: str
+    brief: str
+    text: str
+
+
+class Baseline(Struct, frozen=True):
+    """How the world stood when the notes last changed in substance, as far as we can be sure of it."""
+
+    # By work tree: its HEAD's commit and branch.
+    heads: dict[str, tuple[str, str]] = {}
+    # By a path's key: where it was, or that it was absent or that we did not see.
+    paths: dict[str, str] = {}
+
+
+class _Effect(Struct, frozen=True, tag=True):
+    pass
+
+
+class Attach(_Effect, frozen=True):
+    """Write the session's marker, and open the tranche again if it was finished."""
+
+    session: str
+    tranche: Tranche
+
+
+class RemoveFile(_Effect, frozen=True):
+    path: str
+
+
+class SaveSession(_Effect, frozen=True):
+    """Save the named fields of `state`, and leave the others to whoever else is writing them."""
+
+    session: str
+    tranche: str
+    state: SessionState
+    fields: tuple[str, ...]
+
+
+class SaveRecord(_Effect, frozen=True):
+    """Save something that one host keeps for itself, as JSON."""
+
+    kind: str
+    key: str
+    value: bytes
+
+
+class SaveReceipt(_Effect, frozen=True):
+    receipt: Receipt
+
+
+class BeginAttachment(_Effect, frozen=True):
+    session: str
+    tranche: str
+    host: str
+    transcript: str
+    pid: int
+    time: float
+
+
+class EndAttachment(_Effect, frozen=True):
+    session: str
+    time: float
+
+
+class ForgetAttachment(_Effect, frozen=True):
+    session: str
+
+
+class ForgetProcess(_Effect, frozen=True):
+    """The host's process has been seen to be gone, so nobody need look for it again."""
+
+    session: str
+    pid: int
+
+
+class SaveLocation(_Effect, frozen=True):
+    tranche: str
+    location: Location
+
+
+class RecordVersion(_Effect, frozen=True):
+    tranche: str
+    data: bytes
+    written_at: float
+
+
+class CreditVersion(_Effect, frozen=True):
+    """Name who made a version, unless it has an author."""
+
+    tranche: str
+    digest: str
+    author: str
+
+
+class SaveBaseline(_Effect, frozen=True):
+    tranche: str
+    substance_at: float
+    baseline: Baseline
+
+
+class BackUpLogLine(_Effect, frozen=True):
+    tranche: str
+    line: str
+
+
+class ReleaseLogLines(_Effect, frozen=True):
+    """Stop watching over log lines that have been archived, or dropped on purpose."""
+
+    ids: tuple[int, ...]
+
+
+class MarkLogLinesTold(_Effect, frozen=True):
+    ids: tuple[int, ...]
+
+
+class DropAsks(_Effect, frozen=True):
+    tranche: str
+    session: str
+    items: tuple[Item, ...]
+
+
+class MarkNoticesTold(_Effect, frozen=True):
+    tranche: str
+    keys: tuple[str, ...]
+
+
+class DismissStateNotice(_Effect, frozen=True):
+    pass
+
+
+class MendFolder(_Effect, frozen=True):
+    tranche: Tranche
+
+
+class FollowMove(_Effect, frozen=True):
+    """Bring state.db and the markers up to date with a folder that was renamed by hand."""
+
+    tranche: str
+    old_place: str
+    new_place: str
+    home: str
+
+
+Effect = (
+    Attach
+    | RemoveFile
+    | SaveSession
+    | SaveRecord
+    | SaveReceipt
+    | BeginAttachment
+    | EndAttachment
+    | ForgetAttachment
+    | ForgetProcess
+    | SaveLocation
+    | RecordVersion
+    | CreditVersion
+    | SaveBaseline
+    | BackUpLogLine
+    | ReleaseLogLines
+    | MarkLogLinesTold
+    | DropAsks
+    | MarkNoticesTold
+    | DismissStateNotice
+    | MendFolder
+    | FollowMove
+)
+
+
+def save_session(session: str, tranche: str, **fields: Any) -> SaveSession:
+    return SaveSession(session, tranche, SessionState(**fields), tuple(fields))
+
+
+def pack(effects: Sequence[Effect]) -> bytes:
+    """Encode effects for another process."""
+    return msgspec.msgpack.encode(effects, enc_hook=str)  # the hook is for SafeText
+
+
+def unpack(data: bytes) -> tuple[Effect, ...]:
+    return msgspec.msgpack.decode(data, type=tuple[Effect, ...])

@@ -1,0 +1,191 @@
+"""What is gathered for the rules to decide on. It is all plain data, read before any rule runs."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from workfaced.conversation.utterance import Utterance
+from workfaced.notes.choices import Item
+from workfaced.notes.curated import Curated
+from workfaced.notes.document import Notes
+from workfaced.notes.redaction import Fingerprint
+from workfaced.notes.text import counted
+from workfaced.notes.tranche import Location, Tranche
+from workfaced.session.caller import Caller
+from workfaced.session.effects import save_session
+from workfaced.session.events import Fill
+from workfaced.session.findings import Finding
+from workfaced.session.outcome import NOTHING, Outcome, on_delivery
+from workfaced.session.state import SessionState
+from workfaced.settings import Settings
+
+
+class Notice(Struct, frozen=True):
+    """Something to tell the owner once."""
+
+    # The same for as long as its cause is.
+    key: str
+    # Empty once it has been told, or if there is nothing to tell.
+    text: str
+
+
+class NotesSnapshot(Struct, frozen=True, kw_only=True):
+    """A tranche's notes at one moment, with the owner's choices applied and redacted text taken out."""
+
+    tranche: Tranche
+    curated: Curated
+    # The file's own bytes, which differ from the notes' if it holds redacted text.
+    on_disk: bytes = b""
+    written_at: float
+    # When something other than the log or the owner notes last changed. Commits are counted from then.
+    substance_at: float = 0
+    # The length of the latest version in history; 0 if there is none.
+    recorded_lines: int = 0
+    # If the file cannot be read: why. The notes are then its last good version.
+    read_error: str = ""
+    are_omissions_unreadable: bool = False
+    # What is amiss with the copy of the choices in the tranche's folder.
+    folder_notices: tuple[Notice, ...] = ()
+
+    @property
+    def notes(self) -> Notes:
+        return self.curated.notes
+
+    @property
+    def size(self) -> str:
+        entries = counted(len(self.notes.entries), "log entry", "log entries")
+        return f"{counted(self.notes.line_count, 'line')}, {entries}"
+
+    def age_seconds(self, now: float) -> float:
+        return max(now - self.written_at, 0)
+
+
+class UnreadableNotes(Struct, frozen=True):
+    reason: str
+    # None if it is the session's marker that cannot be read.
+    tranche: Tranche | None = None
+
+
+class CommitCount(Struct, frozen=True):
+    """The commits made since the notes were written."""
+
+    count: int = 0
+    # Whether there are more than we count.
+    is_capped: bool = False
+    # Whether git could not tell for some repo.
+    has_unknown: bool = False
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.has_unknown and not (self.count or self.is_capped)
+
+    def __str__(self) -> str:
+        """Return words such as "2 commits since". A count that leaves something out is given as a lower bound."""
+        if self.is_unknown:
+            return "commits since unknown"
+        if self.is_capped or self.has_unknown:
+            return f"{self.count}+ commits since"
+        return f"{counted(self.count, 'commit')} since"
+
+
+class LeftOff(Struct, frozen=True):
+    """What an ended session said and did after it last wrote the notes, the newest first."""
+
+    host: str
+    utterances: tuple[Utterance, ...]
+
+
+class HandoverFacts(Struct, frozen=True, kw_only=True):
+    token: str = ""
+    # The session's folder.
+    cwd: str | None = None
+    commits: CommitCount = CommitCount()
+    findings: tuple[Finding, ...] = ()
+    # The ids of log lines that an overwrite has dropped, and that no hand-over has mentioned yet.
+    lost_log_lines: tuple[int, ...] = ()
+    # Where the session is, if the tranche has no location yet.
+    first_location: Location | None = None
+    # The owner's messages that the summary has replaced, the newest first.
+    own_words: tuple[Utterance, ...] = ()
+    ended_sessions: tuple[str, ...] = ()
+    left_off: LeftOff | None = None
+
+
+class Version(Struct, frozen=True):
+    author: str | None
+    curated: Curated
+
+
+class TurnFacts(Struct, frozen=True, kw_only=True):
+    fill: Fill | None = None
+    asks: tuple[Item, ...] = ()
+    # From the version that the session last heard of to the present one. Empty if history lacks the first.
+    versions: tuple[Version, ...] = ()
+    # Whether the session has just written the file with a tool of its host's, and where it did so from.
+    is_own_edit: bool = False
+    location: Location | None = None
+
+
+class Arrival(Struct, frozen=True, kw_only=True):
+    """The tranches that a session with none might join."""
+
+    has_marker: bool = False
+    # The tranche of the session that this one follows or copies, and that session's state.
+    earlier: Tranche | None = None
+    earlier_state: SessionState = SessionState()
+    # The one that `auto_attach` names for its folder.
+    assigned: Tranche | None = None
+    # The open ones that were last written from here, each with its time of writing.
+    nearby: tuple[tuple[Tranche, float], ...] = ()
+    error: str = ""
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    """How our own settings and state are."""
+
+    setting_problems: tuple[str, ...] = ()
+    state_problems: tuple[str, ...] = ()
+    # Whether one of those is a notice that is told only once.
+    has_state_notice: bool = False
+    # Whether what is said now can be marked as said. If not, it would be said again after every tool call.
+    can_save: bool = True
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.setting_problems + self.state_problems
+
+
+class Facts(Struct, frozen=True, kw_only=True):
+    caller: Caller
+    settings: Settings
+    now: float
+    health: Health = Health()
+    state: SessionState = SessionState()
+    # None for a session that is on no tranche.
+    notes: NotesSnapshot | UnreadableNotes | None = None
+
+    # The rest is gathered only for the events that need it.
+    notices: tuple[Notice, ...] = ()
+    redacted: tuple[Fingerprint, ...] = ()
+    arrival: Arrival | None = None
+    handover: HandoverFacts = HandoverFacts()
+    turn: TurnFacts = TurnFacts()
+
+    @property
+    def tranche(self) -> Tranche | None:
+        return self.notes.tranche if self.notes else None
+
+    @property
+    def tranche_id(self) -> str:
+        return self.tranche.id if self.tranche else ""
+
+    @property
+    def snapshot(self) -> NotesSnapshot | None:
+        return self.notes if isinstance(self.notes, NotesSnapshot) else None
+
+    def remember(self, **fields: Any) -> Outcome:
+        """Return an outcome that saves those fields of the session's state, provided that the reply arrives."""
+        changed = {name: value for name, value in fields.items() if value != getattr(self.state, name)}
+        if not (self.caller.session and changed):
+            return NOTHING
+        return on_delivery(save_session(self.caller.session, self.tranche_id, **changed))

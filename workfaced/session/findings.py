@@ -1,0 +1,34 @@
+"""A finding is one way in which the notes are damaged, or disagree with git or the disk."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from workfaced.notes.text import printable
+
+Kind = Literal["behind", "moved", "head", "path", "empty", "conflict", "credential", "lost", "unchecked"]
+
+# What is wrong with the file itself. The owner is told of these too.
+DAMAGE: tuple[Kind, ...] = ("empty", "conflict", "credential")
+_MOST_ABOUT_REPOS = 16
+_MOST_OF_A_KIND = 8
+
+
+class Finding(Struct, frozen=True):
+    kind: Kind
+    text: str
+    # Counted from 1.
+    line: int | None = None
+
+
+def format_findings(findings: Sequence[Finding]) -> list[str]:
+    """Return lines that are few enough for a hand-over, and safe in a terminal: a commit's subject is anyone's text."""
+    lines = []
+    for kind in dict.fromkeys(finding.kind for finding in findings):
+        texts = [finding.text for finding in findings if finding.kind == kind]
+        limit = _MOST_ABOUT_REPOS if kind in ("behind", "moved") else _MOST_OF_A_KIND
+        lines += [f"- {text}" for text in texts[:limit]]
+        if len(texts) > limit:
+            lines.append(f"- … and {len(texts) - limit} more like it.")
+    return printable("\n".join(lines)).split("\n") if lines else []

@@ -1,0 +1,49 @@
+"""What `start`, `attach` and `resume` do to a session."""
+
+from msgspec import structs
+
+from workfaced.handover.templates import render
+from workfaced.session import delivery, notices, pinning
+from workfaced.session.effects import Attach
+from workfaced.session.facts import Facts, NotesSnapshot
+from workfaced.session.outcome import Outcome, tell_owner
+from workfaced.session.seen import SeenSections
+
+
+def attach(facts: Facts, snapshot: NotesSnapshot, is_new: bool, can_hand_over: bool) -> Outcome:
+    if can_hand_over:
+        outcome = delivery.hand_over(facts, snapshot, "attach")
+        if is_new:
+            outcome += Outcome(for_agent=render("started"))
+        if _pins(facts):
+            outcome = pinning.pin(outcome, facts)
+    else:
+        outcome = _owe_notes(facts, is_new)
+    outcome += tell_owner(snapshot.read_error) + notices.tell_pending(facts)
+    return outcome + Outcome(write_now=(Attach(facts.caller.session or "", snapshot.tranche),))
+
+
+def resume(facts: Facts, snapshot: NotesSnapshot, can_hand_over: bool) -> Outcome:
+    if not can_hand_over:
+        return _owe_notes(facts, is_new=False)
+    outcome = delivery.hand_over(facts, snapshot, "resume")
+    # The agent's own call gets them as its result. To pin them anew would cost it the prompt cache.
+    is_pinned_already = facts.caller.surface == "tool" and facts.state.pinned.tranche == snapshot.tranche.id
+    return pinning.pin(outcome, facts) if _pins(facts) and not is_pinned_already else outcome
+
+
+def read(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
+    """Give notes to someone whose own they are not: a subagent, or a session that is on another tranche."""
+    text = delivery.prepare(facts, snapshot, "reading").text
+    if _pins(facts) and facts.caller.surface == "slash":
+        return facts.remember(pending_text=text)
+    return Outcome(for_agent=text)
+
+
+def _pins(facts: Facts) -> bool:
+    return facts.caller.host.pins_handover and facts.caller.surface != "shell"
+
+
+def _owe_notes(facts: Facts, is_new: bool) -> Outcome:
+    """Leave the hand-over to the session's next prompt or tool result, unless a compaction brings one first."""
+    return structs.replace(facts.remember(seen=SeenSections(is_just_started=is_new)), is_handover_owed=True)

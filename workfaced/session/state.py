@@ -1,0 +1,80 @@
+"""What a session has been told. It is stored field by field, since three processes write it."""
+
+from msgspec import Struct, field
+
+from workfaced.handover.brief import Brief
+from workfaced.session.seen import SeenSections
+
+
+class UpdateCursor(Struct, frozen=True):
+    """The notes as the agent last heard of them. The next update starts from here."""
+
+    # Empty until a hand-over has announced one.
+    token: str = ""
+    digest: str = ""
+    owner_notes: tuple[str, ...] = ()
+    unverified_notes: tuple[str, ...] = ()
+    # Why the notes cannot be read, once the session has heard it.
+    reported_error: str = field(default="", name="trouble")
+
+
+class Reminders(Struct, frozen=True):
+    # The notes' time of writing when the flush reminder went out. It is None until then, in each compaction cycle.
+    flush_found_written_at: float | None = None
+    over_lines: bool = False
+    over_entries: bool = False
+
+
+class Unattached(Struct, frozen=True):
+    """What matters while the session is on no tranche."""
+
+    # It was detached on purpose, which holds against attaching by folder.
+    is_by_choice: bool = False
+    # What agent and owner have yet to hear.
+    notice: str = ""
+    knows_of_start: bool = False
+
+
+class AutoCompactState(Struct, frozen=True):
+    # The idle spell that the rest is about, named by the time of the prompt before it.
+    spell: float = 0
+    has_acted: bool = False
+    # The fill at a flush that is to be followed by a compaction.
+    compacts_from: int = 0
+    # The lowest fill after a turn since our compaction; 0 until the first.
+    floor: int | None = None
+
+
+class PinnedHandover(Struct, frozen=True):
+    """The hand-over that an adapter puts into every request, less what it quotes from a conversation."""
+
+    tranche: str = ""
+    text: str = ""
+    version: float = field(default=0, name="made_at")
+    # The summary that it was made for; "" for none. If None, it belongs to whichever the next request has.
+    summary_id: str | None = ""
+    # It directly follows the summary; or else the message `after`, which its first request sets.
+    follows_summary: bool = False
+    after: float | None = None
+    # What it takes to make the same hand-over again with newer notes.
+    brief: Brief | None = None
+    kept_since: float = 0
+
+
+class SessionState(Struct, frozen=True, kw_only=True):
+    seen: SeenSections = SeenSections()
+    # What a person or a script has read in the session's name. Its agent has not seen that.
+    seen_by_others: SeenSections = SeenSections()
+    cursor: UpdateCursor = UpdateCursor()
+    reminders: Reminders = Reminders()
+    unattached: Unattached = Unattached()
+    auto_compact: AutoCompactState = AutoCompactState()
+    # The rest is only for hosts that pin the hand-over.
+    pinned: PinnedHandover = PinnedHandover()
+    next_brief: Brief | None = None
+    # It goes with the next prompt.
+    pending_text: str = ""
+
+
+# These hold only for as long as the session is on the tranche that they were saved for.
+FIELDS_OF_A_TRANCHE = frozenset(("seen", "seen_by_others", "cursor", "reminders"))

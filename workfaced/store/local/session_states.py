@@ -1,0 +1,52 @@
+"""Stores each session's state, a row for each field."""
+
+import time
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from workfaced.protocol import encode
+from workfaced.session.effects import SaveSession
+from workfaced.session.state import FIELDS_OF_A_TRANCHE, SessionState
+from workfaced.store.local.database import Database
+from workfaced.store.local.records import MAX_AGE_SECONDS
+from workfaced.store.local.redacted import Redacted
+
+_TYPES = SessionState.__annotations__
+
+
+def load(database: Database, session: str | None, tranche: str) -> SessionState:
+    """Return the state of a session that is on that tranche. What it was told of another one does not count."""
+
+    def field(name: str, saved_for: str, value: bytes) -> tuple[str, Any] | None:
+        if name in FIELDS_OF_A_TRANCHE and saved_for != tranche:
+            return None
+        return name, _decode(name, value)
+
+    fields = database.select(field, "field, tranche, value", "session_fields", "session = ?", session)
+    return SessionState(**dict(filter(None, fields)))
+
+
+def save(database: Database, changes: Iterable[SaveSession]) -> None:
+    now = time.time()
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for change in changes:
+            redacted = Redacted(database, change.tranche)
+            for name in change.fields:
+                yield change.session, name, change.tranche, now, redacted.json(encode(getattr(change.state, name)))
+
+    database.change_many("INSERT OR REPLACE INTO session_fields VALUES (?, ?, ?, ?, ?)", rows())
+    database.change("DELETE FROM session_fields WHERE saved_at < ?", now - MAX_AGE_SECONDS)
+
+
+def forget_text(database: Database, tranche: str) -> None:
+    """Erase all that sessions hold of a tranche but their update cursors, without which they would get no updates."""
+    database.change("DELETE FROM session_fields WHERE tranche = ? AND field != 'cursor'", tranche)
+
+
+@lru_cache(maxsize=32)
+def _decode(name: str, value: bytes) -> Any:
+    return msgspec.json.decode(value, type=_TYPES[name])

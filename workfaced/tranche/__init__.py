@@ -1,0 +1,1 @@
+"""What the verbs do with a tranche: choose it, edit it, and view it."""

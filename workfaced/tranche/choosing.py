@@ -1,0 +1,47 @@
+"""Finds the tranche that a command is about."""
+
+from workfaced.errors import Refusal
+from workfaced.gather import world
+from workfaced.gather.gatherer import Gatherer
+from workfaced.notes.text import listed
+from workfaced.notes.tranche import Tranche
+from workfaced.store.local.history import History
+from workfaced.store.shared import notes_file
+
+WHAT_A_TRANCHE_IS = "one long piece of work, with notes that survive compaction"
+
+
+def named(gatherer: Gatherer, name: str) -> Tranche:
+    """Return the tranche of that name. Raises Refusal, with the way on, if it has no notes."""
+    root = gatherer.services.root
+    tranche = root.tranche(name)
+    if notes_file.exists(tranche):
+        return tranche
+    if History(gatherer.services.database, tranche.id).latest():
+        raise Refusal(f"{tranche.path} is gone. `workface undo --tranche {name}` brings it back.")
+    nearest = root.nearest_name(name)
+    hint = f" Did you mean '{nearest}'?" if nearest else ""
+    start = gatherer.caller.format_command(f"start {name}")
+    raise Refusal(f"No tranche named '{name}'.{hint} {start} begins a new one.")
+
+
+def by_folder(gatherer: Gatherer) -> Tranche | None:
+    """Return the tranche that was last written from the caller's folder. Raises Refusal if several fit."""
+    found = world.tranches_here(gatherer)
+    if len(found) > 1:
+        caller = gatherer.caller
+        how = caller.format_attach("NAME") if caller.session else "--tranche NAME"
+        raise Refusal(f"Several tranches are kept here: {listed([it.name for it in found])}. {how} chooses one.")
+    return found[0] if found else None
+
+
+def none_chosen(gatherer: Gatherer) -> Refusal:
+    """Return the refusal for a command that needs a tranche and has none, which says how to choose one."""
+    caller = gatherer.caller
+    names = gatherer.services.root.names()
+    if not names:
+        start = caller.format_command("start NAME")
+        return Refusal(f"There are no tranches yet. {start} begins one: {WHAT_A_TRANCHE_IS}.")
+    if caller.surface == "shell" and not caller.is_agent:
+        return Refusal(f"Choose a tranche with --tranche NAME or --session ID. Tranches: {listed(names)}")
+    return Refusal(f"This session is not attached. {caller.format_attach('NAME')} joins one of: {listed(names)}")
