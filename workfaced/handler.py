@@ -135,7 +135,6 @@ def _use_time_zone(zone: str) -> None:
         os.putenv("TZ", zone)
     else:
         os.unsetenv("TZ")
-    time.tzset()
 
 
 class _AllHosts:

@@ -15,6 +15,7 @@ from workfaced.session import machine
 from workfaced.session.caller import Caller
 from workfaced.session.effects import Attach, Effect
 from workfaced.session.events import Event
+from workfaced.session.facts import Facts
 from workfaced.session.outcome import Outcome
 from workfaced.store.local.records import Record
 
@@ -35,7 +36,13 @@ class Pipeline:
         return Gatherer(self.services, self._hosts, self.request, caller, self._pending)
 
     def run(self, caller: Caller, event: Event, read_fill: ReadFill | None = None) -> Outcome:
-        facts = gather(self.gatherer(caller), event, read_fill)
+        return self.decide(event, self.gather(caller, event, read_fill))
+
+    def gather(self, caller: Caller, event: Event, read_fill: ReadFill | None = None) -> Facts:
+        with self.services.database.reading():
+            return gather(self.gatherer(caller), event, read_fill)
+
+    def decide(self, event: Event, facts: Facts) -> Outcome:
         outcome = machine.decide(event, facts)
         self.accept(outcome)
         return outcome

@@ -13,7 +13,7 @@ LATER_PARTS = {"--part=2": 1, "--part=3": 2, "--part=4": 3}
 
 
 def main(root: str = "", local: str = "", *args: str) -> None:
-    """An installed hook passes the places and its arguments; the console script passes nothing."""
+    """Answer one hook. An installed hook passes the places and its arguments; the console script passes nothing."""
     try:
         if root:
             _serve(Places(root, local), args)
@@ -26,25 +26,34 @@ def main(root: str = "", local: str = "", *args: str) -> None:
 
 
 def _serve(places: Places, args: tuple[str, ...]) -> None:
+    client = Client(places)
+    client.connect_early()
     payload = _read_payload()
-    op = "status-line" if args == ("status",) else args[1] if args[:1] == ("--op",) else "hook"
-    status, reply = Client(places).call(op, payload, args)
-    turn = sum(LATER_PARTS.get(arg, 0) for arg in args)
+    op = _op_for(args)
+    status, reply = client.call(op, payload, args)
+    place_in_line = sum(LATER_PARTS.get(arg, 0) for arg in args)
     if status != OK:
         from workface_client.recovery import last_resort
 
         _write(2, b"workface-hook: " + reply + b"\n")
-        reply = b"" if turn else last_resort(places, op, payload, reply.decode(errors="replace"))
-    if reply and turn:
-        time.sleep(turn * STAGGER_SECONDS)
+        reply = b"" if place_in_line else last_resort(places, op, payload, reply.decode(errors="replace"))
+    if reply and place_in_line:
+        time.sleep(place_in_line * STAGGER_SECONDS)
     _write(1, reply)
+
+
+def _op_for(args: tuple[str, ...]) -> str:
+    if args == ("status",):
+        return "status-line"
+    return args[1] if args[:1] == ("--op",) else "hook"
 
 
 def _read_payload() -> bytes:
     chunks = []
     while chunk := posix.read(0, 1 << 16):
         chunks.append(chunk)
-    if len(payload := b"".join(chunks)) <= MAX_REQUEST_BYTES:
+    payload = b"".join(chunks)
+    if len(payload) <= MAX_REQUEST_BYTES:
         return payload
     from workface_client.recovery import without_bulk
 

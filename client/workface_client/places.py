@@ -9,6 +9,8 @@ SUSPECT = "daemon.suspect"
 # The last attempt to start a daemon: its time, and one byte for each attempt since the last success.
 ATTEMPTS = "daemon.attempts"
 START_ERRORS = "daemon.stderr"
+# It exists for as long as any host has us installed.
+INSTALLATION = "install.json"
 
 
 def variable(name: str) -> str:

@@ -4,25 +4,30 @@ import posix
 import time
 
 from workface_client import build
-from workface_client.hosts import FORWARDED
 from workface_client.places import SOCKET, SUSPECT, Places, variable
 from workface_client.zmtp import Dealer, ProtocolError
 
 PROTOCOL = 1
 HOOK_WAIT_SECONDS = 0.25
+_EARLY_SECONDS = 0.01
 SUSPICION_SECONDS = 10
 MAX_REQUEST_BYTES = 16 << 20
 TOO_LARGE = "The request is over the limit of 16 MiB."
 
-OK, ERROR, RETRY, OUTDATED, PUSH = b"ok", b"error", b"retry", b"outdated", b"push"
-# Only for clients of the daemon's own build: the request is in hand, and more will follow.
-WORKING, WORKER_SECONDS = b"working", 8
+OK = b"ok"
+ERROR = b"error"
+RETRY = b"retry"
+OUTDATED = b"outdated"
+PUSH = b"push"
+# Only for clients of the daemon's own build: the request is in hand, and more will follow within WORKER_SECONDS.
+WORKING = b"working"
+WORKER_SECONDS = 8
 
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), 34, 92)}
 
 
 def quote(text: str) -> str:
-    """`text` as a JSON string. Importing json would double a hook's time."""
+    """Return `text` as a JSON string. Importing json would double a hook's time."""
     return f'"{text.translate(_ESCAPES)}"'
 
 
@@ -33,37 +38,47 @@ class Client:
         self._build = build()
         self._held: Dealer | None = None
 
+    def connect_early(self) -> None:
+        """Begin the handshake, so that the daemon answers it while we are still putting the request together."""
+        try:
+            self._held = Dealer.open(self.places.local, SOCKET, time.time() + _EARLY_SECONDS)
+        except OSError:
+            return  # `call` finds out what is wrong
+
     def call(self, op: str, body: bytes, args: tuple[str, ...] = (), request_id: str = "") -> tuple[bytes, bytes]:
-        """Returns OK and the reply, or ERROR and a message."""
+        """Return OK and the reply, or ERROR and a message."""
         if len(body) > MAX_REQUEST_BYTES:
             return ERROR, TOO_LARGE.encode()
         request_id = request_id or posix.urandom(12).hex()
         deadline = time.time() + self._wait
         envelope = self._envelope(op, args, request_id, deadline)
-        status, reply, timed_out = RETRY, b"", False
+        status = RETRY
+        has_timed_out = False
         if not self._is_suspect():
             try:
                 status, reply = self._exchange(request_id, envelope, body, deadline)
+                if status in (OK, ERROR):
+                    return status, reply
             except OSError as error:
-                status, timed_out = OUTDATED, isinstance(error, TimeoutError)
-        if status in (OK, ERROR):
-            return status, reply
+                status = OUTDATED
+                has_timed_out = isinstance(error, TimeoutError)
 
         from workface_client import recovery
 
-        if timed_out:
+        if has_timed_out:
             recovery.suspect_daemon(self.places)
         if status == OUTDATED:
             recovery.start_daemon(self.places)
         return recovery.run_fallback(self.places, op, envelope, body)
 
     def ask_daemon(self, op: str, body: bytes = b"{}") -> tuple[bytes, bytes]:
-        """The daemon's own answer, with no fallback. Raises OSError if there is none."""
-        request_id, deadline = posix.urandom(12).hex(), time.time() + self._wait
+        """Return the daemon's own answer, with no fallback. Raises OSError if there is none."""
+        request_id = posix.urandom(12).hex()
+        deadline = time.time() + self._wait
         return self._exchange(request_id, self._envelope(op, (), request_id, deadline), body, deadline)
 
     def subscribe(self) -> Dealer | None:
-        """A connection of its own, on which the daemon pushes a message for every change; None with no daemon."""
+        """Return a connection of its own, on which the daemon pushes a message for every change, or None."""
         subscriber = Client(self.places, self._wait)
         if self._is_suspect():
             return None
@@ -98,7 +113,9 @@ class Client:
         return frames[1], frames[2]
 
     def _envelope(self, op: str, args: tuple[str, ...], request_id: str, deadline: float) -> bytes:
-        env = ",".join(f'"{name}":{quote(value)}' for name in FORWARDED if (value := variable(name)))
+        from workface_client.hosts import FORWARDED  # not at the top, so that it loads during the handshake
+
+        env = ",".join(f'"{name}":{quote(variable(name))}' for name in FORWARDED if name.encode() in posix.environ)
         return (
             f'{{"v":{PROTOCOL},"id":{quote(request_id)},"op":"{op}","args":[{",".join(map(quote, args))}],'
             f'"deadline":{deadline},"parent":{posix.getppid()},'

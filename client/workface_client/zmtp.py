@@ -6,7 +6,10 @@ import time
 
 GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 READY = b"\x05READY\x0bSocket-Type\0\0\0\x06DEALER"
-MORE, LONG, COMMAND = 1, 2, 4
+# A frame's flags.
+MORE = 1
+LONG = 2
+COMMAND = 4
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_PATH_BYTES = 103  # macOS's limit; Linux allows 107
 
@@ -41,35 +44,38 @@ class Dealer:
     def __init__(self, sock: _socket.socket) -> None:
         self.socket = sock
         self._unread = bytearray()
-        self._unsent = b""
+        self._has_shaken_hands = False
 
     @classmethod
     def open(cls, folder: str, name: str, deadline: float) -> "Dealer":
+        """Connect and greet the peer. Its answer is read only at the first `send`, so that we need not wait for it."""
         dealer = cls(_socket.socket(_socket.AF_UNIX))
         try:
-            dealer._wait_until(deadline)
+            dealer._set_deadline(deadline)
             connect(dealer.socket, folder, name)
-            dealer.shake_hands(deadline)
+            dealer.socket.sendall(GREETING)
         except OSError:
             dealer.socket.close()
             raise
         return dealer
 
-    def shake_hands(self, deadline: float) -> None:
-        # libzmq closes the connection if our READY arrives before it has sent its own.
-        self.socket.sendall(GREETING)
+    def send(self, envelope: bytes, body: bytes, deadline: float) -> None:
+        message = frame(envelope, MORE) + frame(body, 0)
+        if not self._has_shaken_hands:
+            # libzmq closes the connection if our READY arrives before it has sent its own.
+            self.await_ready(deadline)
+            message = frame(READY, COMMAND) + message  # in one write, which spares the daemon a wake-up
+        self._set_deadline(deadline)
+        self.socket.sendall(message)
+
+    def await_ready(self, deadline: float) -> None:
         greeting = self._read(len(GREETING), deadline)
         if greeting[0] != 0xFF or greeting[10] < 3 or greeting[12:32] != GREETING[12:32]:
             raise ProtocolError("not a ZMTP 3 greeting")
         flags, body = self._read_frame(MAX_MESSAGE_BYTES, deadline)
         if not flags & COMMAND or not body.startswith(b"\x05READY"):
             raise ProtocolError("no READY command")
-        self._unsent = frame(READY, COMMAND)  # it goes with the first request, which spares the daemon a wake-up
-
-    def send(self, envelope: bytes, body: bytes, deadline: float) -> None:
-        self._wait_until(deadline)
-        self.socket.sendall(self._unsent + frame(envelope, MORE) + frame(body, 0))
-        self._unsent = b""
+        self._has_shaken_hands = True
 
     def receive(self, deadline: float) -> list[bytes]:
         frames = []
@@ -100,15 +106,18 @@ class Dealer:
 
     def _read(self, size: int, deadline: float) -> bytes:
         while len(self._unread) < size:
-            self._wait_until(deadline)
-            if not (chunk := self.socket.recv(1 << 16)):
+            self._set_deadline(deadline)
+            chunk = self.socket.recv(1 << 16)
+            if not chunk:
                 raise ConnectionResetError("the peer closed the connection")
             self._unread += chunk
         data = bytes(self._unread[:size])
         del self._unread[:size]
         return data
 
-    def _wait_until(self, deadline: float) -> None:
-        if (left := deadline - time.time()) <= 0:
+    def _set_deadline(self, deadline: float) -> None:
+        """Make the socket's next call give up at the deadline."""
+        left = deadline - time.time()
+        if left <= 0:
             raise TimeoutError("timed out")
         self.socket.settimeout(left)

@@ -36,6 +36,6 @@ def test_whatever_a_peer_sends_gives_frames_or_an_oserror(valid, noise):
         theirs.shutdown(socket.SHUT_WR)
         dealer = zmtp.Dealer(ours)
         with pytest.raises((zmtp.ProtocolError, ConnectionResetError)):
-            dealer.shake_hands(deadline := time.time() + 20)
+            dealer.await_ready(deadline := time.time() + 20)
             while True:
                 assert sum(map(len, dealer.receive(deadline))) <= len(OPENING) + len(noise)

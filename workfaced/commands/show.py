@@ -24,7 +24,7 @@ from workfaced.tranche.view import Row, View, read_view
 def status(call: Call) -> Result:
     """Size, age and commits since, in one line."""
     snapshot = call.snapshot()
-    commits = world.read_reality(call.gatherer, snapshot).commits
+    commits = world.count_commits(call.gatherer, snapshot)
     line = format_status_line(snapshot, commits, call.now)
     return Result(f"{line} · {commits}" if commits.is_unknown else line, status_of(snapshot, commits, call.now))
 

@@ -12,12 +12,10 @@ import msgspec
 from msgspec import Struct
 
 import workface_client
-from workface_client.places import Places
+from workface_client.places import INSTALLATION, Places
 from workfaced import files
 
 RUNNING = workface_client.build()
-# It exists for as long as there is an installation.
-INSTALLATION = "install.json"
 # It names the copy that serves. Earlier releases read it too, and so leave a migrated state.db to us.
 _SERVING_COPY = "newest.json"
 

@@ -47,6 +47,9 @@ from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 log = logging.getLogger(__name__)
 
 TIMEOUTS = Timeouts(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15, path_seconds=0.1)
+# Plain numbers: pyzmq's own `send_multipart` spends more on combining its flags than on sending.
+_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
+_LAST = int(zmq.DONTWAIT)
 _MOST_SUBSCRIBERS = 256
 # How often a client that is kept waiting hears that its request is still in hand.
 _HEARTBEAT_SECONDS = WORKER_SECONDS / 2
@@ -218,7 +221,9 @@ class Server:
     def _send(self, client: bytes, *frames: bytes) -> bool:
         """Send a message, and return False if the client has gone."""
         try:
-            self._router.send_multipart([client, *frames], zmq.DONTWAIT)
+            for frame in (client, *frames[:-1]):
+                self._router.send(frame, _MORE)
+            self._router.send(frames[-1], _LAST)
         except zmq.ZMQError as error:
             return error.errno == zmq.EAGAIN  # it is there, but not reading
         return True

@@ -80,7 +80,7 @@ def _with_what_the_event_needs(
         case events.ModelCalled() if pinning.must_quote_again(event, facts.state):
             return with_handover_facts(gatherer, facts, "compaction", facts.state.pinned.kept_since)
         case events.Rested():
-            commits = world.read_reality(gatherer, snapshot).commits
+            commits = world.count_commits(gatherer, snapshot)
             return structs.replace(facts, handover=HandoverFacts(commits=commits))
     return facts
 

@@ -12,7 +12,6 @@ from workfaced.notes.document import digest_of
 from workfaced.reality import check
 from workfaced.session.facts import Facts, HandoverFacts, NotesSnapshot
 from workfaced.session.quoting import ARRIVALS
-from workfaced.store.local.locations import Locations
 
 
 def with_handover_facts(
@@ -23,14 +22,13 @@ def with_handover_facts(
     if not snapshot:
         return facts
     reality = world.read_reality(gatherer, snapshot)
-    has_location = Locations(gatherer.services.database).of(snapshot.tranche.id) is not None
     handover = HandoverFacts(
         token=facts.state.cursor.token or _new_token(gatherer),
         cwd=world.session_cwd(gatherer, snapshot.tranche),
         commits=reality.commits,
         findings=tuple(check.findings(snapshot, reality, gatherer.caller.is_agent)),
         lost_log_lines=tuple(line.id for line in lost_log_lines(gatherer, snapshot) if not line.told),
-        first_location=None if has_location else reality.observation.here,
+        first_location=None if reality.observation.location else reality.observation.here,
     )
     return structs.replace(facts, handover=_with_quotes(gatherer, snapshot, handover, occasion, kept_since))
 

@@ -9,10 +9,11 @@ from workfaced.notes.references import path_references
 from workfaced.notes.tranche import Location, Tranche
 from workfaced.reality.check import Reality
 from workfaced.reality.checkout import Finder
+from workfaced.reality.commits import total
 from workfaced.reality.disk import Disk
 from workfaced.reality.observation import MAX_PATHS, Observation, Subject, Timing, observe
 from workfaced.session.effects import SaveBaseline
-from workfaced.session.facts import NotesSnapshot
+from workfaced.session.facts import CommitCount, NotesSnapshot
 from workfaced.store.local import session_states
 from workfaced.store.local.history import History
 from workfaced.store.local.locations import Locations
@@ -34,7 +35,9 @@ def session_cwd(gatherer: Gatherer, tranche: Tranche) -> str | None:
     return session_states.load(gatherer.services.database, caller.session, tranche.id).seen.cwd or caller.cwd
 
 
-def observe_notes(gatherer: Gatherer, snapshot: NotesSnapshot, timing: Timing = "earlier") -> Observation:
+def observe_notes(
+    gatherer: Gatherer, snapshot: NotesSnapshot, timing: Timing = "earlier", checks_paths: bool = True
+) -> Observation:
     """Look at all that the notes concern, and add what can be added to their baseline."""
     database = gatherer.services.database
     tranche = snapshot.tranche
@@ -46,8 +49,11 @@ def observe_notes(gatherer: Gatherer, snapshot: NotesSnapshot, timing: Timing = 
         baseline=History(database, tranche.id).baseline(snapshot.substance_at),
         substance_at=snapshot.substance_at,
         timing=timing if snapshot.substance_at == snapshot.written_at else "earlier",
+        checks_paths=checks_paths,
     )
-    observation = look(gatherer, (tranche.id, snapshot.notes.digest, subject.cwd), partial(observe, subject))
+    observation = look(
+        gatherer, (tranche.id, snapshot.notes.digest, subject.cwd, checks_paths), partial(observe, subject)
+    )
     if observation.baseline != subject.baseline:
         gatherer.upkeep.append(SaveBaseline(tranche.id, snapshot.substance_at, observation.baseline))
     return observation
@@ -58,6 +64,11 @@ def read_reality(gatherer: Gatherer, snapshot: NotesSnapshot) -> Reality:
     repos = gatherer.services.commit_counter.repos(observation, snapshot.substance_at)
     paths = len(path_references(snapshot.notes, gatherer.request.home))
     return Reality(observation, repos, paths_not_checked=max(paths - MAX_PATHS, 0))
+
+
+def count_commits(gatherer: Gatherer, snapshot: NotesSnapshot) -> CommitCount:
+    observation = observe_notes(gatherer, snapshot, checks_paths=False)
+    return total(gatherer.services.commit_counter.repos(observation, snapshot.substance_at), observation)
 
 
 def location_at(gatherer: Gatherer, folder: str | None) -> tuple[Location | None, bool]:

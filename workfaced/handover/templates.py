@@ -23,7 +23,9 @@ def quote(kind: str, text: str) -> SafeText:
 
 
 def paragraphs(*texts: str, between: str = "\n\n") -> SafeText:
-    return SafeText(between.join(sanitize(text) for text in texts if text))
+    """Join the texts that are not empty."""
+    safe = [sanitize(text) for text in texts if text]
+    return safe[0] if len(safe) == 1 else SafeText(between.join(safe))
 
 
 @cache

@@ -1,10 +1,11 @@
 """The op `command`: a verb from a shell or a script."""
 
-from contextlib import suppress
+import os
 from typing import Any
 
 import msgspec
 
+from workface_client.places import INSTALLATION
 from workfaced.hosts import HOSTS
 from workfaced.hosts.base import Host
 from workfaced.pipeline import Pipeline
@@ -51,6 +52,7 @@ def _abilities(pipeline: Pipeline, command: ShellCommand) -> Abilities:
 
 
 def _first_installed(pipeline: Pipeline) -> Host | None:
-    with suppress(OSError):  # a verb can do without the local folder
-        return next((host for host in HOSTS if host.setup(pipeline.services.places).is_installed()), None)
-    return None
+    places = pipeline.services.places
+    if not os.path.exists(f"{places.local}/{INSTALLATION}"):
+        return None
+    return next((host for host in HOSTS if host.setup(places).is_installed()), None)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 OWNER_MARK = " ⟨owner, verified by the workface mod⟩"
@@ -9,7 +10,8 @@ LABEL = "[workface: automated context, not the owner speaking]"
 SUMMARIZER_LABEL = "[workface: automated instructions for the summarizer]"
 DEFUSED = " [imitation mark removed]"
 
-_OPENERS, _CLOSERS = "⟨〈〈《‹«❬❮❰⟪⧼⦑＜˂ᐸ", "⟩〉〉》›»❭❯❱⟫⧽⦒＞˃ᐳ"
+_OPENERS = "⟨〈〈《‹«❬❮❰⟪⧼⦑＜˂ᐸ"
+_CLOSERS = "⟩〉〉》›»❭❯❱⟫⧽⦒＞˃ᐳ"
 _HOMOGLYPHS = {
     **dict(zip("авсԁеһніјкмогртѵԝшуыαβεηικμνορτυγωϝ", "abcdehhijkmorptvwwybabenikmvoptyywf", strict=True)),
     **dict(zip("ΗΝ0134l", "hnoieai", strict=True)),
@@ -32,11 +34,13 @@ class _Skeletons(dict[int, str]):
 
 
 def _letter(character: str) -> str:
+    """Return the ASCII letter or digit that a character looks like: "" if it is neither, and "?" if it has none."""
     name = unicodedata.name(character, "")
     if unicodedata.category(character) in ("Cf", "Mn") or "FILLER" in name:
         return ""
     # Small capitals, and boxed or hooked letters, which normalisation leaves alone.
-    if named := re.search(r"(?:LATIN|REGIONAL).* ([A-Z])(?: WITH .*)?$", name):
+    named = re.search(r"(?:LATIN|REGIONAL).* ([A-Z])(?: WITH .*)?$", name)
+    if named:
         character = named[1]
     character = _HOMOGLYPHS.get(character) or _HOMOGLYPHS.get(character.lower(), character.lower())
     if not character.isalnum():
@@ -56,10 +60,12 @@ _BRACKETED = re.compile(rf"[{_OPENERS}][^{_OPENERS}{_CLOSERS}\n]{{12,120}}[{_CLO
 
 
 def defuse(text: str) -> str:
-    """`text` with as many lines as before, and no imitation of the mark in any of them."""
+    """Remove each imitation of the mark or of a label, and say so on its line. The number of lines stays."""
     cleaned = text
+    # To take one out can leave another, made of what stood around it.
     for depth in range(_DEEPEST_NESTING + 1):
-        if not (spans := _imitations(cleaned)):
+        spans = _imitations(cleaned)
+        if not spans:
             break
         if depth == _DEEPEST_NESTING:  # whatever is nested this deep is not worth saving
             spans = [(cleaned.rfind("\n", 0, spans[0][0]) + 1, (cleaned + "\n").index("\n", spans[-1][1]))]
@@ -71,11 +77,16 @@ def defuse(text: str) -> str:
 
 
 def _imitations(text: str) -> list[tuple[int, int]]:
-    return (
-        _phrases(text)
-        or (_phrases(text.translate(_TAGS_AS_ASCII)) if _TAG.search(text) else [])
-        or [found.span() for found in _BRACKETED.finditer(text) if _resembles_mark(found[0].translate(_SKELETONS))]
-    )
+    spans = _phrases(text)
+    if not spans and _TAG.search(text):
+        spans = _phrases(text.translate(_TAGS_AS_ASCII))
+    return spans or [found.span() for found in _BRACKETED.finditer(text) if _resembles_mark(_skeleton(found[0]))]
+
+
+def _skeleton(text: str) -> str:
+    """Reduce text to the ASCII letters and digits that it looks like."""
+    # By lines, since a line that is all ASCII is translated many times as fast.
+    return "".join([line.translate(_SKELETONS) for line in text.split("\n")])
 
 
 def _resembles_mark(skeleton: str) -> bool:
@@ -85,30 +96,43 @@ def _resembles_mark(skeleton: str) -> bool:
 
 
 def _phrases(text: str) -> list[tuple[int, int]]:
-    """Where the mark's words stand, with the brackets around them."""
-    skeleton, found, position = text.translate(_SKELETONS), [], 0
-    if "workface" not in skeleton and _UNKNOWN_LETTER not in skeleton:
+    """Find where the words of the mark or of a label stand, with the brackets around them."""
+    matches = list(_phrases_in_skeleton(_skeleton(text)))
+    if not matches:
         return []
+    # For each letter of the skeleton, its place in the text.
+    origin = [index for index, character in enumerate(text) for _ in _SKELETONS[ord(character)]]
+    return [_with_brackets(text, origin[match.start()], origin[match.end() - 1] + 1) for match in matches]
+
+
+def _phrases_in_skeleton(skeleton: str) -> Iterator[re.Match[str]]:
+    if not any(sign in skeleton for sign in ("verifiedby", "workfaceautomated", _UNKNOWN_LETTER)):
+        return
+    position = 0
     while match := _PHRASE.search(skeleton, position):
         if len(match[0]) - match[0].count(_UNKNOWN_LETTER) >= _LEAST_KNOWN_LETTERS:
-            found.append(match)
-        position = match.end() if found and found[-1] is match else match.start() + 1
-    if not found:
-        return []
-    origin = [index for index, character in enumerate(text) for _ in _SKELETONS[ord(character)]]
-    spans = []
-    for match in found:
-        start, end = origin[match.start()], origin[match.end() - 1] + 1
-        if (before := text[max(start - 4, 0) : start].rstrip(" ")) and before[-1] in _OPENERS + "<[(":
-            start = max(start - 4, 0) + len(before) - 1
-        if (after := text[end : end + 4].lstrip(" ")) and after[0] in _CLOSERS + ">])":
-            end = text.index(after[0], end) + 1
-        spans.append((start, end))
-    return spans
+            yield match
+            position = match.end()
+        else:
+            position = match.start() + 1
+
+
+def _with_brackets(text: str, start: int, end: int) -> tuple[int, int]:
+    """Widen a span to take in a bracket that stands just before it, and one just after it."""
+    reach = max(start - 4, 0)
+    before = text[reach:start].rstrip(" ")
+    if before and before[-1] in _OPENERS + "<[(":
+        start = reach + len(before) - 1
+    after = text[end : end + 4].lstrip(" ")
+    if after and after[0] in _CLOSERS + ">])":
+        end = text.index(after[0], end) + 1
+    return start, end
 
 
 def _without(text: str, spans: list[tuple[int, int]]) -> str:
-    pieces, position = [], 0
+    """Cut the spans out of the text, but keep their line breaks."""
+    pieces = []
+    position = 0
     for start, end in spans:
         pieces += [text[position:start], "\n" * text.count("\n", max(start, position), end)]
         position = end

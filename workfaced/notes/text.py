@@ -1,6 +1,7 @@
 """Small things that every layer does to text."""
 
 import re
+import time
 import unicodedata
 from datetime import datetime
 
@@ -46,8 +47,10 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
-def stamp(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+def stamp(seconds: float, layout: str = "%Y-%m-%d %H:%M") -> str:
+    """Format a time in the zone that TZ names now. The daemon sets that for each request."""
+    time.tzset()
+    return datetime.fromtimestamp(seconds).strftime(layout)
 
 
 def ago(seconds: float) -> str:

@@ -59,7 +59,7 @@ class Finder:
         if not (path and path.startswith("/")) or "\0" in path:
             return None
         try:
-            return self._checkout_above(self.resolve(path[:MAX_PATH_LENGTH])[0])
+            return self._checkout_above(*self.resolve(path[:MAX_PATH_LENGTH]))
         except NoAnswer as error:
             return Checkout(path if error.mount == "/" else error.mount, problem="it could not be checked in time")
         except PermissionError as error:
@@ -117,20 +117,22 @@ class Finder:
         self._resolved[real] = (real, mode)
         return real, mode
 
-    def _checkout_above(self, real: str) -> Checkout | None:
+    def _checkout_above(self, real: str, mode: int) -> Checkout | None:
         if real not in self._checkouts:
-            is_folder = stat.S_ISDIR(self.resolve(real)[1])
-            found = self._checkout_in(real) if is_folder else None
-            self._checkouts[real] = found or self._checkout_above(real.rpartition("/")[0])
+            found = self._checkout_in(real) if stat.S_ISDIR(mode) else None
+            self._checkouts[real] = found or self._checkout_above(*self.resolve(real.rpartition("/")[0]))
         return self._checkouts[real]
 
     def _checkout_in(self, folder: str) -> Checkout | None:
-        git_dir, mode = self.resolve(f"{folder}/.git")
+        dot_git = f"{folder}/.git"
+        git_dir, mode = self.resolve(dot_git)
         if not mode:
             return None
         if not stat.S_ISDIR(mode):
             named = self.disk.read(git_dir).removeprefix("gitdir: ").replace("\0", "")
             git_dir = self.resolve(os.path.join(folder, named[:MAX_PATH_LENGTH] or ".git"))[0]
+        elif git_dir == dot_git:
+            return Checkout(folder, git_dir, git_dir)  # a repo's main work tree
         common = self.disk.read(f"{git_dir}/commondir").replace("\0", "")
         common_dir = self.resolve(os.path.join(git_dir, common[:MAX_PATH_LENGTH]))[0] if common else git_dir
         return Checkout(folder, git_dir, common_dir)

@@ -5,11 +5,11 @@ on which a thread is stuck is passed over until that thread comes back.
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from workfaced.timeouts import Timeouts
@@ -67,12 +67,43 @@ class Disk:
         return path
 
 
-@dataclass
 class _Look:
-    disk: Disk
-    result: Future[Any]
-    deadline: float
-    attempt: int
+    """One attempt at a look. A lock says when it has ended, which is quicker than a future."""
+
+    def __init__(self, work: Callable[[Disk], Any], disk: Disk, deadline: float, attempt: int) -> None:
+        self.disk = disk
+        self.deadline = deadline
+        self.attempt = attempt
+        self.is_done = False
+        self._work = work
+        self._found: Any = None
+        self._error: Exception | None = None
+        self._running = threading.Lock()
+        self._running.acquire()
+        self._future: Future[None] | None = None
+
+    def run(self) -> None:
+        try:
+            self._found = self._work(self.disk)
+        except Exception as error:
+            self._error = error
+        self.is_done = True
+        if self._future:
+            self._future.set_result(None)
+        self._running.release()
+
+    def wait(self, timeouts: Timeouts) -> None:
+        """Wait until it has ended or its time is up."""
+        if self.is_done or (not self._future and self._running.acquire(timeout=_QUICK_SECONDS)):
+            return
+        self._future = self._future or Future()
+        if not self.is_done:  # asked again, since it may have ended before it could see the future
+            timeouts.wait_for(self._future, self.deadline)
+
+    def result(self) -> Any:
+        if self._error:
+            raise self._error
+        return self._found
 
 
 class PathLooker:
@@ -80,8 +111,10 @@ class PathLooker:
 
     def __init__(self, timeouts: Timeouts) -> None:
         self._timeouts = timeouts
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="look")
-        self._stuck: list[tuple[str, Future[Any]]] = []
+        self._queue: SimpleQueue[_Look] = SimpleQueue()
+        self._threads = 0
+        self._unfinished: list[_Look] = []
+        self._stuck: list[tuple[str, _Look]] = []
         # By request, and then by what is asked. A request that waits on the loop is run again, and finds its look here.
         self._looks: dict[str, dict[Hashable, _Look]] = {}
 
@@ -92,9 +125,9 @@ class PathLooker:
             looks[question] = self._start(work, (), attempt=1)
         while True:
             look = looks[question]
-            self._timeouts.wait_for(look.result, look.deadline)
-            if look.result.done():
-                found: Found = look.result.result()
+            look.wait(self._timeouts)
+            if look.is_done:
+                found: Found = look.result()
                 return found
             looks[question] = self._start(work, self._give_up(look), look.attempt + 1)
 
@@ -102,27 +135,34 @@ class PathLooker:
         self._looks.pop(request_id, None)
 
     def _start(self, work: Callable[[Disk], Any], passed_over: tuple[str, ...], attempt: int) -> _Look:
-        self._stuck = [(mount, result) for mount, result in self._stuck if not result.done()]
+        self._stuck = [(mount, look) for mount, look in self._stuck if not look.is_done]
+        self._unfinished = [look for look in self._unfinished if not look.is_done]
         deadline = time.monotonic() + self._timeouts.path_seconds / attempt
         if attempt > _ATTEMPTS or len(self._stuck) >= _THREADS:
-            disk = Disk((_EVERYTHING,))
-            result = Future[Any]()
-            result.set_result(work(disk))
-            return _Look(disk, result, deadline, attempt)
-        disk = Disk((*passed_over, *(mount for mount, _ in self._stuck)))
-        result = self._threads.submit(work, disk)
-        with suppress(TimeoutError):
-            result.exception(_QUICK_SECONDS)
-        return _Look(disk, result, deadline, attempt)
+            look = _Look(work, Disk((_EVERYTHING,)), deadline, attempt)
+            look.run()
+            return look
+
+        look = _Look(work, Disk((*passed_over, *(mount for mount, _ in self._stuck))), deadline, attempt)
+        self._unfinished.append(look)
+        if self._threads < min(len(self._unfinished), _THREADS):
+            self._threads += 1
+            threading.Thread(target=self._serve, name="look", daemon=True).start()
+        self._queue.put(look)
+        return look
+
+    def _serve(self) -> None:
+        while True:
+            self._queue.get().run()
 
     def _give_up(self, look: _Look) -> tuple[str, ...]:
         """Leave a look to its thread, and return what the next attempt is to pass over."""
         passed_over = look.disk.passed_over
         look.disk.passed_over = (_EVERYTHING,)  # so that it ends as soon as its call returns
-        if look.result.cancel() or not look.disk.current:
+        if not look.disk.current:  # it is still waiting for a thread
             return passed_over
         mount = _mount_of(look.disk.current)
-        self._stuck.append((mount, look.result))
+        self._stuck.append((mount, look))
         return (*passed_over, mount)
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -35,9 +34,13 @@ class Subject(Struct, frozen=True, kw_only=True):
     baseline: Baseline
     substance_at: float
     timing: Timing
+    # If not, the paths only lead to their repos.
+    checks_paths: bool
 
 
 class Observation(Struct, frozen=True, kw_only=True):
+    # Where the tranche was last written from.
+    location: Location | None
     # The caller's own place, and whether that is in git.
     here: Location | None
     is_in_git: bool
@@ -62,21 +65,20 @@ def observe(subject: Subject, disk: Disk) -> Observation:
     checkouts = dict.fromkeys(filter(None, (own_checkout, *(checkout for _, checkout in paths))))
     heads = {checkout: finder.head(checkout) for checkout in checkouts}
 
-    # Where a relative path may be.
-    worktree = subject.location.worktree if subject.location else None
-    roots = [checkout.path for checkout in list(checkouts)[:MAX_REPOS] if not checkout.problem]
-    folders = list(dict.fromkeys(filter(None, (subject.cwd, worktree, *roots))))
-    checker = _PathChecker(finder, subject, folders)
-    for reference, _ in paths:
-        checker.check(reference)
+    checker = _PathChecker(finder, subject, list(checkouts))
+    if subject.checks_paths:
+        for reference, _ in paths:
+            checker.check(reference)
+    whereabouts = checker.whereabouts if subject.checks_paths else subject.baseline.paths
 
     return Observation(
+        location=subject.location,
         here=finder.location_at(subject.cwd),
         is_in_git=finder.checkout_at(subject.cwd) is not None,
         own_checkout=own_checkout,
         paths=paths,
         heads=heads,
-        baseline=Baseline(_baseline_heads(subject, finder, heads), checker.whereabouts),
+        baseline=Baseline(_baseline_heads(subject, finder, heads), whereabouts),
         gone=checker.gone,
         unanswered=checker.unanswered,
     )
@@ -104,10 +106,13 @@ def _baseline_heads(subject: Subject, finder: Finder, heads: dict[Checkout, Head
 class _PathChecker:
     """Finds where each path was when its line was written, and whether it has gone since."""
 
-    def __init__(self, finder: Finder, subject: Subject, folders: list[str]) -> None:
+    def __init__(self, finder: Finder, subject: Subject, checkouts: list[Checkout]) -> None:
         self._finder = finder
         self._subject = subject
-        self._folders = folders
+        worktree = subject.location.worktree if subject.location else None
+        roots = [checkout.path for checkout in checkouts[:MAX_REPOS] if not checkout.problem]
+        # Where a relative path may be.
+        self._folders = list(dict.fromkeys(filter(None, (subject.cwd, worktree, *roots))))
         self.whereabouts: dict[str, str] = {}
         self.gone: list[PathReference] = []
         self.unanswered: list[PathReference] = []
@@ -157,9 +162,10 @@ class _PathChecker:
         return all(self._is_missing(path[: found.start()]) for found in re.finditer(r"(?<!/)[ :#(,]", path))
 
     def _is_missing(self, path: str) -> bool:
-        with suppress(PermissionError):
+        try:
             return path.startswith("/") and "\0" not in path and not self._finder.resolve(path)[1]
-        return False
+        except PermissionError:
+            return False
 
     def _status(self, path: str) -> os.stat_result | None:
         try:

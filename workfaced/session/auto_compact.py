@@ -1,10 +1,9 @@
 """Compacts at a good moment: at the end of a turn, or shortly before the prompt cache expires."""
 
-import time
-
 from msgspec import structs
 
 from workfaced.handover.templates import render
+from workfaced.notes.text import stamp
 from workfaced.session.events import Rested
 from workfaced.session.facts import Facts
 from workfaced.session.outcome import IdleStep, Outcome
@@ -99,4 +98,4 @@ def _flush(rest: Rested, facts: Facts, acted: AutoCompactState, then_compact: bo
 
 
 def _clock(seconds: float) -> str:
-    return time.strftime("%H:%M", time.localtime(seconds))
+    return stamp(seconds, "%H:%M")

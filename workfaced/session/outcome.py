@@ -62,9 +62,11 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     def __add__(self, other: "Outcome") -> "Outcome":
         """Return this outcome with the other's texts and writes after its own."""
+        if other is NOTHING:
+            return self
         return structs.replace(
             self,
-            for_agent=paragraphs(self.for_agent, other.for_agent),
+            for_agent=paragraphs(self.for_agent, other.for_agent) if other.for_agent else self.for_agent,
             for_owner=tuple(dict.fromkeys(self.for_owner + other.for_owner)),
             write_now=self.write_now + other.write_now,
             write_on_delivery=self.write_on_delivery + other.write_on_delivery,
@@ -77,7 +79,7 @@ NOTHING = Outcome()
 
 
 def tell_owner(*lines: str) -> Outcome:
-    return Outcome(for_owner=tuple(filter(None, lines)))
+    return Outcome(for_owner=tuple(filter(None, lines))) if any(lines) else NOTHING
 
 
 def on_delivery(*effects: Effect) -> Outcome:

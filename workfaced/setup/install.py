@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from workface_client.places import Places
+from workface_client.places import INSTALLATION, Places
 from workfaced.daemon import builds, control
 from workfaced.daemon.process import make_local_folder
 from workfaced.errors import Refusal
@@ -34,7 +34,7 @@ def install(places: Places, hosts: list[str], flags: Collection[str], with_servi
         setup.require_installable()
     make_local_folder(places)
     builds.record_this_copy(places)
-    Path(places.local, builds.INSTALLATION).touch()
+    Path(places.local, INSTALLATION).touch()
     running = control.ping(places)
     if running and running.build != builds.RUNNING:
         control.stop(places)
@@ -59,7 +59,7 @@ def uninstall(places: Places, hosts: list[str], purge: bool) -> Iterator[str]:
     manager = service.remove(places)
     if manager:
         yield f"Removed the login service {manager.path}."
-    Path(places.local, builds.INSTALLATION).unlink(missing_ok=True)
+    Path(places.local, INSTALLATION).unlink(missing_ok=True)
     if control.stop(places):
         yield "Stopped the daemon."
     if purge and Path(places.local).exists():

@@ -13,10 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import workface_client
-from workface_client.places import Places, home
+from workface_client.places import INSTALLATION, Places, home
 from workface_client.recovery import child_command
 from workfaced import files
-from workfaced.daemon.builds import INSTALLATION, entry_script
+from workfaced.daemon.builds import entry_script
 from workfaced.daemon.process import SERVICE_ATTEMPTS
 from workfaced.errors import Refusal
 

@@ -5,8 +5,7 @@ side wins: a line is omitted if either copy says so, and a note is the owner's o
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.document import digest_of
@@ -18,50 +17,35 @@ from workfaced.store.shared.folder_copy import FILE_NAME, MAX_REVISION, Choice, 
 _NEVER_MADE = Entry(None, 0)
 
 
-@dataclass
 class Copies:
-    """Plain data, read at one moment. `is_duplicate` says that another tranche's folder has the same id."""
+    """Both copies, read at one moment. `is_duplicate` says that another tranche's folder has the same id."""
 
-    local: Entries
-    folder: FolderCopy
-    known: KnownFolder | None
-    is_duplicate: bool
-    redacted: tuple[Fingerprint, ...]
-
-    @cached_property
-    def choices(self) -> Choices:
-        ours = [entry.choice for entry in self.local.values()]
-        theirs = [entry.choice for entry in self.untrusted.values()]
-        return Choices(
-            omissions=tuple(choice for choice in ours if isinstance(choice, Item)),
-            owner_notes=tuple(choice for choice in ours if isinstance(choice, str)),
-            unverified_omissions=tuple(choice for choice in theirs if isinstance(choice, Item)),
-            unverified_notes=tuple(without_redacted(it, self.redacted) for it in theirs if isinstance(it, str)),
-            redacted=self.redacted,
-        )
-
-    @cached_property
-    def untrusted(self) -> Entries:
-        """Return the folder's entries that are later than this machine's and say something else."""
-        later = {}
-        for key, theirs in self.folder.entries.items():
-            ours = self.local.get(key, _NEVER_MADE)
+    def __init__(
+        self,
+        local: Entries,
+        folder: FolderCopy,
+        known: KnownFolder | None,
+        is_duplicate: bool,
+        redacted: tuple[Fingerprint, ...],
+    ) -> None:
+        self.local = local
+        self.folder = folder
+        self.known = known
+        self.is_duplicate = is_duplicate
+        self.local_digest = digest_of_entries(local)
+        # The folder's entries that are later than this machine's and say something else.
+        self.untrusted: dict[str, Entry] = {}
+        for key, theirs in folder.entries.items():
+            ours = local.get(key, _NEVER_MADE)
             if theirs.revision > ours.revision and theirs.choice != ours.choice:
-                later[key] = theirs
-        return later
-
-    @cached_property
-    def uncopied(self) -> Entries:
-        """Return this machine's entries that the folder lacks."""
-        return {
-            key: ours
-            for key, ours in self.local.items()
-            if (theirs := self.folder.entries.get(key, _NEVER_MADE)) != ours and theirs.revision <= ours.revision
-        }
-
-    @cached_property
-    def local_digest(self) -> str:
-        return digest_of_entries(self.local)
+                self.untrusted[key] = theirs
+        # This machine's entries that the folder lacks.
+        self.uncopied: dict[str, Entry] = {}
+        for key, ours in local.items():
+            theirs = folder.entries.get(key, _NEVER_MADE)
+            if theirs != ours and theirs.revision <= ours.revision:
+                self.uncopied[key] = ours
+        self.choices = _choices(local, self.untrusted, redacted)
 
     @property
     def is_beyond_mending(self) -> bool:
@@ -100,4 +84,23 @@ class Copies:
 
 
 def digest_of_entries(entries: Entries) -> str:
-    return digest_of(repr(sorted((key, it.revision, it.choice is None) for key, it in entries.items())).encode())
+    return _digest(tuple(sorted((key, it.revision, it.choice is None) for key, it in entries.items())))
+
+
+@lru_cache(maxsize=16)
+def _digest(states: tuple[tuple[str, int, bool], ...]) -> str:
+    return digest_of(repr(list(states)).encode())
+
+
+def _choices(verified: Entries, unverified: Entries, redacted: tuple[Fingerprint, ...]) -> Choices:
+    if not (verified or unverified):
+        return Choices(redacted=redacted)
+    ours = [entry.choice for entry in verified.values()]
+    theirs = [entry.choice for entry in unverified.values()]
+    return Choices(
+        omissions=tuple(choice for choice in ours if isinstance(choice, Item)),
+        owner_notes=tuple(choice for choice in ours if isinstance(choice, str)),
+        unverified_omissions=tuple(choice for choice in theirs if isinstance(choice, Item)),
+        unverified_notes=tuple(without_redacted(it, redacted) for it in theirs if isinstance(it, str)),
+        redacted=redacted,
+    )

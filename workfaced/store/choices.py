@@ -17,6 +17,13 @@ from workfaced.store.shared import folder_copy, notes_file
 from workfaced.store.shared.folder_copy import Choice, Entries, Entry, key_of
 from workfaced.store.shared.notes_file import real_path
 
+# Most tranches have no choices, and this tells in one query.
+_HAS_ANY = """
+    SELECT 1 FROM omissions WHERE tranche = ?1 UNION ALL SELECT 1 FROM owner_notes WHERE tranche = ?1
+    UNION ALL SELECT 1 FROM revisions WHERE tranche = ?1 UNION ALL SELECT 1 FROM redacted WHERE tranche IN ('', ?1)
+    LIMIT 1
+"""
+
 
 class ChoiceStore:
     def __init__(self, database: Database, tranche: Tranche) -> None:
@@ -25,13 +32,14 @@ class ChoiceStore:
         self._folders = Folders(database)
 
     def read(self) -> Copies:
-        folder = folder_copy.read(os.path.dirname(self._tranche.path))
+        folder = folder_copy.read(self._tranche.path.rpartition("/")[0])
         known = self._folders.of(self._tranche.id)
         is_new_id = bool(folder.id) and not (known and known.folder_id == folder.id)
         is_duplicate = is_new_id and self._is_taken(folder.id)
-        return Copies(
-            self._local(), folder, known, is_duplicate, Redacted(self._database, self._tranche.id).fingerprints()
-        )
+        if not self._database.rows(_HAS_ANY, self._tranche.id):
+            return Copies({}, folder, known, is_duplicate, ())
+        redacted = Redacted(self._database, self._tranche.id).fingerprints()
+        return Copies(self._local(), folder, known, is_duplicate, redacted)
 
     def applied_to(self, notes: Notes) -> Curated:
         return curate(notes, self.read().choices)

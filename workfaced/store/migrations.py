@@ -14,12 +14,13 @@ from workfaced.store.shared.root import Root
 
 
 def run_pending(database: Database, root: Root) -> None:
-    if database.problem:
+    if database.problem or database.file.is_fully_migrated:
         return
     with suppress(Refusal):  # the next request tries again
         for (name,) in database.rows("SELECT name FROM pending_migrations ORDER BY rowid"):
             _STEPS[name](database, root)
             database.change("DELETE FROM pending_migrations WHERE name = ?", name)
+        database.file.is_fully_migrated = True
 
 
 def _copy_choices_to_folders(database: Database, root: Root) -> None:

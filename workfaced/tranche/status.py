@@ -56,7 +56,7 @@ def session_status_line(gatherer: Gatherer) -> str:
         snapshot = read_snapshot(gatherer, tranche)
     except Refusal as refusal:
         return _one_line(f"workface: {refusal}")
-    return format_status_line(snapshot, world.read_reality(gatherer, snapshot).commits, gatherer.request.now)
+    return format_status_line(snapshot, world.count_commits(gatherer, snapshot), gatherer.request.now)
 
 
 def size_role(lines: int) -> str:

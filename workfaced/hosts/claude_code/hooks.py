@@ -42,7 +42,9 @@ ABILITIES = Abilities(
 
 def status_line(pipeline: Pipeline, body: bytes) -> bytes:
     payload = command_hooks.decode(body, Payload)
-    line = session_status_line(pipeline.gatherer(Caller(host=ABILITIES, session=payload.session_id, cwd=payload.cwd)))
+    caller = Caller(host=ABILITIES, session=payload.session_id, cwd=payload.cwd)
+    with pipeline.services.database.reading():
+        line = session_status_line(pipeline.gatherer(caller))
     return f"{line}\n".encode() if line else b""
 
 

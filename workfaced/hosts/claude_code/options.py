@@ -1,6 +1,7 @@
 """Applies the settings that the owner has made in /config, and checks the colours that the panel is to draw."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from msgspec import structs
 
@@ -16,12 +17,17 @@ _THEME_KEYS = (
 
 def apply(config: Config, options: Mapping[str, object], source: str) -> Config:
     """Return `config` with each good option applied, and a line for each bad one. An empty option is unset."""
-    before = _without_bad_colors(config, "config.toml", settings.Settings())
+    before = _with_good_colors(config)
     given = {name: value for name, value in options.items() if value != ""}
     if not given:
         return before
     values, problems = settings.overlay(before.settings, given, source)
     return _without_bad_colors(Config(values, before.problems + problems), source, before.settings)
+
+
+@lru_cache(maxsize=1)
+def _with_good_colors(config: Config) -> Config:
+    return _without_bad_colors(config, "config.toml", settings.Settings())
 
 
 def _without_bad_colors(config: Config, source: str, fallback: settings.Settings) -> Config:

@@ -1,10 +1,9 @@
 """Splits a hand-over for a host that caps what one hook may say."""
 
-import time
 import zlib
 
 from workfaced.handover.templates import render
-from workfaced.notes.text import utf16_len, utf16_prefix
+from workfaced.notes.text import stamp, utf16_len, utf16_prefix
 
 HOOK_CAP = 10_000
 PARTS = 4
@@ -20,11 +19,11 @@ def split(text: str, now: float) -> list[str]:
         return [text]
     pieces = _cut(text)
     # On resume the host drops a part that is identical to one in context, so the stamp differs each time.
-    stamp = f"{time.strftime('%H:%M:%S', time.localtime(now))}-{zlib.crc32(repr(now).encode()) & 0xFFFF:04x}"
+    label = f"{stamp(now, '%H:%M:%S')}-{zlib.crc32(repr(now).encode()) & 0xFFFF:04x}"
     parts = []
     for number, piece in enumerate(pieces, 1):
         seam = " This one starts in mid-line." if number > 1 and not pieces[number - 2].endswith("\n") else ""
-        header = render("part", number=number, total=len(pieces), stamp=stamp, seam=seam)
+        header = render("part", number=number, total=len(pieces), stamp=label, seam=seam)
         # The footer also keeps the host from trimming the piece's own whitespace.
         parts.append(f"{header}\n{piece}[end of part {number}]")
     return parts

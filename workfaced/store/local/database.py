@@ -81,6 +81,17 @@ class Database:
             with suppress(sqlite3.Error):
                 connection.rollback()
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Let the block's queries share one lock, which costs more than most of them do. It must not write."""
+        connection = self.file.connection
+        connection.execute("BEGIN")
+        try:
+            yield
+        finally:
+            with suppress(sqlite3.Error):  # it is closed if the file turned out to be corrupt
+                connection.rollback()
+
     def require(self, to_write: bool = True) -> None:
         """Refuse what would be wrong or lost without the real file."""
         if self.problem and (to_write or not self.file.is_readable):

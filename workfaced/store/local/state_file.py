@@ -29,6 +29,8 @@ class StateFile:
         self.problem = ""
         self.is_readable = True
         self.is_locked = False
+        # Whether `store.migrations` has found nothing left to do since the file was opened.
+        self.is_fully_migrated = False
         self._notices = notices
         self._timeout = timeout
         self._before_migrating = before_migrating
@@ -74,6 +76,7 @@ class StateFile:
         if self._open:
             self._open.close()
         self._open = None
+        self.is_fully_migrated = False
 
     def _sqlite(self, target: str) -> sqlite3.Connection:
         connection = sqlite3.connect(target, timeout=self._timeout, isolation_level=None, uri=True)

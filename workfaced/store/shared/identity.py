@@ -11,6 +11,12 @@ from workfaced.store.local.folders import Folders
 from workfaced.store.shared import folder_copy
 from workfaced.store.shared.notes_file import real_path
 
+# The id of the tranche that is listed at a place, and where its notes were last seen.
+_ID_AND_PATH = """
+    SELECT id, (SELECT real_path FROM folders WHERE tranche = id)
+    FROM (SELECT coalesce((SELECT id FROM tranches WHERE place = ?1), ?1) AS id)
+"""
+
 
 class Identities:
     def __init__(self, root: str, database: Database) -> None:
@@ -27,12 +33,12 @@ class Identities:
 
     def at(self, place: str) -> Tranche:
         """Return the tranche at a place, which need not exist."""
-        listed = self.as_listed(place)
-        known = self._folders.of(listed.id)
-        if known and known.real_path == listed.path:
+        ((identity, known_path),) = self._database.rows(_ID_AND_PATH, place)
+        listed = self.as_listed(place, str(identity))
+        if known_path == listed.path:
             return listed
         real = real_path(listed.path)
-        if known and known.real_path == real:
+        if known_path == real:
             return listed
 
         own_place = self._place_in_root(real)

@@ -18,6 +18,7 @@ from workfaced import files
 _CURRENT_FOLDER = -100  # AT_FDCWD
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS
 _LONGEST_SAVE_SECONDS = 0.1
+_C_LIBRARY = ctypes.CDLL(None)
 
 
 def replace_if_unchanged(staged: Path, target: Path, expected: bytes) -> bool:
@@ -64,10 +65,9 @@ def _swap(staged: Path, target: Path) -> None:
 
 def exchange(one: Path, other: Path) -> bool:
     """Exchange two files in one step. Return False where the system or the filesystem cannot."""
-    library = ctypes.CDLL(None)
-    if hasattr(library, "renameat2"):
-        return not library.renameat2(_CURRENT_FOLDER, bytes(one), _CURRENT_FOLDER, bytes(other), _EXCHANGE)
-    return hasattr(library, "renamex_np") and not library.renamex_np(bytes(one), bytes(other), _EXCHANGE)
+    if hasattr(_C_LIBRARY, "renameat2"):
+        return not _C_LIBRARY.renameat2(_CURRENT_FOLDER, bytes(one), _CURRENT_FOLDER, bytes(other), _EXCHANGE)
+    return hasattr(_C_LIBRARY, "renamex_np") and not _C_LIBRARY.renamex_np(bytes(one), bytes(other), _EXCHANGE)
 
 
 def _wait_for_writers(descriptor: int) -> None:

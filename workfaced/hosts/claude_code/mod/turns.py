@@ -1,7 +1,6 @@
 """The mod's messages between compactions: a session's start, its turns, the command and the tool."""
 
 import os
-from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -17,6 +16,7 @@ from workfaced.pipeline import Pipeline
 from workfaced.protocol import Id
 from workfaced.session import events
 from workfaced.session.caller import Caller
+from workfaced.session.facts import NotesSnapshot, UnreadableNotes
 from workfaced.session.outcome import tell_owner
 from workfaced.session.turns import FLUSH_SHARE, compaction_threshold
 
@@ -90,11 +90,13 @@ class Turn(Message, kw_only=True):
     file: Any = None
 
     def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
-        file = _notes_file(pipeline, caller)  # before the notes are read, so that no later change is missed
-        outcome = pipeline.run(caller, self._event())
+        event = self._event()
+        facts = pipeline.gather(caller, event)
+        outcome = pipeline.decide(event, facts)
+        file = _describe_file(pipeline, facts.snapshot) if facts.snapshot else None
         # Below this fill, and until a push or a change of the file, a tool call need not ask us.
         quiet_below = 0.0
-        if pipeline.services.is_watching() and not self.is_owed_notes:
+        if pipeline.services.is_watching() and not isinstance(facts.notes, UnreadableNotes):
             quiet_below = FLUSH_SHARE * compaction_threshold(pipeline.request.settings, self.threshold)
         return render(outcome) | {"quietBelow": quiet_below, "file": file} | status_line(pipeline, caller)
 
@@ -126,18 +128,13 @@ class Refresh(Message, kw_only=True):
 Messages = Hello | Begin | Slash | Tool | Turn | Resting | Refresh
 
 
-def _notes_file(pipeline: Pipeline, caller: Caller) -> Answer | None:
-    """Describe the session's notes file, so that the mod can see by itself whether it has changed."""
-    tranche = pipeline.gatherer(caller).attached_quietly()
-    if not tranche:
-        return None
-    with suppress(OSError):
-        status = os.stat(tranche.path)
-        is_linked = os.path.islink(tranche.path) or tranche.folder.is_symlink()
-        return {
-            "path": tranche.path,
-            "isWatched": pipeline.services.root.holds(tranche) and not is_linked,
-            "size": status.st_size,
-            "mtimeMs": status.st_mtime_ns / 1e6,
-        }
-    return None
+def _describe_file(pipeline: Pipeline, snapshot: NotesSnapshot) -> Answer:
+    """Describe the notes' file as it was read, so that the mod can see by itself whether it has changed."""
+    path = snapshot.tranche.path
+    is_linked = os.path.islink(path) or os.path.islink(os.path.dirname(path))
+    return {
+        "path": path,
+        "isWatched": pipeline.services.root.holds(snapshot.tranche) and not is_linked,
+        "size": len(snapshot.on_disk),
+        "mtimeMs": snapshot.written_at * 1000,
+    }
