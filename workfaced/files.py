@@ -15,7 +15,7 @@ STAGED_SUFFIX = ".workface-tmp"
 
 
 def open_unblocked(path: Path | str) -> FileIO:
-    """For reading. Opened as usual, a named pipe in a file's place would hang us."""
+    """Open a file to read it. Opened as usual, a named pipe in the file's place would hang us."""
     return FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 
@@ -89,14 +89,14 @@ def sync_folder(path: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
-    """A symlink stays one, and an existing file keeps its mode."""
+    """Replace a file in one step. A symlink stays one, and an existing file keeps its mode."""
     target = path.resolve()
     commit(stage(target, data, os.urandom(8).hex(), mode), target)
 
 
 @contextmanager
 def open_lock(path: Path) -> Iterator[int]:
-    """A descriptor to pass to `acquire`. Leaving the block releases the lock."""
+    """Open a lock file, to pass to `acquire`. Leaving the block releases the lock."""
     is_new = not path.exists()
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
@@ -155,11 +155,11 @@ def _give_to_owner_of(model: Path, descriptor: int) -> None:
 
 
 def template(name: str) -> Path:
-    """A top-level folder of templates: inside the package once installed, beside it in a checkout."""
+    """Return a folder of templates: inside the package once it is installed, and beside it in a checkout."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name
 
 
 def interpreter() -> str:
-    """Ours, by the one name in an environment that no upgrade of Python changes."""
+    """Return our Python, by the one name in its environment that no upgrade of Python changes."""
     return f"{sys.prefix}/bin/python" if sys.prefix != sys.base_prefix else sys.executable

@@ -7,7 +7,7 @@ __version__ = "0.3.0-dev"
 
 
 def build() -> str:
-    """Names the installed code. Git installs share a version number, so the time of installation follows it.
+    """Name the installed code. Git installs share a version number, so the time of installation follows it.
 
     uv links the same file into a new Python's environment, so that is named too.
     """

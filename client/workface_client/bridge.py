@@ -17,7 +17,7 @@ UNINSTALLED = b"workface has been uninstalled. Reload the host's plugins, or res
 
 
 def main(root: str, local: str, plugin: str = "/", op: str = "mod") -> None:
-    """Once the path `plugin` is gone, an open session must not bring the daemon and its state back."""
+    """Relay requests. Once the path `plugin` is gone, an open session must not bring the daemon back."""
     client = Client(Places(root, local))
     pushes: Dealer | None = None
     unread = b""
@@ -27,21 +27,25 @@ def main(root: str, local: str, plugin: str = "/", op: str = "mod") -> None:
             pushes = pushes if drain(pushes) else None
             _say(b"- push")
         if STDIN in ready:
-            if not (chunk := posix.read(STDIN, 1 << 20)):
+            chunk = posix.read(STDIN, 1 << 20)
+            if not chunk:
                 return
             *lines, unread = (unread + chunk).split(b"\n")
             for line in lines:
                 request_id, _, body = line.partition(b" ")
-                status, reply = ERROR, UNINSTALLED
+                status = ERROR
+                reply = UNINSTALLED
                 if posix.access(plugin, posix.F_OK):
                     status, reply = client.call(op, body, request_id=request_id.decode())
                 _say(b" ".join((request_id, status, reply.replace(b"\n", b" "))))
-            if not pushes and op == "mod" and (pushes := client.subscribe()):
-                _say(b"- push")  # for whatever has changed before now
+            if op == "mod" and not pushes:
+                pushes = client.subscribe()
+                if pushes:
+                    _say(b"- push")  # for whatever has changed before now
 
 
 def drain(pushes: Dealer) -> bool:
-    """Reads the pushes that have arrived. False if the daemon has gone."""
+    """Read the pushes that have arrived. Return False if the daemon has gone."""
     try:
         pushes.receive(time.time() + HOOK_WAIT_SECONDS)
         while pushes.has_unread():

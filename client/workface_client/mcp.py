@@ -14,7 +14,9 @@ def main(root: str, local: str, op: str) -> None:
     client = Client(Places(root, local), WAIT_SECONDS)
     for line in filter(bytes.strip, sys.stdin.buffer):
         status, reply = client.call(op, line, (posix.getcwd(),))
-        if reply := reply if status == OK else _error(line, reply):
+        if status != OK:
+            reply = _error(line, reply)
+        if reply:
             sys.stdout.buffer.write(reply + b"\n")
             sys.stdout.buffer.flush()
 

@@ -29,7 +29,7 @@ class Places:
         self.local = local
 
     def home(self) -> str:
-        """With no HOME in the environment, the default root still shows whose home it is in."""
+        """Return the home folder. With no HOME in the environment, the default root still shows whose it is."""
         above, is_default, _ = self.root.rpartition(ROOT_IN_HOME)
         return variable("HOME") or (above if is_default else home())
 
@@ -37,7 +37,8 @@ class Places:
     def from_environment(cls) -> "Places":
         from os.path import abspath, expanduser
 
-        if moved := variable("WORKFACE_HOME"):
+        moved = variable("WORKFACE_HOME")
+        if moved:
             root = abspath(expanduser(moved))
             return cls(root, f"{root}/.workfaced")
         state = variable("XDG_STATE_HOME")

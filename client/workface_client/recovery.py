@@ -1,8 +1,4 @@
-"""What a client does when the daemon does not answer. Only now does it pay for larger imports.
-
-A bridge that was started before an upgrade may first import this file after it, beside its own older modules. So keep
-the functions that `transport` calls, and import nothing from the package that a release lacked.
-"""
+"""What a client does when the daemon does not answer. Only now does it pay for larger imports."""
 
 import fcntl
 import json
@@ -43,7 +39,7 @@ def suspect_daemon(places: Places) -> None:
 
 
 def start_daemon(places: Places) -> None:
-    """Starts a daemon without waiting for it, unless one was tried lately. The pause doubles with each failure."""
+    """Start a daemon without waiting for it, unless one was tried lately. The pause doubles with each failure."""
     with suppress(OSError):  # the fallback serves regardless, and `workface doctor` says that no daemon runs
         make_local_folder(places)
         with open(Path(places.local, ATTEMPTS), "ab", buffering=0) as attempts:
@@ -71,7 +67,7 @@ def spawn_daemon(places: Places) -> None:
 
 
 def run_fallback(places: Places, op: str, envelope: bytes, body: bytes) -> tuple[bytes, bytes]:
-    """Has a child run the daemon's handler once, on the same request."""
+    """Have a child run the daemon's handler once, on the same request."""
     if op == "status-line" and not attached_notes(places, body):
         return b"ok", b""
     try:
@@ -85,13 +81,15 @@ def _reply_of(command: list[str], request: bytes) -> tuple[bytes, bytes]:
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=child_environment()
     )
     assert child.stdin and child.stdout
-    deadline, output = time.monotonic() + FALLBACK_SECONDS, b""
+    deadline = time.monotonic() + FALLBACK_SECONDS
+    output = b""
     with child.stdin:
         child.stdin.write(request)
     # Not communicate(): the child closes its output first and may then go on waiting to write state.
     with child.stdout:
         while select.select([child.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
-            if not (chunk := os.read(child.stdout.fileno(), 1 << 20)):
+            chunk = os.read(child.stdout.fileno(), 1 << 20)
+            if not chunk:
                 status, is_whole, reply = output.partition(b"\n")
                 if not is_whole:
                     raise ChildProcessError("it ended without a word")
@@ -102,7 +100,7 @@ def _reply_of(command: list[str], request: bytes) -> tuple[bytes, bytes]:
 
 
 def without_bulk(payload: bytes) -> bytes:
-    """What makes a payload too large is a prompt or a tool's output, and we need neither."""
+    """Drop a payload's largest fields. They are a prompt or a tool's output, and we need neither."""
     with suppress(ValueError, AttributeError, RecursionError):
         fields = json.loads(payload).items()
         return json.dumps({name: value for name, value in fields if len(str(value)) < 1 << 18}).encode()
@@ -110,7 +108,7 @@ def without_bulk(payload: bytes) -> bytes:
 
 
 def attached_notes(places: Places, payload: bytes) -> str:
-    """The path in the marker of the payload's main session, or an empty string."""
+    """Return the path in the marker of the payload's main session, or an empty string."""
     with suppress(OSError, ValueError, TypeError, KeyError):
         event = json.loads(payload)
         if re.fullmatch(r"\w[\w.-]*", event["session_id"]) and "agent_id" not in event:
@@ -119,8 +117,9 @@ def attached_notes(places: Places, payload: bytes) -> str:
 
 
 def last_resort(places: Places, op: str, payload: bytes, reason: str) -> bytes:
-    """The fixed line for an attached session, once nothing else has worked."""
-    if not (notes := attached_notes(places, payload)):
+    """Return what a hook prints once nothing else has worked: where an attached session's notes are."""
+    notes = attached_notes(places, payload)
+    if not notes:
         return b""
     if op == "status-line":
         return b"workface is not answering: run `workface doctor`\n"

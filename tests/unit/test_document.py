@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support.notes import sample
 from workfaced.errors import Refusal
-from workfaced.notes import edits
+from workfaced.notes import edits, section_edits
 from workfaced.notes.document import LOG, Notes, NotText, section_key
 from workfaced.notes.highlight import highlight
 
@@ -162,7 +162,7 @@ def test_an_entry_is_neither_empty_nor_over_the_limit():
 )
 def test_set(name, text, kept, result):
     notes = parse("# t\nrepos\n\n## Live state (as of x)\n- a\n- b\n\n## Log\n")
-    assert edits.set_section(notes, name, text, kept, NOW).data.decode() == result
+    assert section_edits.set_section(notes, name, text, kept, NOW).data.decode() == result
 
 
 @pytest.mark.parametrize(
@@ -178,14 +178,14 @@ def test_set(name, text, kept, result):
 )
 def test_set_refuses(name, text, message):
     with pytest.raises(Refusal, match=message):
-        edits.set_section(parse("## A\n## Twice\n## twice\n```\nx\n```\n"), name, text, (), NOW)
+        section_edits.set_section(parse("## A\n## Twice\n## twice\n```\nx\n```\n"), name, text, (), NOW)
 
 
 def test_set_cannot_take_the_sections_that_an_open_fence_hides():
     recipes = "## A\n```sh\n## Log\n## Recipes\n{}\nmake\n```\n"
-    assert b"make" in edits.set_section(parse(recipes.format("```sh")), "A", "- fixed", (), NOW).data
+    assert b"make" in section_edits.set_section(parse(recipes.format("```sh")), "A", "- fixed", (), NOW).data
     with pytest.raises(Refusal, match="hides the heading on line 3"):
-        edits.set_section(parse(recipes.format("```")), "A", "- fixed", (), NOW)
+        section_edits.set_section(parse(recipes.format("```")), "A", "- fixed", (), NOW)
 
 
 def test_of_two_logs_the_plain_one_takes_new_lines():
@@ -236,7 +236,7 @@ def test_set_changes_no_other_section(data):
         return [notes.text_of(s.lines).rstrip() for s in notes.parts if s.key != "live state"]
 
     try:
-        after = edits.set_section(before := Notes(data), "Live state", "- new", (), NOW)
+        after = section_edits.set_section(before := Notes(data), "Live state", "- new", (), NOW)
     except Refusal:
         return
     assert others(after) == others(before)

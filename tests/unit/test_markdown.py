@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.notes import sample
 from workfaced.errors import Refusal
 from workfaced.handover.fit import fit
-from workfaced.notes import damage, edits
+from workfaced.notes import damage, edits, section_edits
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
@@ -48,7 +48,7 @@ def parse(text):
 
 
 def set_(data, name, text):
-    return edits.set_section(Notes(data), name, text, (), NOW).data
+    return section_edits.set_section(Notes(data), name, text, (), NOW).data
 
 
 def delivered(notes, *omissions):
@@ -129,10 +129,10 @@ def test_numbered_entries_are_still_entries_after_the_first_ones_are_archived():
 
 
 def test_a_name_matches_a_longer_heading_only_if_one_fits():
-    assert edits.find_section(parse("## Risk register\n"), "Risk") is None
+    assert section_edits.find_section(parse("## Risk register\n"), "Risk") is None
     with pytest.raises(Refusal, match="both match"):
-        edits.find_section(parse("## Plan: one\n## Plan (two)\n"), "Plan")
-    assert edits.find_section(parse("## 1. Notes\n## 2. Notes\n"), "2. Notes").start == 1
+        section_edits.find_section(parse("## Plan: one\n## Plan (two)\n"), "Plan")
+    assert section_edits.find_section(parse("## 1. Notes\n## 2. Notes\n"), "2. Notes").start == 1
 
 
 @pytest.mark.parametrize("opener", ["```", "~~~py", "<!--", "<pre>", "<?php", "```\n~~~\n<!--\n<pre>\n<?\n<![CDATA["])
@@ -226,6 +226,6 @@ def test_set_leaves_omitted_lines_where_they_were(name, text, hidden):
     notes = parse(text)
     seen = notes.without(hidden).data.decode().replace("last", "new").replace("a: 1", "a: 3")
     assert (
-        edits.set_section(notes, name, seen, hidden, NOW).data.decode().split()
+        section_edits.set_section(notes, name, seen, hidden, NOW).data.decode().split()
         == text.replace("last", "new").replace("a: 1", "a: 3").split()
     )

@@ -39,7 +39,8 @@ def draw(result: dict[str, Any]) -> None:
 
 
 def watch(first: dict[str, Any], fetch: Fetch) -> None:
-    client, pushes = Client(Places.from_environment()), None
+    client = Client(Places.from_environment())
+    pushes = None
     with suppress(KeyboardInterrupt), Live(_lines(first), screen=True, auto_refresh=False) as live:
         while True:
             pushes = pushes or client.subscribe()
@@ -50,17 +51,15 @@ def watch(first: dict[str, Any], fetch: Fetch) -> None:
                 )
             except SystemExit as refusal:  # the notes may be back in a moment
                 live.update(Text(str(refusal.code), "red"), refresh=True)
-            if (
-                select.select([pushes.socket] if pushes else [], [], [], _POLL_SECONDS)[0]
-                and pushes
-                and not drain(pushes)
-            ):
+            has_push = select.select([pushes.socket] if pushes else [], [], [], _POLL_SECONDS)[0]
+            if has_push and pushes and not drain(pushes):
                 pushes = None
 
 
 def _lines(result: dict[str, Any]) -> Text:
-    """Text objects, never markup: nothing in the notes is obeyed."""
-    styles = _STYLES | {role: style for role, color in result["colors"].items() if (style := _terminal_color(color))}
+    """Return the lines as text objects, never as markup, so that nothing in the notes is obeyed."""
+    chosen = {role: _terminal_color(color) for role, color in result["colors"].items()}
+    styles = _STYLES | {role: style for role, style in chosen.items() if style}
     lines = (
         Text.assemble(*((printable(piece), styles.get(role, "")) for piece, role in line)) for line in result["styled"]
     )
@@ -68,9 +67,10 @@ def _lines(result: dict[str, Any]) -> Text:
 
 
 def _terminal_color(color: str) -> str | None:
-    """None for a theme key, which means something only inside the host."""
+    """Translate a colour for Rich. A theme key gives None: it means something only inside the host."""
     if color.startswith("#"):
         return color if len(color) == 7 else "#" + "".join(digit * 2 for digit in color[1:])
-    if found := TERMINAL_COLOR.fullmatch(color):
+    found = TERMINAL_COLOR.fullmatch(color)
+    if found:
         return f"bright_{found[1]}" if found[2] else found[1] or "bright_black"
     return None

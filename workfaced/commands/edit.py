@@ -87,6 +87,7 @@ def _notes_written(base: Notes, edited: Notes) -> list[str]:
             continue
         if key_of(edited, paragraph) not in paragraphs_by_key(base):
             written.append(fold(edited.text_of(paragraph)))
-    if too_long := [note for note in written if len(note) > MAX_ENTRY_CHARACTERS]:
+    too_long = [note for note in written if len(note) > MAX_ENTRY_CHARACTERS]
+    if too_long:
         raise Refusal(f"A note of yours has {len(too_long[0]):,} characters; the limit is {MAX_ENTRY_CHARACTERS:,}.")
     return written

@@ -70,7 +70,8 @@ def forget(call: Call, yes: Annotated[bool, Switch("Do not ask")] = False) -> Re
         call.choose()  # refuses a mistyped name
 
     what = f"{counted(len(versions), 'version')} and {counted(len(receipts.newest()), 'receipt')}"
-    if copies := erasing.old_copies(database):
+    copies = erasing.old_copies(database)
+    if copies:
         what += f", and {counted(len(copies), 'old copy', 'old copies')} of state.db"
     if call.caller.surface == "slash" and not yes:
         again = f"forget --tranche {call.tranche_name} --yes" if call.tranche_name else "forget --yes"

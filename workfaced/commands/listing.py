@@ -124,7 +124,8 @@ def _running_by_tranche(gatherer: Gatherer) -> dict[str, list[RunningSession]]:
     by_tranche = defaultdict[str, list[RunningSession]](list)
     for its_sessions in by_path.values():
         with suppress(Refusal):
-            if tranche := root.attached(its_sessions[0].id, gatherer.request.home):
+            tranche = root.attached(its_sessions[0].id, gatherer.request.home)
+            if tranche:
                 by_tranche[tranche.id] += its_sessions
     return by_tranche
 

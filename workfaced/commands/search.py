@@ -89,7 +89,8 @@ def _newest_hits(finder: "_Finder", sources: list[_Source], may_stop_early: bool
         # Of all the tranches there may be a million hits, and only the newest are shown.
         if may_stop_early and len(dated) > MAX_HITS and dated[MAX_HITS - 1][0] >= source.date:
             return [hit for _, hit in dated], False
-        if hits := finder.hits(source):
+        hits = finder.hits(source)
+        if hits:
             dated = sorted(dated + _with_sort_dates(hits), key=lambda pair: pair[0], reverse=True)
     return [hit for _, hit in dated], True
 

@@ -9,7 +9,7 @@ from workfaced.errors import Refusal
 from workfaced.handover.compose import MAX_UNITS
 from workfaced.handover.gate import SafeText, excerpt
 from workfaced.handover.templates import paragraphs, quote
-from workfaced.notes import edits
+from workfaced.notes import section_edits
 from workfaced.notes.document import AS_OF, HEAD, Notes, Section, section_key
 from workfaced.notes.text import fold, stamp, utf16_len
 from workfaced.session.effects import SaveSession, save_session
@@ -33,16 +33,16 @@ def set_section(
 
     def edit(now: NotesSnapshot) -> Notes:
         nonlocal existing
-        existing = edits.find_section(now.notes, section)
+        existing = section_edits.find_section(now.notes, section)
         if existing:
             _require_seen(call, now, existing)
             call.editor.require_way_back(now)
-        return edits.set_section(now.notes, section, text, now.curated.omitted, stamp(call.now))
+        return section_edits.set_section(now.notes, section, text, now.curated.omitted, stamp(call.now))
 
     with call.editor.locked(tranche):
         after = call.editor.rewrite(tranche, edit)
 
-    title = existing.title if existing else edits.heading_title(section)
+    title = existing.title if existing else section_edits.heading_title(section)
     written = next((part for part in after.notes.parts if part.key == (section_key(title) if title else HEAD)), None)
     # Saved whether or not this reply arrives: the caller knows what it wrote.
     outcome = Outcome(write_now=(_as_seen(call, after, written),)) if written and call.caller.session else NOTHING

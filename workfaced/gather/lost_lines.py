@@ -31,7 +31,8 @@ def lost_log_lines(gatherer: Gatherer, snapshot: NotesSnapshot) -> list[BackedUp
     archived = (fold(line) for _, lines in archive.chunks(tranche) for line in lines)
     # To delete a line with a credential in it is no accident.
     lost = [it for it in _not_among(absent, archived) if not kind_in(it.line)]
-    if released := tuple(it.id for it in absent if it not in lost):
+    released = tuple(it.id for it in absent if it not in lost)
+    if released:
         gatherer.upkeep.append(ReleaseLogLines(released))
     return lost
 

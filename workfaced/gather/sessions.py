@@ -33,9 +33,12 @@ def own_words(gatherer: Gatherer, kept_since: float) -> tuple[Utterance, ...]:
     room = gatherer.request.settings.own_words
     if caller.host.keeps_own_words or not room:
         return ()
-    host, transcript = caller.host.name, caller.transcript
-    if not transcript and (attachment := Attachments(gatherer.services.database).of(caller.session)):
-        host, transcript = attachment.host, attachment.transcript
+    host = caller.host.name
+    transcript = caller.transcript
+    attachment = None if transcript else Attachments(gatherer.services.database).of(caller.session)
+    if attachment:
+        host = attachment.host
+        transcript = attachment.transcript
 
     found = []
     for utterance in gatherer.hosts.conversation(gatherer, host, transcript):

@@ -104,6 +104,7 @@ def tranches_here(gatherer: Gatherer) -> list[Tranche]:
     on_branch = [identity for identity, location in in_repo.items() if location == here]
     for identities in (on_branch, in_repo):
         tranches = filter(None, map(gatherer.services.root.by_id, identities))
-        if found := [tranche for tranche in tranches if not notes_file.is_done(tranche)]:
+        found = [tranche for tranche in tranches if not notes_file.is_done(tranche)]
+        if found:
             return sorted(found, key=lambda tranche: tranche.name)
     return []

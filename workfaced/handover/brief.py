@@ -53,12 +53,14 @@ def prompt(custom: str, notes: str, leave_out: str) -> str:
 
 
 def keep(answer: str, curated: Curated | None) -> Brief:
-    """The fork's answer verbatim, but for imitated marks, lines that the owner omitted, and what is past the limit."""
+    """Turn the fork's answer into a brief: verbatim, less imitated marks, omitted lines and what is past the limit."""
     lines = answer.strip().split("\n")
     allowed = [line for line in lines if not (curated and curated.echoed_in(line))]
-    if not (text := sanitize("\n".join(allowed), [curated] if curated else []).strip()):
+    text = sanitize("\n".join(allowed), [curated] if curated else []).strip()
+    if not text:
         return BriefFailed("it held only omitted lines" if answer.strip() else "the reply was empty")
-    kept, dropped = shorten(text, MAX_UNITS), len(lines) - len(allowed)
+    kept = shorten(text, MAX_UNITS)
+    dropped = len(lines) - len(allowed)
     changes = [
         f", less {counted(dropped, 'line')} that you omitted" if dropped else "",
         f", cut at {MAX_UNITS:,} characters" if kept != text else "",

@@ -34,7 +34,7 @@ class Handover(Struct, frozen=True):
 
 
 def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0) -> Handover:
-    """At most MAX_UNITS, less those `reserved` for a brief."""
+    """Put the opening, the notes and the facts together, within MAX_UNITS less those `reserved` for a brief."""
     checked = "\n".join(["Checked just now:", *facts]) if facts else ""
     checked = sanitize(shorten(sanitize(checked, [curated]), _MAX_FACT_UNITS))
     # Tried whole first, so that notes which just fit are not cut to make room for saying that they were cut.
@@ -47,8 +47,10 @@ def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0)
             f"The owner left out {counted(curated.omitted_count, 'item')}." if curated.omitted_count else "",
             f"Cut to fit, and still in the file: {fitted.cut}." if fitted.cut else "",
         ]
-        text = paragraphs(opening, quoted := quote("notes", fitted.text), " ".join(filter(None, remarks)), checked)
-        if (excess := utf16_len(text) + reserved - MAX_UNITS) <= 0 or not fitted.text:
+        quoted = quote("notes", fitted.text)
+        text = paragraphs(opening, quoted, " ".join(filter(None, remarks)), checked)
+        excess = utf16_len(text) + reserved - MAX_UNITS
+        if excess <= 0 or not fitted.text:
             break
         room = utf16_len(fitted.text) - excess
     omitted = f"{counted(curated.omitted_count, 'item')} omitted by the owner" if curated.omitted_count else ""

@@ -90,7 +90,10 @@ class _Cutter:
             self._names.append(f"the {counted(dropped, 'oldest log entry', 'oldest log entries')}")
 
     def from_the_end(self, indexes: range, name: str) -> None:
-        if self._excess <= 0 or not (present := [index for index in indexes if index in self._lines]):
+        if self._excess <= 0:
+            return
+        present = [index for index in indexes if index in self._lines]
+        if not present:
             return
         for index in reversed(present):
             if self._excess <= 0:

@@ -1,6 +1,6 @@
 """The one gate to a model.
 
-Text that has passed it is `SafeText`. Whatever builds or sends a message admits each piece that is not, so to forget
+Text that has passed it is `SafeText`. Whatever builds or sends a message sanitizes each piece that is not, so to forget
 the gate costs a label of our own, and never lets an imitation through.
 """
 
@@ -24,7 +24,7 @@ class SafeText(str):
 
 
 def sanitize(text: str, choices: Iterable[Curated] = ()) -> SafeText:
-    """`text` with as many lines, but without the words of omitted lines, credentials or imitations."""
+    """Take the words of omitted lines, credentials and imitations out of `text`. The number of lines stays."""
     if isinstance(text, SafeText):
         return text
     for curated in choices:
@@ -51,6 +51,7 @@ def _without(words: str, text: str) -> str:
     folded = [(index, letter) for index, character in enumerate(text) for letter in character.casefold()]
     pattern = f"{EMPHASIS}*".join(rf"\s(?:\s|{EMPHASIS})*" if letter == " " else re.escape(letter) for letter in words)
     for found in reversed(list(re.finditer(pattern, "".join(letter for _, letter in folded)))):
-        start, end = folded[found.start()][0], folded[found.end() - 1][0] + 1
+        start = folded[found.start()][0]
+        end = folded[found.end() - 1][0] + 1
         text = text[:start] + OMITTED + "\n" * text.count("\n", start, end) + text[end:]
     return text

@@ -11,11 +11,11 @@ _MAX_OMITTED_UNITS = 6000
 
 
 def instructions(owners_text: str, brief: Brief | None, *ours: str) -> str:
-    """The owner's text first, then the brief, then ours. Empty if we have nothing to add."""
+    """Join the owner's text, the brief and ours, in that order. Return nothing if we have nothing to add."""
     kept = render("summarizer_brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""
-    if not (
-        added := paragraphs(kept, render("summarizer_brief_coming") if isinstance(brief, BriefComing) else "", *ours)
-    ):
+    coming = render("summarizer_brief_coming") if isinstance(brief, BriefComing) else ""
+    added = paragraphs(kept, coming, *ours)
+    if not added:
         return ""
     priority = f" {render('summarizer_owner')}" if owners_text.strip() else ""
     return paragraphs(owners_text.strip(), render("summarizer", priority=priority, instructions=added))
@@ -26,7 +26,7 @@ def whole(handover: str) -> str:
 
 
 def outline(curated: Curated | None) -> str:
-    """For where the hand-over cannot fit. With no notes given, it quotes nothing from them."""
+    """Name the notes' sections, for where the whole hand-over cannot fit. With no notes given, quote nothing."""
     titles = [s.title for s in curated.notes.sections if s.start not in curated.omitted] if curated else []
     listed = shorten("; ".join(shorten(sanitize(title), 60) for title in titles), 1500)
     return render(
@@ -35,7 +35,7 @@ def outline(curated: Curated | None) -> str:
 
 
 def leave_out(curated: Curated) -> str:
-    """Names the omitted lines on purpose, to a request that has them in its conversation already."""
+    """Ask for the omitted lines to be left out. It quotes them, to a request whose conversation has them already."""
     texts = masked_lines(curated.notes)
     lines = [texts[index] for index in sorted(curated.omitted) if texts[index].strip()]
     if not lines:

@@ -9,16 +9,19 @@ from workfaced.notes.mark import LABEL, SUMMARIZER_LABEL
 
 
 def render(name: str, /, **fields: str | int) -> SafeText:
-    admitted = {key: sanitize(value) if isinstance(value, str) else value for key, value in fields.items()}
-    return SafeText(_templates()[name].format(label=LABEL, summarizer_label=SUMMARIZER_LABEL, **admitted))
+    """Fill in the text of wording/NAME.md. Each field passes the gate."""
+    safe = {key: sanitize(value) if isinstance(value, str) else value for key, value in fields.items()}
+    return SafeText(_templates()[name].format(label=LABEL, summarizer_label=SUMMARIZER_LABEL, **safe))
 
 
 @lru_cache(maxsize=8, typed=True)
 def quote(kind: str, text: str) -> SafeText:
-    """`text` between tags that it cannot close: their name comes from its checksum, and is nowhere in it."""
-    checksum = zlib.crc32((text := sanitize(text)).encode())
-    while (tag := f"{kind}-{checksum:08x}") in text:
+    """Put `text` between tags that it cannot close: their name comes from its checksum, and is nowhere in it."""
+    text = sanitize(text)
+    checksum = zlib.crc32(text.encode())
+    while f"{kind}-{checksum:08x}" in text:
         checksum += 1
+    tag = f"{kind}-{checksum:08x}"
     return SafeText(f"<{tag}>\n{text}\n</{tag}>")
 
 

@@ -11,13 +11,15 @@ from workfaced.files import interpreter, read_or_empty, write_atomically
 
 
 def client_command(places: Places, module: str, *args: str, if_gone: str = "") -> list[str]:
-    """With no site-packages, and no entry script, which would exit 2 once it was missing.
+    """Return the command that a host runs for a module of the quick client.
 
+    It loads no site-packages, and uses no entry script, which would exit 2 once it was missing.
     `if_gone` is what a hook, or the first of an event's parts, prints once the package has been removed.
     """
     gone = f"{{'--part=1','--op'}}&{{*sys.argv}}and print({if_gone!r})" if if_gone else "0"
     # Installed again on another Python, the package is in the same place but for the version in its path.
-    here, there = "python{}.{}/".format(*sys.version_info), "'python%d.%d/'%sys.version_info[:2]"
+    here = "python{}.{}/".format(*sys.version_info)
+    there = "'python%d.%d/'%sys.version_info[:2]"
     code = (
         f"import sys;p=sys.argv[1];sys.path+=p.replace({here!r},{there}),p\n"
         f"try:from workface_client.{module} import main\nexcept ImportError:{gone}\nelse:main(*sys.argv[2:])"
@@ -27,7 +29,7 @@ def client_command(places: Places, module: str, *args: str, if_gone: str = "") -
 
 
 def run_adapter(command: list[str], request: str) -> str:
-    """All that it says, for `doctor`."""
+    """Run an installed adapter on one request, for `doctor`, and return all that it prints."""
     done = subprocess.run(command, input=f"{request}\n".encode(), capture_output=True, timeout=30)
     return (done.stdout + done.stderr).decode(errors="replace")
 
@@ -45,8 +47,9 @@ class Profiles:
         self._save(self.all() | {path})
 
     def remove(self, path: Path) -> set[Path]:
-        """Returns the rest."""
-        if rest := self.all() - {path}:
+        """Forget a place, and return the others."""
+        rest = self.all() - {path}
+        if rest:
             self._save(rest)
         else:
             self._record.unlink(missing_ok=True)

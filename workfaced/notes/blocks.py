@@ -37,9 +37,10 @@ class Blocks(Struct):
 
 
 def blocks_of(lines: list[str]) -> Blocks:
-    """Unlike CommonMark, a fence or other block that never closes hides nothing."""
+    """Find the blocks in the lines. Unlike in CommonMark, a fence or other block that never closes hides nothing."""
     text = "\n".join(lines).replace("\xa0", " ")
-    start = found[0].count("\n") + 1 if (found := _FRONT_MATTER.match(text)) else 0
+    front_matter = _FRONT_MATTER.match(text)
+    start = front_matter[0].count("\n") + 1 if front_matter else 0
     text = _INNER_MARKERS.sub(itemgetter(1), _INLINE_TAG.sub("", _INLINE.sub("`", f"\n{text}")))
     plain = [""] * start + list(map(str.rstrip, text.split("\n")[start + 1 :]))
     for repairs in range(_MOST_REPAIRS + 1):
@@ -50,24 +51,32 @@ def blocks_of(lines: list[str]) -> Blocks:
             plain[index] = ""
         if repairs == _MOST_REPAIRS - 1 or len(lines) > 10_000:  # a parse for each would take quadratic time
             plain[unclosed[0] :] = ["" if _OPENER.match(line) else line for line in plain[unclosed[0] :]]
-    blocks.start, blocks.has_unclosed = start, bool(repairs)
+    blocks.start = start
+    blocks.has_unclosed = bool(repairs)
     return blocks
 
 
 def _parse(lines: list[str]) -> tuple[Blocks, list[int]]:
-    blocks, unclosed, outer_end = Blocks(), [], 0
+    """Return the blocks, and the first line of each that never closes."""
+    blocks = Blocks()
+    unclosed = []
+    outer_end = 0
     text = "\n".join(lines)
     ends = list(accumulate([len(line) + 1 for line in text.encode().split(b"\n")]))
     events: Any = pyromark.events_with_range(text)
     for event, span in events:
-        if "Start" not in event or not ((kind := event["Start"]) == "Item" or _is_block(kind)):
+        if "Start" not in event:
+            continue
+        kind = event["Start"]
+        if kind != "Item" and not _is_block(kind):
             continue
         # A span may begin at the end of the line before, and take in blank lines after.
         first = bisect_left(ends, span["start"] + 2)
         end = bisect_left(ends, span["end"], first) + 1
         while end > first + 1 and not lines[end - 1]:
             end -= 1
-        if is_outermost := first >= outer_end:
+        is_outermost = first >= outer_end
+        if is_outermost:
             outer_end = end
         if kind == "Item":
             blocks.items.setdefault(first, end)
@@ -88,9 +97,11 @@ def _is_block(kind: Any) -> bool:
 
 
 def _is_unclosed(lines: list[str]) -> bool:
-    if not (found := _OPENER.match(lines[0])):
+    found = _OPENER.match(lines[0])
+    if not found:
         return False
-    if (opener := found[1]).startswith("<"):
+    opener = found[1]
+    if opener.startswith("<"):
         return _CLOSERS.get(opener, ">" if "!" in opener else "</") not in lines[-1]
     # A label on what would otherwise close a fence shows that it was left open, and that a new one starts there.
     again = [line.strip() for line in lines[1:] if line.startswith(opener, min(len(line) - len(line.lstrip(" ")), 3))]

@@ -153,7 +153,8 @@ class Curated:
                 continue
             # A formatter may have wrapped it, and anyone may have added a line right below it.
             for lines in (range(index, index + 1), range(index, paragraph.stop)):
-                if waiting := unmatched.get(key_of(notes, lines)):
+                waiting = unmatched.get(key_of(notes, lines))
+                if waiting:
                     found.update(dict.fromkeys(lines, waiting.pop(0)))
                     break
         return found

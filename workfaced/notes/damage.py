@@ -11,7 +11,7 @@ _MOST = 50
 
 @derived
 def conflicts(notes: Notes) -> list[int]:
-    """The first line of each merge conflict, or of what is left of one."""
+    """Return the first line of each merge conflict, or of what is left of one."""
     found: list[int] = []
     for index, line in enumerate(notes.lines if b"<<<<<<<" in notes.data or b">>>>>>>" in notes.data else ()):
         if index not in notes.blocks.code and (

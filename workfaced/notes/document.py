@@ -18,7 +18,10 @@ from workfaced.notes.text import as_read, fold
 LINE_BUDGET = 120
 ENTRY_BUDGET = 25
 
-HEAD, LOG, OWNER = "", "log", "owner notes"
+# The keys of the sections that we treat specially. The head is what stands before the first `## `.
+HEAD = ""
+LOG = "log"
+OWNER = "owner notes"
 DATE = r"\d{4}-\d\d-\d\d"
 AS_OF = re.compile(r"\(\s*as\s+of\b(?:[^()]|\([^()]*\))*\)(?=[\s:#*_]*$)", re.IGNORECASE)
 
@@ -68,19 +71,19 @@ def _as_read(title: str) -> str:
 
 
 def heading_as_read(title: str) -> str:
-    """Without emphasis, emoji or numbering."""
+    """Return a heading without emphasis, emoji or numbering."""
     return _as_read(title[:_LONGEST_NAME])
 
 
 def section_key(title: str) -> str:
-    """A section's identity: the same however its heading is cased, spaced or stamped. Omissions are stored by it."""
+    """Return a section's key, which is the same however its heading is cased, spaced or stamped."""
     key = fold(AS_OF.sub("", title) if "(" in title else title).casefold().rstrip(" :#")
     special = ("log" in key or "owner" in key) and (_SPECIAL.fullmatch(key) or _SPECIAL.fullmatch(heading_as_read(key)))
     return special[1] if special else key or "(untitled)"
 
 
 def split_lines(text: str) -> list[str]:
-    """Unlike str.splitlines, only CR and LF end a line."""
+    """Split text into lines. Unlike with str.splitlines, only CR and LF end one."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return lines if lines[-1] else lines[:-1]
 
@@ -110,7 +113,7 @@ class Notes:
 
     @cached_property
     def parts(self) -> list[Section]:
-        """The head, and then all the rest."""
+        """Return the head, and then every section."""
         headings = {line: heading for line, heading in self.blocks.headings.items() if heading[0] <= 2}
         body_start = self.blocks.start
         first = next(
@@ -127,7 +130,8 @@ class Notes:
                 if is_underlined
                 else self.lines[start].strip()[level:].strip()
             )
-            parts.append(Section(title, "# " * (level == 1) + section_key(title), start, below, end, level))
+            key = f"# {section_key(title)}" if level == 1 else section_key(title)
+            parts.append(Section(title, key, start, below, end, level))
         return parts
 
     @cached_property
@@ -144,8 +148,9 @@ class Notes:
 
     @cached_property
     def entries(self) -> list[range]:
-        """The log's entries, each with all that belongs to it."""
-        return self.entries_in(log.body if (log := self.find(LOG)) else range(0))
+        """Return the log's entries, each with all the lines that belong to it."""
+        log = self.find(LOG)
+        return self.entries_in(log.body) if log else []
 
     @cached_property
     def runs_newest_first(self) -> bool:
@@ -162,12 +167,12 @@ class Notes:
 
     @cached_property
     def substance(self) -> str:
-        """A digest that writing to the log or the owner notes leaves as it is."""
+        """Return a digest of all but the log and the owner notes."""
         sections = (section for section in self.parts if section.key not in (LOG, OWNER))
         return digest_of("\n".join(filter(None, (self.folded[i] for s in sections for i in s.lines))).encode())
 
     def find(self, key: str) -> Section | None:
-        """Of several, such as `Log (week 1)` and `Log`, the first with a plain heading, or else the last."""
+        """Find a section. Of several, as with `Log (week 1)` and `Log`, take the first plain one, else the last."""
         matches = [section for section in self.sections if section.key == key]
         return next((section for section in matches if "(" not in section.title), matches[-1] if matches else None)
 
@@ -176,20 +181,21 @@ class Notes:
 
     @cached_property
     def swallowed_sections(self) -> list[Section]:
-        """What may be meant as sections: in HTML, or in a fence while one is left open, since we cannot know which."""
+        """Return the `## ` lines that may be meant as sections, but stand in HTML or in a fence left open."""
         literal = self.blocks.html | (self.blocks.code if self.blocks.has_unclosed else set())
         starts = [index for index in sorted(literal) if self.lines[index].startswith("## ")]
-        return [
-            Section(
-                title := self.lines[start][3:], section_key(title), start, start + 1, min(end, self.part_at(start).end)
+        sections = []
+        for start, following in pairwise([*starts, len(self.lines)]):
+            title = self.lines[start][3:]
+            sections.append(
+                Section(title, section_key(title), start, start + 1, min(following, self.part_at(start).end))
             )
-            for start, end in pairwise([*starts, len(self.lines)])
-        ]
+        return sections
 
     def entries_in(self, lines: range) -> list[range]:
-        outermost, texts, is_entry = self.blocks.outermost, self.lines, _ENTRY.match
+        outermost = self.blocks.outermost
         within = outermost[bisect_left(outermost, lines.start) : bisect_left(outermost, lines.stop)]
-        return [self.item(index) for index in within if is_entry(texts[index])]
+        return [self.item(index) for index in within if _ENTRY.match(self.lines[index])]
 
     def entry_stamp(self, entry: range) -> str:
         return stamp_of(self.lines[entry.start])
@@ -198,8 +204,9 @@ class Notes:
         return "\n".join(self.lines[index] for index in indexes)
 
     def item(self, index: int) -> range:
-        """A line with what belongs to it: what is under a heading, in a list item, or indented further."""
-        headings, end = self.blocks.headings, self.blocks.items.get(index, index + 1)
+        """Return a line with what belongs to it: what is under a heading, in a list item, or indented further."""
+        headings = self.blocks.headings
+        end = self.blocks.items.get(index, index + 1)
         if end in self.blocks.items and self.lines[end][0] > " " and index not in headings:
             return range(index, end)  # as most are
         level = max(headings[index][0], 2) if index in headings else 0
@@ -214,18 +221,19 @@ class Notes:
         return range(index, end)
 
     def end_of_text(self, lines: range) -> int:
-        """The index after the last of `lines` that is not blank."""
+        """Return the index after the last of `lines` that is not blank."""
         return next((index + 1 for index in reversed(lines) if self.lines[index].strip()), lines.start)
 
     def splice(self, start: int, stop: int, lines: Sequence[str | int]) -> "Notes":
-        """Replaces lines `start` to `stop`. A number stands for an existing line, which is kept byte for byte."""
+        """Return notes with lines `start` to `stop` replaced. A number stands for an existing line, byte for byte."""
         old = self.data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
         endings = (line[len(line.rstrip(b"\r\n")) :] for line in reversed(old[: max(start, 1)]))
         newline = next(filter(None, endings), b"\n")
         new = (old[line] if isinstance(line, int) else line.encode() + newline for line in lines)
         raw = [*old[:start], *new, *old[stop:]]
         ended = [line if line.endswith((b"\r", b"\n")) else line + newline for line in raw[:-1]]
-        return Notes(codecs.BOM_UTF8 * self.data.startswith(codecs.BOM_UTF8) + b"".join(ended + raw[-1:]))
+        bom = codecs.BOM_UTF8 if self.data.startswith(codecs.BOM_UTF8) else b""
+        return Notes(bom + b"".join(ended + raw[-1:]))
 
     def without(self, dropped: Iterable[int]) -> "Notes":
         gone = set(dropped)
@@ -233,8 +241,9 @@ class Notes:
 
 
 def stamp_of(line: str) -> str:
-    """The date of a log entry's first line, and its time if it has one, as we would write them. Else empty."""
-    if not (found := _ENTRY.match(line)):
+    """Return the date that starts a log entry, with its time if it has one, as we write them; or nothing."""
+    found = _ENTRY.match(line)
+    if not found:
         return ""
     return f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}" + (f" {found[4]:0>5}" if found[4] else "")
 

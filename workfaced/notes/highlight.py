@@ -18,7 +18,8 @@ _ROLES = re.compile(
 
 
 def highlight(line: str) -> list[Span]:
-    spans, position = [], 0
+    spans = []
+    position = 0
     for found in _ROLES.finditer(line):
         spans += [(line[position : found.start()], ""), (found[0], found.lastgroup or "")]
         position = found.end()

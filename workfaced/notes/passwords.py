@@ -94,7 +94,8 @@ def _in_assignments(text: str, lowered: str) -> Iterator[Credential]:
 
 def _in_urls(text: str) -> Iterator[Credential]:
     for found in _URL.finditer(text):
-        user, password = found["user"], found["password"]
+        user = found["user"]
+        password = found["password"]
         if password and not (_PORT_AND_PATH.match(password) or _is_stand_in(password) or password == user):
             is_remote = not _LOCAL_HOST.fullmatch(found["host"])
             is_sure = _is_password(password) if is_remote else _is_mixed(password) and not _is_wordy(password)
@@ -113,7 +114,8 @@ def _in_headers(text: str) -> Iterator[Credential]:
 
 def _after_flags(text: str) -> Iterator[Credential]:
     for found in _FLAG.finditer(text):
-        user, value = found["user"], found["value"]
+        user = found["user"]
+        value = found["value"]
         if user and not value and _is_random(user):
             yield Credential("a token on a command line", *found.span("user"))
         elif len(value) >= 4 and value != user and not _is_stand_in(value):

@@ -27,7 +27,9 @@ _OF_SOMETHING_ELSE = re.compile(
     r"|before|after|since|vs|base|parent|reverts?|includes?|contains?|fix(es)?|has|lacks)\b"
 )
 _ANOTHERS = re.compile(r"(?i)(\b(upstream|origin|remote|their|old|previous)('s)?|#\d+'?s?)[ *`]+$")
-_MOST_WORDS_AFTER, _MOST_WORDS_BEFORE, _LONGEST_GAP = 3, 1, 40
+_MOST_WORDS_AFTER = 3
+_MOST_WORDS_BEFORE = 1
+_LONGEST_GAP = 40
 
 
 class PathReference(Struct, frozen=True):
@@ -50,41 +52,54 @@ class HeadMention(Struct, frozen=True):
 
 @derived
 def path_references(notes: Notes, home: str) -> list[PathReference]:
-    references = []
+    """Find the paths that the notes give in backticks or as links."""
+    references: list[PathReference] = []
     for index, line in enumerate(notes.lines):
-        for code, link in _QUOTED.findall(line) if "`" in line or "](" in line else ():
-            if len(quoted := code or unquote(link)) > MAX_PATH_LENGTH or quoted.startswith("//"):
-                continue
-            path, is_current = _POSITION.sub("", quoted.rstrip().replace("\\ ", " ")), notes.part_at(index).key != LOG
-            if pattern := _PLACEHOLDER_OR_GLOB.search(path):  # the folder before it may still be in a repo
-                path, is_current = path[: pattern.start() + 1].rpartition("/")[0], False
-            if path.startswith(("/", "~/")) or (is_current and _LIKE_A_PATH.search(path)):
-                normal = posixpath.normpath(home + path[1:] if path[:2] == "~/" else path)
-                key = f"{zlib.crc32(f'{notes.folded[index]} {normal}'.encode(errors='replace')):x}"
-                references.append(PathReference(index, path, normal, is_current, key))
+        if "`" in line or "](" in line:
+            found = (_reference(notes, index, code or unquote(link), home) for code, link in _QUOTED.findall(line))
+            references += filter(None, found)
     return references
+
+
+def _reference(notes: Notes, index: int, quoted: str, home: str) -> PathReference | None:
+    """Return what was quoted on a line as a reference, if it looks like a path."""
+    if len(quoted) > MAX_PATH_LENGTH or quoted.startswith("//"):
+        return None
+    path = _POSITION.sub("", quoted.rstrip().replace("\\ ", " "))
+    is_current = notes.part_at(index).key != LOG
+    pattern = _PLACEHOLDER_OR_GLOB.search(path)
+    if pattern:  # the folder before it may still be in a repo
+        path = path[: pattern.start() + 1].rpartition("/")[0]
+        is_current = False
+    if not (path.startswith(("/", "~/")) or (is_current and _LIKE_A_PATH.search(path))):
+        return None
+    normal = posixpath.normpath(home + path[1:] if path.startswith("~/") else path)
+    key = f"{zlib.crc32(f'{notes.folded[index]} {normal}'.encode(errors='replace')):x}"
+    return PathReference(index, path, normal, is_current, key)
 
 
 @derived
 def head_mentions(notes: Notes) -> list[HeadMention]:
-    """In the live state or, where no heading calls it that, wherever the notes speak of the present."""
+    """Find the lines that name HEAD and a sha: in the live state or, with no such heading, outside the log."""
     parts = [part for part in notes.sections if part.is_live_state]
     parts = parts or [part for part in notes.parts if part.key not in (LOG, OWNER)]
     lines = (i for part in parts for i in part.body if "HEAD" in notes.lines[i] and i not in notes.blocks.code)
-    texts = {i: notes.text_of(notes.item(i)[:5])[:2000] for i in lines if _HEAD.search(notes.lines[i])}
-    return [
-        HeadMention(index, tuple(sha.lower() for sha in shas), next(_claims(text), "").lower())
-        for index, text in texts.items()
-        if (shas := _HEX.findall(text)) and not text.startswith("<<<<<<<")
-    ]
+    mentions = []
+    for index in lines:
+        text = notes.text_of(notes.item(index)[:5])[:2000]
+        shas = tuple(sha.lower() for sha in _HEX.findall(text))
+        if shas and _HEAD.search(notes.lines[index]) and not text.startswith("<<<<<<<"):
+            mentions.append(HeadMention(index, shas, next(_claims(text), "").lower()))
+    return mentions
 
 
 def _claims(text: str) -> Iterator[str]:
-    """It goes by nearness, not by grammar, so that it holds in any language."""
+    """Yield the shas that the text gives as HEAD. It goes by nearness, not by grammar, so it holds in any language."""
     for head in _HEAD.finditer(text):
         if _ANOTHERS.search(text, 0, head.start()):
             continue
-        if after := _HEX.search(text, head.end()):
+        after = _HEX.search(text, head.end())
+        if after:
             # One short sha in 27 has no letter, and only its place tells it from a run's number.
             most = 2 if after[0].isdigit() else _MOST_WORDS_AFTER
             if len(after[0]) != 32 and _joins(text[head.end() : after.start()], most):
@@ -95,6 +110,7 @@ def _claims(text: str) -> Iterator[str]:
 
 
 def _joins(gap: str, most_words: int) -> bool:
+    """Return whether the text between "HEAD" and a sha lets the one mean the other."""
     gap = re.sub(r"`[^`\s]+`|\([^()]*\)|\bof `?[\w/.-]+`?(?=:| is)|\b(moved|points|reset) to\b", "", gap)
     is_short = len(gap) <= _LONGEST_GAP and len(re.findall(r"\w[\w/.'-]*", gap)) <= most_words
     return is_short and not (_END_OF_CLAUSE.search(gap) or _OF_SOMETHING_ELSE.search(gap))

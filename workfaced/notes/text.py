@@ -10,12 +10,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e
 
 
 def fold(text: str) -> str:
-    """The form in which two lines are compared."""
+    """Return the form in which two lines are compared: one Unicode form, and single spaces."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def as_read(text: str) -> str:
-    """The form in which words are looked for: without markup, case or Unicode form."""
+    """Return the form in which words are looked for: without markup, case or Unicode form."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     for sign in MARKUP:
         text = text.replace(sign, "")
@@ -23,17 +23,17 @@ def as_read(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` with whatever a terminal would obey replaced by a visible sign."""
+    """Replace whatever a terminal would obey with a visible sign."""
     return _UNPRINTABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
 
 
 def utf16_len(text: str) -> int:
-    """The length in UTF-16 units, which is how hosts measure."""
+    """Return the length in UTF-16 units, which is how hosts measure."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
 def utf16_prefix(text: str, limit: int) -> str:
-    """As much of `text` as fits, never half a character."""
+    """Return as much of `text` as fits in `limit` UTF-16 units, and never half a character."""
     start = text[: max(limit, 0)]
     encoded = start.encode("utf-16-le")
     return start if len(encoded) == 2 * len(start) else encoded[: 2 * limit].decode("utf-16-le", errors="ignore")

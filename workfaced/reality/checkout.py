@@ -146,7 +146,8 @@ class Finder:
         ref = content.removeprefix("ref: ")
         branch = os.fsencode(ref.partition("refs/heads/")[2]).decode(errors="replace").removesuffix(".invalid")
         ref_file = f"{checkout.common_dir}/{ref}"
-        if loose := self.disk.read(ref_file):
+        loose = self.disk.read(ref_file)
+        if loose:
             return Head(_as_sha(loose), branch, ref, (ref, loose), (head_file, ref_file))
 
         packed_file = f"{checkout.common_dir}/packed-refs"

@@ -138,7 +138,8 @@ class _PathChecker:
         for place in filter(str.isprintable, places):
             folder = self._status(os.path.dirname(place))
             is_folder_unchanged = folder is not None and folder.st_mtime <= written_at
-            if status := self._status(place):
+            status = self._status(place)
+            if status:
                 return place if is_seen or is_folder_unchanged or status.st_ctime <= written_at else UNSEEN
             if folder and not is_folder_unchanged:
                 is_surely_absent = False  # it may have been removed in the moment since the write

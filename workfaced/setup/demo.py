@@ -18,7 +18,7 @@ _SESSION = "demo-session"
 
 
 def demo() -> Iterator[tuple[str, str]]:
-    """Each step's title, and what came of it."""
+    """Run the demo, and yield each step's title with what came of it."""
     with tempfile.TemporaryDirectory(prefix="workface-demo-") as folder:
         home = Path(folder).resolve()
         places = Places(f"{home}/workface", f"{home}/state")

@@ -21,7 +21,8 @@ from workfaced.daemon.process import SERVICE_ATTEMPTS
 from workfaced.errors import Refusal
 
 NAME = "workfaced"
-_MOST_ATTEMPTS, _BOOTSTRAP_SECONDS = 10, 10
+_MOST_ATTEMPTS = 10
+_BOOTSTRAP_SECONDS = 10
 
 
 class Manager(ABC):
@@ -36,17 +37,17 @@ class Manager(ABC):
 
     @abstractmethod
     def start(self) -> None:
-        """Now and at each login, with the definition as it is on disk."""
+        """Start the service now and at each login, with the definition as it is on disk."""
 
     @abstractmethod
     def stop(self) -> None:
-        """For good. It is no error if it is not running."""
+        """Stop the service, and keep it from starting at login. It is no error if it is not running."""
 
     @abstractmethod
     def is_active(self) -> bool: ...
 
     def install(self, places: Places) -> bool:
-        """False if it was running as defined already."""
+        """Define and start the service. Return False if it was running as defined already."""
         files.write_atomically(Path(places.local, INSTALLATION), json.dumps({"service": self.name}).encode())
         definition = self.definition(places)
         if files.read_or_empty(self.path) == definition and self.is_active():
@@ -114,10 +115,8 @@ class Launchd(Manager):
         # launchd would try a job that cannot start every 10 s for ever. After a few tries it exits 0 until next login.
         attempts = shlex.quote(f"{places.local}/{SERVICE_ATTEMPTS}")
         give_up = f"printf . >>{attempts}\n[ $(wc -c <{attempts}) -le {_MOST_ATTEMPTS} ] || exec rm {attempts}"
-        script, path = (
-            os.fsencode(f"#!/bin/sh\n{give_up}\nexec {shlex.join(_command(places))}\n"),
-            Path(places.local, NAME),
-        )
+        script = os.fsencode(f"#!/bin/sh\n{give_up}\nexec {shlex.join(_command(places))}\n")
+        path = Path(places.local, NAME)
         if files.read_or_empty(path) != script:
             files.write_atomically(path, script, 0o755)
             self.path.unlink(missing_ok=True)
@@ -126,10 +125,8 @@ class Launchd(Manager):
     def start(self) -> None:
         self.stop()
         # It fails while the old job is still leaving.
-        bootstrap, deadline = (
-            ("launchctl", "bootstrap", self._domain, str(self.path)),
-            time.monotonic() + _BOOTSTRAP_SECONDS,
-        )
+        bootstrap = ("launchctl", "bootstrap", self._domain, str(self.path))
+        deadline = time.monotonic() + _BOOTSTRAP_SECONDS
         while time.monotonic() < deadline:
             if _succeeds(*bootstrap):
                 return
@@ -158,7 +155,8 @@ def installed(places: Places) -> Manager | None:
 
 
 def remove(places: Places) -> Manager | None:
-    if manager := installed(places):
+    manager = installed(places)
+    if manager:
         manager.uninstall()
         Path(places.local, INSTALLATION).write_text("{}")
     return manager
@@ -177,7 +175,7 @@ def _sign_of_package() -> str:
 
 
 def _search_path() -> str:
-    """A manager's own PATH may lack the user's git."""
+    """Return the service's PATH. A manager's own may lack the user's git."""
     git = shutil.which("git")
     return ":".join(dict.fromkeys([*([os.path.dirname(git)] if git else []), "/usr/local/bin", "/usr/bin", "/bin"]))
 

@@ -65,7 +65,8 @@ class ChoiceStore:
         """Add omissions that follow from others, as (cause, new) pairs. Each goes into the copy that has its cause."""
         pairs = list(omissions)
         ours = self.read().choices.omissions
-        if made := [new for cause, new in pairs if cause in ours]:
+        made = [new for cause, new in pairs if cause in ours]
+        if made:
             self.change(made)
         self._change_folder_only([new for cause, new in pairs if cause not in ours], [])
 
@@ -82,7 +83,8 @@ class ChoiceStore:
 
     def _change_folder_only(self, made: Iterable[Choice], taken_back: Iterable[Choice]) -> None:
         copies = self.read()
-        if changes := copies.entries_for(made, taken_back):
+        changes = copies.entries_for(made, taken_back)
+        if changes:
             entries = {**copies.folder.entries, **changes}
             folder_copy.write(self._tranche.folder, copies.folder.id, entries, notes_file.mode_of(self._tranche))
 
@@ -125,7 +127,8 @@ class ChoiceStore:
         self._folders.save(KnownFolder(tranche.id, folder_id, real_path(tranche.path), copies.local_digest, saves))
 
     def _local(self) -> Entries:
-        database, where = self._database, "tranche = ? ORDER BY rowid"
+        database = self._database
+        where = "tranche = ? ORDER BY rowid"
         made: list[Choice] = [
             *database.select(Item, "section, line", "omissions", where, self._tranche.id),
             *database.select(str.strip, "line", "owner_notes", where, self._tranche.id),
@@ -135,7 +138,8 @@ class ChoiceStore:
         return entries | {key: Entry(None, revision) for key, revision in revisions.items() if key not in entries}
 
     def _save(self, key: str, before: Choice | None, entry: Entry) -> None:
-        change, tranche = self._database.change, self._tranche.id
+        change = self._database.change
+        tranche = self._tranche.id
         change("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", tranche, key, entry.revision)
         match entry.choice, before:
             case Item(section, line), _:

@@ -138,7 +138,8 @@ class Redactor:
         return self._redaction.data(value) if isinstance(value, bytes) else value
 
     def _update(self, table: str, rowid: int, values: dict[str, object]) -> None:
-        if isinstance(data := values.get("data"), bytes):
+        data = values.get("data")
+        if isinstance(data, bytes):
             values |= {"digest": digest_of(data), "substance": Notes(data).substance, "size": len(data)}
         assignments = ", ".join(f"{column} = ?" for column in values)
         self._database.change(f"UPDATE OR REPLACE {table} SET {assignments} WHERE rowid = ?", *values.values(), rowid)

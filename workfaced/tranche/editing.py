@@ -85,10 +85,12 @@ class Editor:
         gatherer.upkeep.append(CreditVersion(tranche.id, snapshot.notes.digest, gatherer.caller.author))
         if snapshot.substance_at == snapshot.written_at:
             observation = world.observe_notes(gatherer, snapshot, "own write")
-            here, is_in_git = observation.here, observation.is_in_git
+            here = observation.here
+            is_in_git = observation.is_in_git
         else:
             here, is_in_git = world.location_at(gatherer, world.session_cwd(gatherer, tranche))
-        if location := world.new_location(gatherer, tranche, here, is_in_git):
+        location = world.new_location(gatherer, tranche, here, is_in_git)
+        if location:
             gatherer.upkeep.append(SaveLocation(tranche.id, location))
 
     def _warn_of_hidden_lines(self, before: NotesSnapshot, after: NotesSnapshot) -> None:

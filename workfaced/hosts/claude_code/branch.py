@@ -27,7 +27,7 @@ class Link(Struct, rename="camel"):
 
     @property
     def matters_off_the_chain(self) -> bool:
-        """Whether to hold on to it, in case the chain turns out to be broken."""
+        """Return whether to hold on to this row, in case the chain turns out to be broken."""
         return False
 
 
@@ -48,19 +48,26 @@ class Branch(Generic[Row]):
     """The newest row first, and then each one's parent."""
 
     def __init__(self, path: str, of: type[Row], timeouts: Timeouts, shortcut: Shortcut) -> None:
-        self._path, self._timeouts, self._shortcut = path, timeouts, shortcut
+        self._path = path
+        self._timeouts = timeouts
+        self._shortcut = shortcut
         self._decode = msgspec.json.Decoder(of).decode
         # Whether it has been read to its start.
         self.is_whole = False
 
     def __iter__(self) -> Iterator[tuple[Place, Row]]:
-        wanted, passed, seen = None, dict[str, tuple[Place, Row]](), set[str]()
+        wanted = None
+        passed = dict[str, tuple[Place, Row]]()
+        seen = set[str]()
         for offset, line in placed_lines_backwards(self._path, self._timeouts):
-            self.is_whole, place = offset == 0, (offset, len(line))
-            if not (row := self._row(line)) or not row.uuid or row.is_sidechain or row.uuid in seen:
+            self.is_whole = offset == 0
+            place = (offset, len(line))
+            row = self._row(line)
+            if not row or not row.uuid or row.is_sidechain or row.uuid in seen:
                 continue
             if wanted in (None, row.uuid):
-                wanted, passed = row.parent_uuid or row.logical_parent_uuid, {}
+                wanted = row.parent_uuid or row.logical_parent_uuid
+                passed = {}
                 seen.add(row.uuid)
                 yield place, row
                 # If the file has been rewritten or the conversation rewound, we never come here.
@@ -75,7 +82,8 @@ class Branch(Generic[Row]):
     def _by_shortcut(self, seen: set[str]) -> Iterator[tuple[Place, Row]]:
         with open_unblocked(self._path) as file:
             for offset, length in self._shortcut.earlier:
-                if (row := self._row(os.pread(file.fileno(), length, offset))) and row.uuid not in seen:
+                row = self._row(os.pread(file.fileno(), length, offset))
+                if row and row.uuid not in seen:
                     yield (offset, length), row
         self.is_whole = True
 
@@ -83,7 +91,9 @@ class Branch(Generic[Row]):
         # Half of a transcript is copies of requests and of the system prompt. Of those we need only their links.
         if line.startswith(b'{"type":"api-request'):
             return None
-        if (start := line.find(_SNAPSHOT, 0, 200)) > 0 and (rest := line.rfind(b'"uuid":"')) > start:
+        start = line.find(_SNAPSHOT, 0, 200)
+        rest = line.rfind(b'"uuid":"') if start > 0 else -1
+        if rest > start:
             line = line[:start] + line[rest:]
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
             return self._decode(line)

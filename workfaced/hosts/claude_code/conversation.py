@@ -95,12 +95,14 @@ def _agents(row: _Row, time: float) -> Iterator[Utterance]:
     if row.message and not row.copy_of:
         if any(block.type == "tool_use" for block in _blocks(row.message.content)):
             yield Utterance("tool", "", time)
-        if text := _text(row.message.content):
+        text = _text(row.message.content)
+        if text:
             yield Utterance("agent", text, time)
 
 
 def _owners(row: _Row) -> Iterator[str]:
-    if (queued := row.attachment) and queued.type == "queued_command":
+    queued = row.attachment
+    if queued and queued.type == "queued_command":
         if queued.origin.kind == "human" if queued.origin else queued.command_mode == "prompt":
             yield _text(queued.prompt)
     elif row.type == "user" and row.message:

@@ -29,13 +29,14 @@ def run(*args: str) -> str:
 
 
 def version() -> tuple[int, ...]:
-    if not (found := version_in(run("--version"))):
+    found = version_in(run("--version"))
+    if not found:
         raise Refusal("`claude --version` printed no version. Is the `claude` on PATH Claude Code?")
     return found
 
 
 def plugins() -> dict[str, dict[str, Any]]:
-    """As the host sees them from this folder, under every layer of settings."""
+    """List the plugins by id, as the host sees them from this folder under every layer of settings."""
     try:
         return {plugin["id"]: plugin for plugin in json.loads(run("plugin", "list", "--json"))}
     except (ValueError, LookupError, TypeError):
@@ -43,10 +44,11 @@ def plugins() -> dict[str, dict[str, Any]]:
 
 
 def mods_verdict() -> str:
-    """The host's own words if it has turned mods off, by a setting that we cannot read or from its maker's side."""
+    """Return the host's own words if it has turned mods off, by a setting that we cannot read or remotely."""
     with tempfile.TemporaryDirectory() as empty:
         try:
             run("plugin", "test", empty)
         except Refusal as refusal:
-            return found[0] if (found := re.search("hooks modules are turned off.*", str(refusal))) else ""
+            found = re.search("hooks modules are turned off.*", str(refusal))
+            return found[0] if found else ""
     return ""

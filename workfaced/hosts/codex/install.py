@@ -36,9 +36,11 @@ class CodexSetup(Setup):
     """Codex's entries name two scripts of ours and never change, since a changed hook loses its approval."""
 
     def __init__(self, places: Places) -> None:
-        self._places, self._scripts = places, Path(places.local, "codex")
+        self._places = places
+        self._scripts = Path(places.local, "codex")
         self._folder = Path(os.environ.get("CODEX_HOME") or f"{places.home()}/.codex").absolute()
-        self._hooks_path, self._config_path = self._folder / "hooks.json", self._folder / "config.toml"
+        self._hooks_path = self._folder / "hooks.json"
+        self._config_path = self._folder / "config.toml"
         self._profiles = Profiles(self._scripts / "homes")
         self._command = f"exec {shlex.quote(str(self._scripts / 'hook'))}"
 
@@ -98,7 +100,8 @@ class CodexSetup(Setup):
         if len(ours) < len(_EVENTS):
             fix = f"{_REINSTALL} If that does not help, see whether `features.hooks` or a policy turns hooks off."
             raise CheckFailed(f"Codex loads {len(ours)} of our {len(_EVENTS)} hooks from {self._hooks_path}", fix)
-        if waiting := [hook for hook in ours if hook.get("trustStatus") not in ("trusted", "managed")]:
+        waiting = [hook for hook in ours if hook.get("trustStatus") not in ("trusted", "managed")]
+        if waiting:
             raise CheckFailed(f"{len(waiting)} of ours are not yet approved, so Codex skips them", _APPROVE)
         if not all(hook.get("enabled") for hook in ours):
             raise CheckFailed("some of ours are turned off", "Turn them on with /hooks in Codex.")
@@ -110,7 +113,8 @@ class CodexSetup(Setup):
             raise CheckFailed(
                 f"{self._config_path} does not start our MCP server", f"Remove `enabled = false`, if any. {_REINSTALL}"
             )
-        if "inputSchema" not in (said := run_adapter([server["command"]], '{"id": 1, "method": "tools/list"}')):
+        said = run_adapter([server["command"]], '{"id": 1, "method": "tools/list"}')
+        if "inputSchema" not in said:
             raise CheckFailed(f"our MCP server does not answer. {said[:200]}", _REINSTALL)
         return "the MCP server answers"
 
@@ -213,7 +217,8 @@ def _hooks_as_codex_sees_them() -> list[dict[str, Any]]:
     pipe = subprocess.PIPE
     with subprocess.Popen(["codex", "app-server"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as server:
         assert server.stdin and server.stdout
-        (deadline := threading.Timer(30, server.kill)).start()
+        deadline = threading.Timer(30, server.kill)
+        deadline.start()
         try:
             with suppress(ValueError, LookupError, TypeError, BrokenPipeError):
                 os.write(server.stdin.fileno(), "".join(f"{json.dumps(request)}\n" for request in requests).encode())

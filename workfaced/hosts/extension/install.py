@@ -21,7 +21,8 @@ _HEADER = b"// Written by `workface install`, which will write it again.\n"
 
 class ExtensionSetup(Setup):
     def __init__(self, host: Host, places: Places) -> None:
-        self._host, self.places = host, places
+        self._host = host
+        self.places = places
         self._profiles = Profiles(Path(places.local, f"{host.name}.files"))
 
     @property
@@ -32,7 +33,7 @@ class ExtensionSetup(Setup):
         return tool.specification()
 
     def why_not_loaded(self) -> str:
-        """A setting of the host's that keeps it from loading the file."""
+        """Name a setting of the host's that keeps it from loading the file, if there is one."""
         return ""
 
     def is_found(self) -> bool:
@@ -81,7 +82,8 @@ class ExtensionSetup(Setup):
             raise CheckFailed(
                 f"{self.path} is missing, or does not match this build", f"Run `workface install {name}`."
             )
-        if reason := self.why_not_loaded():
+        reason = self.why_not_loaded()
+        if reason:
             raise CheckFailed(f"{reason}, so no notes would arrive", "Remove that.")
         return str(self.path)
 
@@ -90,12 +92,14 @@ class ExtensionSetup(Setup):
 
     def _render(self, path: Path) -> bool:
         # Whole or not at all: a file that does not parse can keep the host from starting.
-        if is_changed := files.read_or_empty(path) != (script := self._script(path)):
+        script = self._script(path)
+        is_changed = files.read_or_empty(path) != script
+        if is_changed:
             files.write_atomically(path, script)
         return is_changed
 
     def _script(self, path: Path) -> bytes:
-        """The modules in one. The host takes each export for a plugin, so only the last one's stays."""
+        """Join our modules into one file. The host takes each export for a plugin, so only the last one's stays."""
         installed = {"bridge": self._bridge(path), "tool": self.tool(), "description": slash.DESCRIPTION}
         installed["sessionVariable"] = self._host.session_variable
         sources = [

@@ -20,7 +20,11 @@ KEEP_SECONDS = 600
 # How long a request that another of our processes is still working on is waited for. A client waits 20 s in all.
 _RIVAL_SECONDS = 12
 # Each line of a file is one of these words, with its details.
-_CLAIMED, _STAGED, _UNSTAGED, _LANDED, _REFUSED = b"claimed", b"staged", b"unstaged", b"landed", b"refused"
+_CLAIMED = b"claimed"
+_STAGED = b"staged"
+_UNSTAGED = b"unstaged"
+_LANDED = b"landed"
+_REFUSED = b"refused"
 
 
 class Claim:

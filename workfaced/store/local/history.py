@@ -84,9 +84,10 @@ class History:
 
         for where, values in (("substance_at = ?2", [substance_at]), ("1 ORDER BY rowid DESC LIMIT 1", [])):
             columns = "substance_at, value"
-            if found := self._database.select(
+            found = self._database.select(
                 decode, columns, "anchors", f"tranche = ?1 AND {where}", self._tranche, *values
-            ):
+            )
+            if found:
                 return found[0]
         return Baseline()
 

@@ -46,7 +46,8 @@ def map_json_strings(data: bytes, clean: Callable[[str], str]) -> bytes:
     def replace(string: re.Match[bytes]) -> bytes:
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
             text = msgspec.json.decode(string[0])
-            if (cleaned := clean(text)) != text:
+            cleaned = clean(text)
+            if cleaned != text:
                 return msgspec.json.encode(cleaned)
         return string[0]
 

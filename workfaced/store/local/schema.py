@@ -104,11 +104,12 @@ def version_of(connection: sqlite3.Connection) -> int:
 
 
 def migrate(connection: sqlite3.Connection, path: Path | None = None) -> None:
-    """All the steps that it lacks, or none. The file at `path` is first copied beside itself."""
+    """Apply all the steps that the database lacks, or none. The file at `path` is first copied beside itself."""
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         # Asked again under the lock: another process may have got here first.
-        if (version := version_of(connection)) >= VERSION:
+        version = version_of(connection)
+        if version >= VERSION:
             return
         if version and path:
             _copy(path, Path(f"{path}.schema-{version}"))

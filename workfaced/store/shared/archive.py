@@ -22,12 +22,15 @@ _EXPLANATION = "Older log entries, moved out of `../workface.md` unchanged. One 
 
 
 def chunk_paths(tranche: Tranche) -> list[str]:
-    """Newest first, and then a hand-kept log.md."""
-    folder, names = os.path.dirname(tranche.path), []
+    """List the archive's files: the newest chunk first, and a hand-kept log.md last."""
+    folder = os.path.dirname(tranche.path)
+    names = []
     with suppress(OSError), os.scandir(f"{folder}/log") as found:
         names = [entry.name for entry in found if entry.name.endswith(".md") and entry.is_file()]
     paths = [f"{folder}/log/{name}" for name in sorted(names, reverse=True) if name != _INDEX_NAME]
-    return paths + [f"{folder}/log.md"] * os.path.isfile(f"{folder}/log.md")
+    if os.path.isfile(f"{folder}/log.md"):
+        paths.append(f"{folder}/log.md")
+    return paths
 
 
 def chunks(tranche: Tranche) -> Iterator[tuple[str, list[str]]]:
@@ -39,7 +42,9 @@ class Archive:
     """Entries are copied here before they leave the notes, so a crash can double them but never lose them."""
 
     def __init__(self, tranche: Tranche) -> None:
-        self._tranche, self._name, self._mode = tranche, tranche.name, notes_file.mode_of(tranche)
+        self._tranche = tranche
+        self._name = tranche.name
+        self._mode = notes_file.mode_of(tranche)
         self._folder = tranche.folder / "log"
         self._hand_kept = tranche.folder / "log.md"
         # Names the chunk whose entries may still be in the notes.
@@ -56,7 +61,7 @@ class Archive:
         first, last = (dates[0], dates[-1]) if dates else ("?", "?")
         self._make_folder()
         # An import that was cut short has left the same bytes here already.
-        names = self._names(f"{first}_{last}" if dates else "earlier")
+        names = self._candidate_paths(f"{first}_{last}" if dates else "earlier")
         chunk = next(path for path in names if not path.exists() or path.read_bytes() == data)
         write_atomically(chunk, data, self._mode & self._hand_kept.stat().st_mode | 0o600)
         entries = sum(bool(stamp_of(line)) for line in split_lines(text) if line[:1] != " ")
@@ -64,27 +69,31 @@ class Archive:
         self._hand_kept.unlink()
 
     def without_known(self, notes: Notes, entries: Sequence[range]) -> list[range]:
-        """Less those that an editor's stale copy has brought back. The same words may also be logged twice."""
+        """Return the entries less those that are archived already, which an editor's stale copy has brought back."""
         archived = Counter[str]()
         for _, lines in chunks(self._tranche):
             chunk = Notes("\n".join(lines).replace("\0", "").encode())
             archived.update(fold(chunk.text_of(entry)) for entry in chunk.entries_in(range(chunk.line_count)))
         pointer = self.pointer()
         is_stale = [notes.lines[index].rstrip() for index in edits.pointers(notes)] != [pointer]
-        through, new = re.findall(rf"through ({DATE}|\?)", pointer)[-1], []
+        through = re.findall(rf"through ({DATE}|\?)", pointer)[-1]
+        new = []
         for entry in entries:
-            if (is_stale or notes.entry_stamp(entry) < through) and archived[text := fold(notes.text_of(entry))]:
+            text = fold(notes.text_of(entry))
+            # The same words may also have been logged twice, so an entry that is not old counts as new.
+            if archived[text] and (is_stale or notes.entry_stamp(entry) < through):
                 archived[text] -= 1
             else:
                 new.append(entry)
         return new
 
     def begin_chunk(self, notes: Notes, entries: Sequence[range], summary: str) -> Path:
-        """Follow it with `finish_chunk` once the entries have left the notes, and otherwise with `settle`."""
+        """Write entries to a new chunk. Call `finish_chunk` once they have left the notes, and otherwise `settle`."""
         dates = sorted(notes.entry_stamp(entry)[:10] for entry in entries)
-        first, last = dates[0], dates[-1]
+        first = dates[0]
+        last = dates[-1]
         self._make_folder()
-        chunk = next(path for path in self._names(f"{first}_{last}") if not path.exists())
+        chunk = next(path for path in self._candidate_paths(f"{first}_{last}") if not path.exists())
         write_atomically(self._unfinished, chunk.name.encode(), self._mode)
         body = "".join(f"{notes.text_of(entry)}\n" for entry in entries)
         write_atomically(chunk, f"# {self._name}: log, {first} → {last}\n\n{body}".encode(), self._mode)
@@ -95,17 +104,20 @@ class Archive:
         self._unfinished.unlink(missing_ok=True)
 
     def settle(self, notes: Notes) -> None:
-        """Takes back an unfinished chunk if every line of it is still in the notes."""
-        if name := Path(read_or_empty(self._unfinished).decode(errors="replace")).name:
+        """Take back an unfinished chunk if every line of it is still in the notes."""
+        name = Path(read_or_empty(self._unfinished).decode(errors="replace")).name
+        if name:
             lines = split_lines(read_or_empty(self._folder / name).decode(errors="replace"))[2:]
             if Counter(lines) <= Counter(notes.lines):
                 index = self._read_index()
-                if stale := [line for line, chunk in _rows(index) if chunk == name]:
+                stale = [line for line, chunk in _rows(index) if chunk == name]
+                if stale:
                     write_atomically(self.index, index.without(stale).data)
                 (self._folder / name).unlink(missing_ok=True)
         self.finish_chunk()
 
     def pointer(self) -> str:
+        """Return the line for the notes' log that says where the archive is."""
         index = self._read_index()
         rows = _rows(index)
         last = max((date for _, chunk in rows for date in re.findall(DATE, chunk)), default="?")
@@ -114,9 +126,10 @@ class Archive:
         )
 
     def _make_folder(self) -> None:
-        make_folder(self._folder, self._mode | (self._mode & 0o444) >> 2)
+        searchable = (self._mode & 0o444) >> 2  # by whoever may read the notes
+        make_folder(self._folder, self._mode | searchable)
 
-    def _names(self, stem: str) -> Iterator[Path]:
+    def _candidate_paths(self, stem: str) -> Iterator[Path]:
         yield self._folder / f"{stem}.md"
         yield from (self._folder / f"{stem}-{number}.md" for number in itertools.count(2))
 
@@ -138,7 +151,9 @@ class Archive:
 
 
 def _rows(index: Notes) -> list[tuple[int, str]]:
-    return [(number, found[1]) for number, line in enumerate(index.lines) if (found := _ROW.match(line))]
+    """Return each row of the index as its line and the chunk that it names."""
+    matches = enumerate(map(_ROW.match, index.lines))
+    return [(number, found[1]) for number, found in matches if found]
 
 
 def _first_date(chunk: str) -> str:

@@ -64,7 +64,8 @@ class ConfigFile:
 
     def _unreadable(self, cause: str, data: bytes) -> Config:
         problem = f"{self._path} cannot be read ({cause})."
-        if last_good := self._last_good():
+        last_good = self._last_good()
+        if last_good:
             return Config(last_good, (f"{problem} The last settings that could be read still apply.",))
         salvaged, _ = settings.overlay(Settings(), _lines_that_parse(data), "")
         return Config(salvaged, (f"{problem} Only its good lines apply.",))

@@ -113,6 +113,7 @@ def _decode(data: bytes) -> FolderCopy:
         item = Item(omission.section, omission.line)
         entries[key_of(item)] = Entry(item, omission.revision)
     for note in file.owner_notes:
-        if line := " ".join(note.line.replace("\0", "").split()):
+        line = " ".join(note.line.replace("\0", "").split())
+        if line:
             entries[key_of(line)] = Entry(line, note.revision)
     return FolderCopy("from a newer release" if is_newer else "good", file.id, entries)

@@ -14,7 +14,9 @@ from workfaced.store.shared import notes_file
 from workfaced.store.shared.notes_file import count_lines
 
 _MOST = 5000
-_HEAD_LINES, _HEAD_CHARACTERS, _GOAL_UNITS = 60, 8000, 120
+_HEAD_LINES = 60
+_HEAD_CHARACTERS = 8000
+_GOAL_UNITS = 120
 # A file's time is too coarse to show a second write within this.
 _SETTLED_SECONDS = 2
 _GOAL = re.compile(r"(?i)(?<![\w-])(?:goal|brief)[*_]*\s*[:：][*_]*\s*(.+)", re.DOTALL)
@@ -43,12 +45,14 @@ class SummaryCache:
         except OSError:
             return _read(tranche)
         signature = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        if (known := self._known.get(tranche.path)) and known[0] == signature:
+        known = self._known.get(tranche.path)
+        if known and known[0] == signature:
             return known[1]
         if len(self._known) >= _MOST:
             self._known.clear()
         is_settled = time.time() - status.st_mtime > _SETTLED_SECONDS
-        self._known[tranche.path] = signature if is_settled else None, (summary := _read(tranche))
+        summary = _read(tranche)
+        self._known[tranche.path] = (signature if is_settled else None, summary)
         return summary
 
 
@@ -64,7 +68,9 @@ def _read(tranche: Tranche) -> Summary:
 
 
 def _goal(notes: Notes) -> tuple[str, range]:
-    body, passages = notes.parts[0].body, []
+    """Return the goal and its lines: what follows "Goal:" or "Brief:" in the head, or else its first sentence."""
+    body = notes.parts[0].body
+    passages = []
     for index in body:
         if (
             notes.lines[index].strip()
@@ -74,7 +80,10 @@ def _goal(notes: Notes) -> tuple[str, range]:
             ends = (later for later in range(index + 1, body.stop) if _OWN_START.match(notes.lines[later]))
             passages.append(range(index, next(ends, body.stop)))
     for lines in passages:
-        if found := _GOAL.search(notes.text_of(lines)):
-            return "" if re.fullmatch(r"<.*>", goal := fold(found[1])) else shorten(goal, _GOAL_UNITS), lines
+        found = _GOAL.search(notes.text_of(lines))
+        if found:
+            goal = fold(found[1])
+            is_placeholder = re.fullmatch(r"<.*>", goal)
+            return "" if is_placeholder else shorten(goal, _GOAL_UNITS), lines
     first = passages[0] if passages else range(0)
     return shorten(re.split(r"(?<=[.!?])\s|(?<=。)", fold(notes.text_of(first)))[0], _GOAL_UNITS), first

@@ -63,7 +63,7 @@ def column(*children: Child, **props: object) -> Element:
 
 
 def fill(*children: Child) -> Element:
-    """Takes the room in a row that its siblings leave, and no more."""
+    """Make a box that takes the room in a row that its siblings leave, and no more."""
     return row(*children, flexGrow=1, flexShrink=1, minWidth=0, width=0)
 
 
@@ -80,7 +80,7 @@ def dim(content: str, **props: object) -> Element:
 
 
 def button(action: str, *children: Child, key: str = "", **props: object) -> Element:
-    """A press sends `action` back. The keyboard's focus follows `key`, so a toggle keeps one for both its actions."""
+    """Make a button that sends `action` back. The focus follows `key`, so a toggle keeps one for both its actions."""
     return _element("Button", children, {"key": key or action, "plain": True, **props}) | {"action": action}
 
 
@@ -89,13 +89,14 @@ def field(action: str, key: str, **props: object) -> Element:
 
 
 def cells(content: str) -> int:
-    """Its width in a terminal."""
+    """Return how many cells the text takes in a terminal."""
     return len(content) if content.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in content)
 
 
 def cut(content: str, width: int) -> str:
-    """At most that many cells."""
-    if cells(content := content[: width + 1]) <= width:
+    """Shorten text to at most `width` cells."""
+    content = content[: width + 1]
+    if cells(content) <= width:
         return content
     while cells(content) >= width:
         content = content[:-1]
@@ -111,7 +112,7 @@ def _element(kind: str, children: tuple[Child, ...], props: dict[str, object]) -
 
 
 def pieces(content: str, size: int) -> list[str]:
-    """The host limits the length of one text."""
+    """Split text into pieces of at most `size`, at line ends where it can. The host limits the length of one text."""
     found = []
     while len(content) > size:
         end = content.rfind("\n", 1, size)

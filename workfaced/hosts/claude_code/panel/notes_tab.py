@@ -24,7 +24,8 @@ from workfaced.tranche.view import Row, SectionView, View
 
 _MOST_ROWS = 1000
 _LONGEST_OPEN_LINE = 8000
-_GUTTER, _CONTROL = 3, 2
+_GUTTER = 3
+_CONTROL = 2
 # The host's time goes by the element, so only lines that are in view, or this near it, get colours and controls.
 _MARGIN_ROWS = 6
 # Tab loses its place when controls come and go, so while the panel has the keyboard these all stay.
@@ -33,12 +34,14 @@ _MOST_ROWS_FOR_KEYS = 400
 
 class NotesTab:
     def __init__(self, look: Look, opened: Mapping[str, bool]) -> None:
-        self._look, self._opened = look, opened
+        self._look = look
+        self._opened = opened
         self._in_view = range(look.room.offset - _MARGIN_ROWS, look.room.offset + look.room.rows + _MARGIN_ROWS)
         self._height = 0
 
     def draw(self, shown: View) -> list[Child]:
-        look, body = self._look, self._rows(shown.head)
+        look = self._look
+        body = self._rows(shown.head)
         for section in shown.sections:
             key = section_key(section.title)
             matters_most = key == OWNER or heading_as_read(section.title).startswith("live state")
@@ -60,16 +63,22 @@ class NotesTab:
         return body
 
     def _band(self, section: SectionView, is_open: bool) -> Element:
-        look, heading, title = self._look, section.heading, cut(section.title, max(self._look.width - 20, 10))
-        self._height += 1 + look.is_docked
+        look = self._look
+        heading = section.heading
+        title = cut(section.title, max(self._look.width - 20, 10))
+        self._height += 2 if look.is_docked else 1
         label = [
             look.paint("▾ " if is_open else "▸ ", "accent"),
             dim(title, strikethrough=True) if heading.omitted_by else text(title, bold=True),
         ]
         if not is_open:
-            new, is_flagged = sum(line.new for line in section.rows), any(line.flag for line in section.rows)
+            new = sum(line.new for line in section.rows)
+            is_flagged = any(line.flag for line in section.rows)
             label.append(dim(f"  {len(section.rows)}"))
-            label += [look.paint(f" +{new}", "good")] * bool(new) + [look.paint(" !", "bad")] * is_flagged
+            if new:
+                label.append(look.paint(f" +{new}", "good"))
+            if is_flagged:
+                label.append(look.paint(" !", "bad"))
         controls = fixed(*self._controls(heading), columnGap=1)
         return look.band(fixed(text(" ")), fill(_opener(heading, is_open, *label)), controls)
 
@@ -85,18 +94,23 @@ class NotesTab:
         return body
 
     def _place(self, line: Row) -> bool:
-        """Gives the line its rows, and says whether it needs drawing in full."""
-        is_open, top = self._opened.get(line.id, False), self._height
-        self._height += 1 + is_open * (min(cells(line.text), _LONGEST_OPEN_LINE) // self._text_width(line))
+        """Add the line's rows to the height so far, and return whether it needs its colours and controls."""
+        is_open = self._opened.get(line.id, False)
+        top = self._height
+        self._height += 1
+        if is_open:
+            self._height += min(cells(line.text), _LONGEST_OPEN_LINE) // self._text_width(line)
         # Were the focused control to go, the host would focus another and scroll back to it.
         is_in_reach = top in self._in_view or self._look.room.focused.endswith(line.id)
         return is_open or is_in_reach or (self._look.room.has_keyboard and top < _MOST_ROWS_FOR_KEYS)
 
     def _text_width(self, line: Row) -> int:
-        return max(self._look.width - _GUTTER - _CONTROL * (3 + line.owner), 10)
+        return max(self._look.width - _GUTTER - _CONTROL * (4 if line.owner else 3), 10)
 
     def _row(self, line: Row, is_in_file: bool = True) -> Element:
-        look, is_open, width = self._look, self._opened.get(line.id, False), self._text_width(line)
+        look = self._look
+        is_open = self._opened.get(line.id, False)
+        width = self._text_width(line)
         content = shorten(line.text, _LONGEST_OPEN_LINE) if is_open else cut(line.text, width)
         wrap = "wrap" if is_open else "truncate"
         if line.omitted_by:
@@ -133,8 +147,9 @@ def _opener(line: Row, is_open: bool, *label: Child, **props: bool) -> Element:
 
 
 def _spans(whole: str, shown: str) -> list[Span]:
-    """The highlighting of `whole`, as far as it is `shown`: a sha or a backticked path may be cut in two."""
-    spans, position = [], 0
+    """Highlight `whole` as far as it is `shown`: a sha or a backticked path may be cut in two."""
+    spans = []
+    position = 0
     for piece, role in highlight(whole[: len(shown) + 200]):
         spans.append((shown[position : position + len(piece)], role))
         position += len(piece)

@@ -1,0 +1,195 @@
+"""What `set` does to notes. Every line outside the section stays byte for byte."""
+
+import re
+from collections.abc import Collection
+from itertools import dropwhile, groupby
+
+from workfaced.errors import Refusal
+from workfaced.notes.damage import masked_lines
+from workfaced.notes.document import (
+    AS_OF,
+    LOG,
+    OWNER,
+    Notes,
+    Section,
+    heading_as_read,
+    indent_of,
+    section_key,
+)
+from workfaced.notes.secrets import MASK
+from workfaced.notes.splicing import append, replace_lines
+from workfaced.notes.text import fold
+
+_TAILS = (" and ", " & ", " (", ":")
+_BLOCK_START = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\||```|~~~)")
+
+
+def find_section(notes: Notes, name: str) -> Section | None:
+    """Find the section that `set` means by `name`; with no name, the head."""
+    title = heading_title(name)
+    if not title:
+        return notes.parts[0]
+    key = section_key(title)
+    read = heading_as_read(title)
+    if key in (LOG, OWNER):
+        raise Refusal("The log takes entries through `log`." if key == LOG else "The owner notes are the owner's.")
+    named = [(heading_as_read(s.title), s) for s in notes.sections if read and s.key not in (LOG, OWNER)]
+    matches = (
+        [section for section in notes.sections if section.key == key]
+        or [section for its, section in named if its == read]
+        or [section for its, section in named if its.startswith(tuple(read + tail for tail in _TAILS))]
+    )
+    if len(matches) > 1:
+        lines = " and ".join(f"'{section.title}' (line {section.start + 1})" for section in matches[:2])
+        raise Refusal(f"The headings {lines} both match '{title}'. Give one in full, or rename one in the file.")
+    return matches[0] if matches else None
+
+
+def heading_title(name: str) -> str:
+    return " ".join(name.split()).removeprefix("## ")
+
+
+def set_section(notes: Notes, name: str, text: str, kept: Collection[int], now: str) -> Notes:
+    """Replace a body, add a section, or remove one whose `text` is empty. The lines in `kept` stay."""
+    section = find_section(notes, name)
+    title = heading_title(name)
+    given, lines = _parse_body(text, title, section)
+    hidden = [s.start for s in notes.swallowed_sections if section and s.start in section.body]
+    if hidden and hidden[0] in notes.blocks.code:
+        raise Refusal(f"A code fence is left open, and hides the heading on line {hidden[0] + 1}. Close it first.")
+    if section:
+        body = _merged(notes, section, lines, kept)
+        return _replace_body(notes, section, body, now) if title else _replace_head(notes, given, body, kept)
+    if not lines:
+        raise Refusal(f"There is no section '{title}' to remove.")
+    below = min(filter(None, (notes.find(OWNER), notes.find(LOG))), key=lambda s: s.start, default=None)
+    return append(notes, None, AS_OF.sub(f"(as of {now})", title), lines, before=below)
+
+
+def _parse_body(text: str, title: str, section: Section | None) -> tuple[Notes, list[str]]:
+    """Return the parse of a section's new text, and its lines. Raises Refusal if it holds another section."""
+    text = text.rstrip().lstrip("\r\n")
+    if title:
+        given = Notes(f"## \n{text}".encode())  # under a heading, nothing can pass for a title or front matter
+        first, *others = given.parts[1:]
+    else:
+        given = Notes(text.encode())
+        first, *others = given.parts
+    if title and others and not given.text_of(first.body).strip():
+        names = {heading_as_read(title), heading_as_read(section.title if section else title)}
+        if heading_as_read(others[0].title) in names:  # the caller repeated the heading
+            first, *others = others
+    if others:
+        raise Refusal(
+            f"The text holds a heading that would end the section: {given.lines[others[0].start][:60]!r}. "
+            "Set one section at a time, use `### ` inside it, and leave a blank line above `---`."
+        )
+    return given, list(dropwhile(lambda line: not line.strip(), given.lines[first.body_start :]))
+
+
+def _merged(notes: Notes, section: Section, lines: list[str], kept: Collection[int]) -> list[str | int]:
+    """Return the new body: the given lines, with the `kept` ones put back among them."""
+    # Lines that stay are written by number, so they keep their bytes.
+    unchanged = {notes.lines[index].rstrip(): index for index in section.body}
+    unmasked = _unmasked(notes, section, lines, kept)
+    body = [unchanged.get(line.rstrip(), line) if isinstance(line, str) else line for line in unmasked]
+    repeated = set(map(fold, lines))
+    runs = [list(run) for is_kept, run in groupby(section.body, kept.__contains__) if is_kept]
+    # An omitted heading goes last, or it would hide what came after it.
+    for run in sorted(runs, key=lambda run: any(index in notes.blocks.headings for index in run)):
+        if any(notes.folded[index] not in repeated for index in run if notes.folded[index]):
+            body = [line for line in body if line not in run]
+            at = _old_place(notes, run, [notes.lines[line] if isinstance(line, int) else line for line in body])
+            body[at:at] = _set_apart(notes, run, body[:at], body[at:])
+    return body
+
+
+def _unmasked(notes: Notes, section: Section, lines: list[str], kept: Collection[int]) -> list[str | int]:
+    """Return `lines` with the file's own lines, by number, in place of those that the caller was shown masked.
+
+    Raises Refusal if the caller changed such a line, since the mask would then replace the credential.
+    """
+    shown = masked_lines(notes)
+    hidden: list[list[int]] = []
+    for index in section.body:
+        if shown[index] == notes.lines[index] or index in kept:
+            continue
+        if MASK in shown[index] or not hidden:
+            hidden.append([])
+        hidden[-1].append(index)  # a private key goes on over lines that have no mask of their own
+
+    result: list[str | int] = []
+    unused = list(hidden)
+    # The rest of a key that has been put back, as the caller saw it.
+    expected: list[str] = []
+    for line in lines:
+        if expected and fold(line) == expected[0]:
+            del expected[0]
+            continue
+        run = next((run for run in unused if fold(shown[run[0]]) == fold(line)), None)
+        if run:
+            unused.remove(run)
+            result += range(run[0], run[-1] + 1)
+            expected = [fold(shown[index]) for index in range(run[0] + 1, run[-1] + 1)]
+        else:
+            result.append(line)
+            expected = []
+
+    literal = {notes.folded[index] for index in section.body}
+    if unused and any(isinstance(line, str) and MASK in line and fold(line) not in literal for line in result):
+        raise Refusal(
+            f"Nothing was written: {MASK} would replace the credential on file line {unused[0][0] + 1}. "
+            "Give that line exactly as you were shown it, and it is kept; or leave it out, and it is removed."
+        )
+    return result
+
+
+def _set_apart(notes: Notes, run: list[int], above: list[str | int], below: list[str | int]) -> list[str | int]:
+    """Return omitted lines with the blank lines that keep their new neighbours out of their paragraph."""
+
+    def is_text(line: str | int) -> bool:
+        return bool((notes.lines[line] if isinstance(line, int) else line).strip())
+
+    def starts_block(line: str | int) -> bool:
+        return bool(_BLOCK_START.match(notes.lines[line] if isinstance(line, int) else line))
+
+    if run[0] in notes.blocks.code or run[0] in notes.blocks.html:
+        return [*run]
+    joins_above = above and is_text(above[-1]) and not starts_block(run[0])
+    joins_below = below and is_text(below[0]) and not starts_block(below[0])
+    return [*([""] if joins_above else []), *run, *([""] if joins_below else [])]
+
+
+def _old_place(notes: Notes, run: list[int], body: list[str]) -> int:
+    """Return where omitted lines go in a new body: after the line that they followed, or else at the end."""
+    texts = [line.rstrip() for line in body]
+    before = notes.lines[run[0] - 1].rstrip()
+    if not before or before not in texts or any(index in notes.blocks.headings for index in run):
+        return len(body)
+    at = texts.index(before) + 1
+    return len(body) if at < len(body) and indent_of(body[at]) > indent_of(notes.lines[run[0]]) else at
+
+
+def _replace_head(notes: Notes, given: Notes, body: list[str | int], kept: Collection[int]) -> Notes:
+    """Replace the head. Front matter and the title stay, unless the text brings its own."""
+
+    def front_and_title(of: Notes) -> tuple[range, range]:
+        return range(of.blocks.start), range(of.blocks.start, of.parts[0].body_start)
+
+    top: list[str | int] = []
+    for ours, theirs in zip(front_and_title(notes), front_and_title(given), strict=True):
+        is_new = theirs and given.text_of(theirs).strip() != notes.text_of(ours).strip()
+        new = [given.lines[index] for index in theirs]
+        top += [*new[:-1], *(index for index in ours[1:-1] if index in kept), *new[-1:]] if is_new else ours
+    head = notes.parts[0]
+    gap = [head.body_start if head.body and not notes.folded[head.body_start] else ""] if top and body else []
+    return replace_lines(notes, 0, notes.end_of_text(head.lines), [*top, *gap, *body])
+
+
+def _replace_body(notes: Notes, section: Section, body: list[str | int], now: str) -> Notes:
+    if not body:
+        return replace_lines(notes, section.start, section.end, [])
+    heading = AS_OF.sub(f"(as of {now})", notes.lines[section.start])
+    first = section.start if heading == notes.lines[section.start] else heading
+    underline = range(section.start + 1, section.body_start)
+    return replace_lines(notes, section.start, notes.end_of_text(section.lines), [first, *underline, *body])
