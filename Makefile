@@ -10,8 +10,9 @@ HOST := $(TOOLS)/claude-$(HOST_VERSION)/bin/claude
 OLD_HOSTS := $(TOOLS)/claude-2.1.250/bin/claude $(TOOLS)/claude-2.1.337/bin/claude
 CODEX := $(TOOLS)/codex-0.177.3/bin/codex
 OPENCODE := $(TOOLS)/opencode-1.19.5/bin/opencode
+OPENCODE_2 := $(TOOLS)/opencode2-2.2.5/bin/opencode
 PI := $(TOOLS)/pi-1.10.0/bin/pi
-OTHER_HOSTS := $(CODEX) $(OPENCODE) $(PI)
+OTHER_HOSTS := $(CODEX) $(OPENCODE) $(OPENCODE_2) $(PI)
 OLD_SQLITE := $(TOOLS)/sqlite-3.34.0
 PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
 NEWEST := $(TOOLS)/newest
@@ -112,6 +113,11 @@ $(TOOLS)/opencode-%/bin/opencode:
 	$(NPM_INSTALL) --prefix $(TOOLS)/opencode-$* opencode-$(PLATFORM)@$*
 	mkdir -p $(@D)
 	cd $(@D) && ln -sf ../node_modules/opencode-$(PLATFORM)/bin/opencode opencode
+
+$(TOOLS)/opencode2-%/bin/opencode:
+	$(NPM_INSTALL) --prefix $(TOOLS)/opencode2-$* @opencode/cli-$(PLATFORM)@$*
+	mkdir -p $(@D)
+	cd $(@D) && ln -sf ../node_modules/@opencode/cli-$(PLATFORM)/bin/opencode opencode
 
 # pi needs a newer Node than the machine may have.
 $(TOOLS)/pi-%/bin/pi:

@@ -1,1 +1,1 @@
-"""Choose what a coding agent remembers. Nothing here is a public Python API; docs/protocol.md names what is."""
+"""Keeps a coding agent's notes across compaction. docs/architecture.md is the map, and defines the words."""

@@ -61,13 +61,13 @@ def _write_rows(services: Services, effect: Effect) -> None:
             Locations(database).save(tranche, location)
         case effects.RecordVersion(tranche, data, written_at):
             History(database, tranche).record(notes_file.parse(data), written_at)
-        case effects.CreditVersion(tranche, digest, author):
+        case effects.SetVersionAuthor(tranche, digest, author):
             History(database, tranche).credit(digest, author)
         case effects.SaveBaseline(tranche, substance_at, baseline):
             History(database, tranche).save_baseline(substance_at, baseline)
         case effects.BackUpLogLine(tranche, line):
             LogBackup(database, tranche).add(line)
-        case effects.ReleaseLogLines(ids):
+        case effects.ForgetBackedUpLogLines(ids):
             release(database, ids)
         case effects.MarkLogLinesTold(ids):
             mark_told(database, ids)
@@ -76,8 +76,8 @@ def _write_rows(services: Services, effect: Effect) -> None:
                 Asks(database, tranche).drop(session, item)
         case effects.MarkNoticesTold(tranche, keys):
             OwnerNotices(database, tranche).mark_told(keys)
-        case effects.MendFolder(tranche):
-            ChoiceStore(database, tranche).mend_quietly()
+        case effects.SyncFolderChoices(tranche):
+            ChoiceStore(database, tranche).sync_quietly()
         case effects.FollowMove(tranche, old_place, new_place, home):
             services.root.follow_move(tranche, old_place, new_place, home)
         case _:

@@ -30,7 +30,7 @@ class Reply(Struct, frozen=True):
     body: bytes
     # Whoever sends the reply commits these, and only if it was sent.
     on_delivery: tuple[Effect, ...] = ()
-    redraws_panels: bool = False
+    announces_change: bool = False
 
 
 def open_envelope(frame: bytes) -> Envelope:
@@ -97,7 +97,7 @@ def _answer(services: Services, envelope: Envelope, body: bytes) -> Reply:
     except Refusal as refusal:
         reply = _failure(ERROR, str(refusal))
     pipeline.finish()
-    return Reply(reply.status, reply.body, tuple(pipeline.on_delivery), pipeline.redraws_panels)
+    return Reply(reply.status, reply.body, tuple(pipeline.on_delivery), pipeline.announces_change)
 
 
 def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
@@ -107,8 +107,8 @@ def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
     if op == "command":
         return shell.respond(pipeline, body)
     if op == "changed":
-        name, is_in_use = msgspec.json.decode(body, type=tuple[str, bool])
-        notice_change(pipeline.gatherer(Caller(host=shell.NO_HOST)), name, is_in_use)
+        name, is_news = msgspec.json.decode(body, type=tuple[str, bool])
+        notice_change(pipeline.gatherer(Caller(host=shell.NO_HOST)), name, is_news)
         return b"{}"
     raise Refusal(f"Unknown op {op[:40]!r}.")
 
@@ -119,7 +119,7 @@ def _failure(status: bytes, message: str) -> Reply:
 
 def _tidy_up(services: Services, envelope: Envelope) -> None:
     services.path_looker.forget(envelope.id)
-    services.config.remember()
+    services.config.save_last_good()
     services.applied_requests.prune()
     database = services.database
     if database.bad_rows:

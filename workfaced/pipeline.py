@@ -28,7 +28,7 @@ class Pipeline:
         self.request = request
         # For whoever sends the reply to commit, once it has been sent.
         self.on_delivery: list[Effect] = []
-        self.redraws_panels = False
+        self.announces_change = False
         self._hosts = hosts
         self._pending: list[Effect] = []
 
@@ -47,17 +47,17 @@ class Pipeline:
         self.accept(outcome)
         return outcome
 
-    def run_first(self, caller: Caller, event: Event) -> None:
+    def run_prelude(self, caller: Caller, event: Event) -> None:
         """Run an event that says nothing and is safe to repeat, so that the request's own event sees its writes."""
         self.run(caller, event)
         self.finish()
         self.services.writes.flush()
-        self.services.timeouts.has_written = False
+        self.services.timeouts.has_written = False  # so the request may still be put aside and run again
 
     def run_verb(
         self, caller: Caller, name: str, arguments: Mapping[str, object], can_hand_over: bool = True
     ) -> Result:
-        """Raises Refusal with what to tell the caller."""
+        """Run a verb, or raise Refusal. `can_hand_over` says whether notes in the reply would reach the agent."""
         try:
             result = run_verb(self.gatherer(caller), name, arguments, can_hand_over)
         except RefusalWithOutcome as refusal:
@@ -79,14 +79,14 @@ class Pipeline:
             self._attach(markers)
         self._pending += (effect for effect in outcome.write_now if not isinstance(effect, Attach))
         self.on_delivery += outcome.write_on_delivery
-        self.redraws_panels |= outcome.redraws_panels
+        self.announces_change |= outcome.announces_change
 
     def finish(self) -> None:
         commit(self.services, self._pending)
         self._pending.clear()
 
     def _attach(self, markers: list[Attach]) -> None:
-        """Write markers at once, since the reply will say that the session is attached."""
+        """Write the files that attach sessions at once, since the reply will say that it has been done."""
         deadline = self.request.deadline
         if deadline is not None and time.time() > deadline and not self.services.timeouts.has_written:
             raise Retry("The request has expired.")

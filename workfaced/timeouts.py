@@ -32,7 +32,7 @@ class RetryWhenReady(Reschedule):
 @dataclass
 class Timeouts:
     lock_seconds: float
-    state_seconds: float
+    database_seconds: float
     git_seconds: float
     # For a look at paths outside the root.
     path_seconds: float = 1
@@ -49,7 +49,7 @@ class Timeouts:
     def can_reschedule(self) -> bool:
         return self.is_on_loop and not self.has_written
 
-    def exhausted(self, message: str) -> Exception:
+    def timeout_error(self, message: str) -> Exception:
         """Return what to raise when a wait has run out: the client's fallback can wait longer than the loop."""
         return Retry(message) if self.can_reschedule else Refusal(message)
 

@@ -250,3 +250,11 @@ def test_archiving_conserves_entries_and_moves_nothing_else(data, count):
     after = edits.archive_entries(before, moved, "Archive: pointer")
     assert moved + [after.text_of(e) for e in after.entries] == [before.text_of(e) for e in before.entries]
     assert after.substance == before.substance
+
+
+@pytest.mark.parametrize("shown", ["```\nmake test\n```\n\n", ""])
+def test_set_keeps_the_callers_fences_beside_an_omitted_block(shown):
+    notes = Notes(f"## Recipes\n{shown}```\nmake deploy\n```\n".encode())
+    omitted = range(notes.line_count - 3, notes.line_count)
+    edited = section_edits.set_section(notes, "Recipes", "```\nmake lint\n```", omitted, "2026-10-03 14:20")
+    assert "```\nmake lint\n```" in edited.data.decode() and "```\nmake deploy\n```" in edited.data.decode()

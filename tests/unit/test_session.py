@@ -188,3 +188,11 @@ def test_only_a_person_outside_any_agent_is_the_owner():
         "agent",
         "agent",
     ]
+
+
+def test_a_change_that_was_changed_back_is_not_reported():
+    own = ORDERS + "- 2026-10-03 16:00 — its own entry\n"
+    texts = {None: ORDERS, "s": own, "one": own.replace("- dry run first\n", ""), "two": own}
+    versions = tuple(Version(author, snapshot(text).curated) for author, text in texts.items())
+    session = structs.replace(working(), notes=snapshot(own), turn=TurnFacts(versions=versions))
+    assert "\n- - dry run first" not in decide(events.ToolFinished(), session).for_agent

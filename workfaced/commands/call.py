@@ -28,7 +28,7 @@ class Call:
     # The tranche that was named, as a word or with --tranche.
     tranche_name: str | None
     # Whether a shell that knows no session may go by its folder.
-    may_go_by_folder: bool
+    may_choose_by_cwd: bool
     # False when a hand-over in the reply would not reach the agent. The route then fetches one later.
     can_hand_over: bool = True
     # What the caller is told beside the result.
@@ -79,7 +79,7 @@ class Call:
             )
 
     def _by_folder(self) -> Tranche:
-        tranche = choosing.by_folder(self.gatherer) if self.may_go_by_folder else None
+        tranche = choosing.by_folder(self.gatherer) if self.may_choose_by_cwd else None
         if not tranche:
             raise choosing.none_chosen(self.gatherer)
         self.warnings.append(f"This is {tranche.name}, which was last written from here.")

@@ -64,7 +64,7 @@ def delete(call: Call, tranche: RequiredName, yes: Annotated[bool, Switch("Do no
     """Remove a tranche's folder and all that we hold about it, after saying what that is."""
     root = call.services.root
     call.database.require()
-    call.editor.bring_history_up_to_date(call.services.timeouts.state_seconds)
+    call.editor.bring_history_up_to_date(call.services.timeouts.database_seconds)
     chosen = call.choose(may_be_gone=True)
     if tranche.lower() != chosen.name.lower() and (root.path / tranche).is_symlink():
         return _delete_second_name(call, root.path / tranche, chosen, yes)
@@ -108,7 +108,7 @@ def _follow_rename(call: Call, old: Tranche, new_name: str) -> None:
         call.warnings.append(f"Some sessions' markers still have the old name, and lead here even so: {error}")
     with suppress(Refusal, OSError):
         new = root.tranche(new_name)
-        ChoiceStore(call.database, new).mend()
+        ChoiceStore(call.database, new).sync_to_folder()
         if edits.pointers(notes_file.read(new)[0]):
             call.editor.rewrite(new, lambda now: edits.archive_entries(now.notes, [], Archive(new).pointer()))
 

@@ -60,7 +60,7 @@ def forget(call: Call, yes: Annotated[bool, Switch("Do not ask")] = False) -> Re
     """Erase a tranche's history and receipts."""
     database = call.database
     database.require()
-    call.editor.bring_history_up_to_date(call.services.timeouts.state_seconds)
+    call.editor.bring_history_up_to_date(call.services.timeouts.database_seconds)
     # A session with no tranche may still have briefs.
     is_unattached = call.tranche_name is None and call.caller.session and not call.gatherer.attached()
     tranche = None if is_unattached else call.choose(may_be_gone=True)

@@ -10,7 +10,7 @@ from workfaced.gather.lost_lines import lost_log_lines
 from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes import edits
 from workfaced.notes.text import counted, stamp
-from workfaced.session.effects import BackUpLogLine, ReleaseLogLines
+from workfaced.session.effects import BackUpLogLine, ForgetBackedUpLogLines
 from workfaced.session.facts import NotesSnapshot
 from workfaced.session.outcome import Outcome
 from workfaced.store.choices import ChoiceStore
@@ -83,7 +83,7 @@ def recover(call: Call, discard: Annotated[bool, Switch("Accept the loss, and st
         if not lost:
             return Result("No log line is missing.")
         if discard:
-            release = Outcome(write_now=(ReleaseLogLines(tuple(entry.id for entry in lost)),))
+            release = Outcome(write_now=(ForgetBackedUpLogLines(tuple(entry.id for entry in lost)),))
             return Result(f"Gave up {counted(len(lost), 'dropped log line')}.", outcome=release)
         lines = [entry.line for entry in lost]
         call.editor.rewrite(tranche, lambda now: edits.append_to_log(now.notes, lines, now.curated.omitted))
@@ -95,7 +95,7 @@ def _keep_omitted(call: Call, snapshot: NotesSnapshot, entries: list[range]) -> 
     curated = snapshot.curated
     causes = {entry.start: curated.omitted[entry.start] for entry in entries if entry.start in curated.omitted}
     omissions = [(cause, curated.omission_for(index)) for index, cause in causes.items() if cause.line]
-    ChoiceStore(call.database, snapshot.tranche).extend(omissions)
+    ChoiceStore(call.database, snapshot.tranche).add_derived_omissions(omissions)
 
 
 def _entries(number: int) -> str:

@@ -35,7 +35,7 @@ def redact(
     chosen = None if all else call.choose(may_be_gone=True)
     if chosen and not (os.path.lexists(chosen.folder) or root.identities.is_in_use(chosen.id)):
         call.choose()  # refuses a mistyped name
-    call.editor.bring_history_up_to_date(call.services.timeouts.state_seconds)
+    call.editor.bring_history_up_to_date(call.services.timeouts.database_seconds)
 
     redaction = Redaction(text)
     redactor = Redactor(call.database, redaction)

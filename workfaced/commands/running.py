@@ -27,7 +27,7 @@ def run_verb(gatherer: Gatherer, name: str, given: Mapping[str, object], can_han
         gatherer=gatherer,
         claim=Claim(),
         tranche_name=None if tranche_name is None else str(tranche_name),
-        may_go_by_folder=False,
+        may_choose_by_cwd=False,
         can_hand_over=can_hand_over,
     )
     try:
@@ -35,14 +35,16 @@ def run_verb(gatherer: Gatherer, name: str, given: Mapping[str, object], can_han
         _require_permission(call, verb)
         # What cannot be undone never goes by the folder.
         call = replace(
-            call, may_go_by_folder=caller.surface == "shell" and not caller.session and verb.audience != "people"
+            call, may_choose_by_cwd=caller.surface == "shell" and not caller.session and verb.audience != "people"
         )
         arguments = _checked_arguments(call, verb, given)
         if verb.is_slow:
             gatherer.services.timeouts.leave_loop()
         if not verb.writes:
             return replies.finish(call, verb.function(call, **arguments))
-        return replies.finish(call, once(call, lambda claimed: _write(claimed, verb, arguments), verb.hands_over))
+        return replies.finish(
+            call, once(call, lambda claimed: _write_following_a_rename(claimed, verb, arguments), verb.hands_over)
+        )
     except OSError as error:
         refusal = Refusal(f"{error.filename or gatherer.services.root.path}: {error.strerror}.")
         raise replies.finish_refusal(call, refusal) from None
@@ -69,7 +71,7 @@ def once(call: Call, write: Callable[[Call], Result], is_safe_to_repeat: bool = 
             raise
         claim.note_landed()
     services.timeouts.has_written = True
-    return structs.replace(result, outcome=structs.replace(result.outcome, redraws_panels=True))
+    return structs.replace(result, outcome=structs.replace(result.outcome, announces_change=True))
 
 
 def _require_permission(call: Call, verb: Verb) -> None:
@@ -115,13 +117,15 @@ def _storable(call: Call, text: str) -> str:
 def _redacted(call: Call) -> tuple[Fingerprint, ...]:
     """Return what has been redacted from the call's tranche or, if it has none, from any."""
     everywhere = Redacted(call.database, EVERY_TRANCHE).fingerprints()
+    if not everywhere:
+        return ()
     try:
-        return Redacted(call.database, call.choose(may_be_gone=True).id).fingerprints() if everywhere else ()
+        return Redacted(call.database, call.choose(may_be_gone=True).id).fingerprints()
     except Refusal:
         return everywhere
 
 
-def _write(call: Call, verb: Verb, arguments: dict[str, object]) -> Result:
+def _write_following_a_rename(call: Call, verb: Verb, arguments: dict[str, object]) -> Result:
     try:
         return verb.function(call, **arguments)
     except Refusal:

@@ -45,7 +45,7 @@ def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("
         shown = Outcome(write_now=(TrustShown(digest).saved_as(chosen.id),))
         return structs.replace(ask_to_confirm(question, f"trust {chosen.name} --yes"), outcome=shown)
 
-    warning = store.accept(copies.untrusted)
+    warning = store.save_entries(copies.untrusted)
     if warning:
         call.warnings.append(warning)
     answered = Outcome(write_now=(TrustShown().saved_as(chosen.id),))
@@ -53,7 +53,7 @@ def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("
 
 
 def _differences(copies: Copies) -> list[str]:
-    lines = [f"give up the damaged {FILE_NAME}, and the omissions in it"] if copies.is_beyond_mending else []
+    lines = [f"give up the damaged {FILE_NAME}, and the omissions in it"] if copies.is_only_copy_damaged else []
     for key, entry in copies.untrusted.items():
         choice = entry.choice or copies.local[key].choice
         if isinstance(choice, Item):

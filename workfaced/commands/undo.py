@@ -16,7 +16,7 @@ from workfaced.notes.document import Notes
 from workfaced.notes.paragraphs import key_of
 from workfaced.notes.text import counted, listed, shorten
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import ReleaseLogLines
+from workfaced.session.effects import ForgetBackedUpLogLines
 from workfaced.session.outcome import Outcome
 from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
@@ -61,11 +61,11 @@ def _bring_back(call: Call, tranche: Tranche, history: History, number: int | No
         raise Refusal(f"Nothing was written: {tranche.path} has just changed. Try again.")
     undone = [line.id for line in lost_log_lines(call.gatherer, after) if before and line not in lost_before]
 
-    said = [f"Brought back version {number} of {tranche.name}.", _changes(call, current, after.curated)]
+    said = [f"Brought back version {number} of {tranche.name}.", _describe_changes(call, current, after.curated)]
     if kept:
         said.append(f"Kept {counted(len(kept), 'log line')} that others added since.")
     said.append(f"{call.caller.format_command('undo')} reverses this.")
-    return Result(" ".join(filter(None, said)), outcome=Outcome(write_now=(ReleaseLogLines(tuple(undone)),)))
+    return Result(" ".join(filter(None, said)), outcome=Outcome(write_now=(ForgetBackedUpLogLines(tuple(undone)),)))
 
 
 def _entries_to_keep(call: Call, history: History, number: int, old: Notes, latest: Notes) -> list[range]:
@@ -87,6 +87,7 @@ def _entries_to_keep(call: Call, history: History, number: int, old: Notes, late
         its_own = [entry for entry in added if latest.lines[entry.start].encode() in lines]
         added = [entry for entry in added if entry not in its_own]
         is_callers = call.caller.session is not None and authors.get(version) == call.caller.session
+        # A caller with no session can be known only as the author of the very last write.
         is_callers_last_write = version == later[-1] == number + 1 and authors.get(version) == call.caller.author
         # To keep the entries of an edit that rewrote the log would be to have each twice.
         is_rewrite = version == number + 1 and version not in authors and _lacks_an_entry(Notes(data), old)
@@ -109,7 +110,7 @@ def _with_later_additions(old: Notes, latest: Notes, entries: list[range], choic
     return edits.append_to_log(notes, texts, Curated(notes, choices).omitted) if texts else notes
 
 
-def _changes(call: Call, before: Notes, after: Curated) -> str:
+def _describe_changes(call: Call, before: Notes, after: Curated) -> str:
     def lines_by_section(notes: Notes) -> Counter[tuple[str, str]]:
         return Counter((part.key, notes.folded[i]) for part in notes.parts for i in part.body if notes.folded[i])
 

@@ -15,7 +15,8 @@ from workfaced.notes.tranche import Tranche
 from workfaced.session.outcome import NOTHING, Outcome
 
 Group = Literal["Join", "Keep the notes", "Look", "Choose what survives", "Go back", "Finish"]
-# Anyone may use the first two, and only the first is in the agent's tool. "people" are the owner and scripts.
+# Anyone may use the first two, and only the first is in the agent's tool. "people" are the owner and scripts, and get
+# the verbs that cannot be undone. "owner" is someone who is known to have typed the verb.
 Audience = Literal["tool", "anyone", "people", "owner"]
 
 

@@ -68,7 +68,7 @@ def _work(services: Services) -> None:
             frame, body = marshal.load(sys.stdin.buffer)
             reply = _answer(services, frame, body, is_last_attempt=False)
             services.writes.flush(_QUICK_FLUSH_SECONDS)
-            marshal.dump((reply.status, reply.body, pack(reply.on_delivery), reply.redraws_panels), sys.stdout.buffer)
+            marshal.dump((reply.status, reply.body, pack(reply.on_delivery), reply.announces_change), sys.stdout.buffer)
             sys.stdout.buffer.flush()
 
 

@@ -61,5 +61,5 @@ def services_off_the_loop(places: Places) -> "Services":
         builds.require_installation(places)
         control.retire_if_outdated(places)
 
-    timeouts = Timeouts(lock_seconds=2, state_seconds=1, git_seconds=2, end_frozen_daemon=end_frozen_daemon)
+    timeouts = Timeouts(lock_seconds=2, database_seconds=1, git_seconds=2, end_frozen_daemon=end_frozen_daemon)
     return Services(places, timeouts, before_migrating)

@@ -46,7 +46,7 @@ from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 
 log = logging.getLogger(__name__)
 
-TIMEOUTS = Timeouts(lock_seconds=0.05, state_seconds=0.02, git_seconds=0.15, path_seconds=0.1)
+TIMEOUTS = Timeouts(lock_seconds=0.05, database_seconds=0.02, git_seconds=0.15, path_seconds=0.1)
 # Plain numbers: pyzmq's own `send_multipart` spends more on combining its flags than on sending.
 _MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
 _LAST = int(zmq.DONTWAIT)
@@ -103,7 +103,7 @@ class Server:
                     del self._parked[resume]
                     resume()
             if self._watcher.is_due(is_loop_idle=not ready):
-                self._catch_up()
+                self._process_file_changes()
         self._services.writes.flush(1)
         self._services.database.file.close()
         self._router.close(linger=100)
@@ -141,16 +141,16 @@ class Server:
             if is_delivered:
                 commit(self._services, reply.on_delivery)
             self._services.writes.flush()
-            if reply.redraws_panels:
-                self._push()
+            if reply.announces_change:
+                self._announce_change()
             self._watcher.rearm_if_lost()
         except Exception:
             log.exception("The work after a reply failed")
 
     def _wait_for_another_client(self, client: bytes, envelope: Envelope, body: bytes, until: float) -> None:
         if envelope.deadline:  # so this is its first wait
-            self._push()
-        self._keep_waiting(client, envelope)
+            self._announce_change()
+        self._send_heartbeat(client, envelope)
         again = partial(self._serve, client, structs.replace(envelope, deadline=None), body)
         self._park(min(until, time.monotonic() + _HEARTBEAT_SECONDS), self._next_change, again)
 
@@ -167,10 +167,10 @@ class Server:
         if answer.done():
             self._reply(client, envelope, answer.result())
             return
-        self._keep_waiting(client, envelope)
+        self._send_heartbeat(client, envelope)
         self._park(time.monotonic() + _HEARTBEAT_SECONDS, answer, partial(self._await_worker, client, envelope, answer))
 
-    def _keep_waiting(self, client: bytes, envelope: Envelope) -> None:
+    def _send_heartbeat(self, client: bytes, envelope: Envelope) -> None:
         if envelope.build == builds.RUNNING:
             self._send(client, envelope.id.encode(), WORKING, b"")
 
@@ -195,7 +195,7 @@ class Server:
             return Reply(RETRY, b"This daemon serves another root.")
         if envelope.op == "watch":
             if len(self._subscribers) >= _MOST_SUBSCRIBERS:
-                self._push()  # which is how we find those that have left
+                self._announce_change()  # which is how we find those that have left
             self._subscribers.add(client)
             return Reply(OK, b"{}")
         return handler.handle(self._services, envelope, body)
@@ -205,27 +205,27 @@ class Server:
             "\0" not in root and os.path.realpath(root) == os.path.realpath(self._places.root)
         )
 
-    def _catch_up(self) -> None:
-        names, should_push = self._watcher.take_due()
-        if should_push:
-            self._push()
+    def _process_file_changes(self) -> None:
+        names, is_news = self._watcher.take_due()
+        if is_news:
+            self._announce_change()
         for name in names:
             envelope = Envelope(PROTOCOL, f"watcher-{next(self._watcher_requests)}", "changed")
-            self._serve(b"", envelope, msgspec.json.encode((name, should_push)))
+            self._serve(b"", envelope, msgspec.json.encode((name, is_news)))
 
-    def _push(self) -> None:
+    def _announce_change(self) -> None:
         self._next_change.set_result(None)
         self._next_change = Future()
         self._subscribers = {client for client in self._subscribers if self._send(client, b"", PUSH, b"{}")}
 
     def _send(self, client: bytes, *frames: bytes) -> bool:
-        """Send a message, and return False if the client has gone."""
+        """Send a message, and return whether it was taken."""
         try:
             for frame in (client, *frames[:-1]):
                 self._router.send(frame, _MORE)
             self._router.send(frames[-1], _LAST)
         except zmq.ZMQError as error:
-            return error.errno == zmq.EAGAIN  # it is there, but not reading
+            return error.errno == zmq.EAGAIN and frames[1] == PUSH  # one that is not reading has pushes enough
         return True
 
     def _check_socket(self) -> None:

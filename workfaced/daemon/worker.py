@@ -46,8 +46,8 @@ class Worker:
             marshal.dump((envelope, body), self._process.stdin)
             self._process.stdin.flush()
             if _answers(self._process):
-                status, reply, on_delivery, redraws_panels = marshal.load(self._process.stdout)
-                return Reply(status, reply, unpack(on_delivery), redraws_panels)
+                status, reply, on_delivery, announces_change = marshal.load(self._process.stdout)
+                return Reply(status, reply, unpack(on_delivery), announces_change)
         if self._process:
             self._process.kill()
         self._process = None

@@ -8,7 +8,7 @@ from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes.document import digest_of
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import MendFolder
+from workfaced.session.effects import SyncFolderChoices
 from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
 
@@ -16,18 +16,18 @@ from workfaced.store.shared import notes_file
 _JUST_NOW_SECONDS = 1
 
 
-def notice_change(gatherer: Gatherer, name: str, is_in_use: bool) -> None:
-    """Have the new version recorded and, if the tranche is in use, start counting its commits."""
+def notice_change(gatherer: Gatherer, name: str, is_news: bool) -> None:
+    """Have the new version recorded. If the change `is_news`, and not found by a rescan, start counting commits."""
     services = gatherer.services
     with suppress(Refusal):  # a request will say what is wrong with them
         tranche = services.root.tranche(name)
         services.summaries.at(tranche)
-        if not (is_in_use or tranche.moved or _is_unrecorded(gatherer, tranche)):
+        if not (is_news or tranche.moved or _is_unrecorded(gatherer, tranche)):
             return
         snapshot = read_snapshot(gatherer, tranche)
         # The folder may be half way through being copied or removed.
-        gatherer.upkeep[:] = (effect for effect in gatherer.upkeep if not isinstance(effect, MendFolder))
-        if is_in_use:
+        gatherer.upkeep[:] = (effect for effect in gatherer.upkeep if not isinstance(effect, SyncFolderChoices))
+        if is_news:
             is_fresh = snapshot.age_seconds(gatherer.request.now) < _JUST_NOW_SECONDS
             observation = world.observe_notes(gatherer, snapshot, "just now" if is_fresh else "earlier")
             services.commit_counter.start(observation)

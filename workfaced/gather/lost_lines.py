@@ -11,7 +11,7 @@ from workfaced.notes.paragraphs import match_key, paragraphs_by_key
 from workfaced.notes.redaction import notes_without_redacted
 from workfaced.notes.secrets import kind_in
 from workfaced.notes.text import fold
-from workfaced.session.effects import ReleaseLogLines
+from workfaced.session.effects import ForgetBackedUpLogLines
 from workfaced.session.facts import NotesSnapshot
 from workfaced.store.local.log_backup import BackedUpLine, LogBackup
 from workfaced.store.shared import archive, notes_file
@@ -33,7 +33,7 @@ def lost_log_lines(gatherer: Gatherer, snapshot: NotesSnapshot) -> list[BackedUp
     lost = [it for it in _not_among(absent, archived) if not kind_in(it.line)]
     released = tuple(it.id for it in absent if it not in lost)
     if released:
-        gatherer.upkeep.append(ReleaseLogLines(released))
+        gatherer.upkeep.append(ForgetBackedUpLogLines(released))
     return lost
 
 

@@ -6,7 +6,7 @@ from workfaced.notes.document import Notes
 from workfaced.notes.redaction import notes_without_redacted
 from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import FollowMove, MendFolder, RecordVersion
+from workfaced.session.effects import FollowMove, RecordVersion, SyncFolderChoices
 from workfaced.session.facts import NotesSnapshot, Notice
 from workfaced.store.choice_copies import Copies, digest_of_entries
 from workfaced.store.choices import ChoiceStore
@@ -62,7 +62,8 @@ def snapshot_of(
         substance_at=history.substance_at(notes, written_at, latest),
         recorded_lines=latest.lines if latest else 0,
         read_error=read_error,
-        are_omissions_unreadable=copies.is_beyond_mending or (is_folders_copy_lost and database.are_choices_missing()),
+        are_omissions_unreadable=copies.is_only_copy_damaged
+        or (is_folders_copy_lost and database.are_choices_missing()),
         folder_notices=(*copies.damage_notices(tranche.name), *_difference_notices(copies, tranche.name)),
     )
 
@@ -71,8 +72,8 @@ def _read_choices(gatherer: Gatherer, tranche: Tranche) -> Copies:
     store = ChoiceStore(gatherer.services.database, tranche)
     copies = store.read()
     # Outside the root the folder may be a repo's, so it gets a file of ours only for the owner's choices.
-    if (copies.local or gatherer.services.root.holds(tranche)) and store.needs_mending(copies):
-        gatherer.upkeep.append(MendFolder(tranche))
+    if (copies.local or gatherer.services.root.holds(tranche)) and store.needs_sync(copies):
+        gatherer.upkeep.append(SyncFolderChoices(tranche))
     return copies
 
 

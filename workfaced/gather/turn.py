@@ -29,7 +29,7 @@ def turn_facts(
 ) -> TurnFacts:
     session = gatherer.caller.session
     fill = event.fill
-    if read_fill and facts.state.reminders.flush_found_written_at is None:
+    if read_fill and facts.state.reminders.written_at_when_reminded is None:
         fill = read_fill()
 
     asks = []
@@ -58,7 +58,7 @@ def _is_own_edit(gatherer: Gatherer, snapshot: NotesSnapshot, edited: tuple[str,
 def _versions_since(
     gatherer: Gatherer, snapshot: NotesSnapshot, digest: str, author: str | None
 ) -> tuple[Version, ...]:
-    """Return the versions from the one with that digest to the snapshot's, which is by `author` unless it has one."""
+    """Return the versions since that digest, oldest first. The last is `author`'s, unless history names another."""
     timeouts = gatherer.services.timeouts
     history = History(gatherer.services.database, snapshot.tranche.id)
     stored = history.versions(_MOST_VERSIONS_ON_THE_LOOP)

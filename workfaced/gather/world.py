@@ -60,6 +60,7 @@ def observe_notes(
 
 
 def read_reality(gatherer: Gatherer, snapshot: NotesSnapshot) -> Reality:
+    """Look at the paths and repos that the notes concern, and count each repo's new commits."""
     observation = observe_notes(gatherer, snapshot)
     repos = gatherer.services.commit_counter.repos(observation, snapshot.substance_at)
     paths = len(path_references(snapshot.notes, gatherer.request.home))
@@ -84,7 +85,7 @@ def location_at(gatherer: Gatherer, folder: str | None) -> tuple[Location | None
 def new_location(gatherer: Gatherer, tranche: Tranche, here: Location | None, is_in_git: bool) -> Location | None:
     """Return where a write from `here` moves the tranche to, or None if it stays.
 
-    It does not move to a folder outside git, nor to another repo for a word that the owner has typed there in passing.
+    Once it has a location, it does not move out of git, nor to another repo for a word that the owner types there.
     """
     caller = gatherer.caller
     known = Locations(gatherer.services.database).of(tranche.id)

@@ -26,7 +26,7 @@ class Handover(Struct, frozen=True):
     left_out: str = ""
     # The tag that the notes are quoted in, and what is said after them.
     tag: str = ""
-    facts: str = ""
+    checked: str = ""
     # How many units are left.
     spare: int = 0
     # What is quoted from a conversation. It follows `text`, and we never store it.

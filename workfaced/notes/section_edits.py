@@ -20,6 +20,9 @@ from workfaced.notes.secrets import MASK
 from workfaced.notes.splicing import append, replace_lines
 from workfaced.notes.text import fold
 
+# A line of a new body: its text or, for one that stays byte for byte, its index in the file.
+Line = str | int
+
 _TAILS = (" and ", " & ", " (", ":")
 _BLOCK_START = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\||```|~~~)")
 
@@ -49,8 +52,8 @@ def heading_title(name: str) -> str:
     return " ".join(name.split()).removeprefix("## ")
 
 
-def set_section(notes: Notes, name: str, text: str, kept: Collection[int], now: str) -> Notes:
-    """Replace a body, add a section, or remove one whose `text` is empty. The lines in `kept` stay."""
+def set_section(notes: Notes, name: str, text: str, omitted: Collection[int], now: str) -> Notes:
+    """Replace a body, add a section, or remove one whose `text` is empty. The lines in `omitted` stay."""
     section = find_section(notes, name)
     title = heading_title(name)
     given, lines = _parse_body(text, title, section)
@@ -58,8 +61,8 @@ def set_section(notes: Notes, name: str, text: str, kept: Collection[int], now: 
     if hidden and hidden[0] in notes.blocks.code:
         raise Refusal(f"A code fence is left open, and hides the heading on line {hidden[0] + 1}. Close it first.")
     if section:
-        body = _merged(notes, section, lines, kept)
-        return _replace_body(notes, section, body, now) if title else _replace_head(notes, given, body, kept)
+        body = _merged(notes, section, lines, omitted)
+        return _replace_body(notes, section, body, now) if title else _replace_head(notes, given, body, omitted)
     if not lines:
         raise Refusal(f"There is no section '{title}' to remove.")
     below = min(filter(None, (notes.find(OWNER), notes.find(LOG))), key=lambda s: s.start, default=None)
@@ -87,24 +90,36 @@ def _parse_body(text: str, title: str, section: Section | None) -> tuple[Notes, 
     return given, list(dropwhile(lambda line: not line.strip(), given.lines[first.body_start :]))
 
 
-def _merged(notes: Notes, section: Section, lines: list[str], kept: Collection[int]) -> list[str | int]:
-    """Return the new body: the given lines, with the `kept` ones put back among them."""
-    # Lines that stay are written by number, so they keep their bytes.
-    unchanged = {notes.lines[index].rstrip(): index for index in section.body}
-    unmasked = _unmasked(notes, section, lines, kept)
+def _merged(notes: Notes, section: Section, lines: list[str], omitted: Collection[int]) -> list[Line]:
+    """Return the new body: the given lines, with the `omitted` ones put back among them."""
+    # Of lines with the same text, a visible one wins. The omitted ones are taken out and put back below.
+    in_order = sorted(section.body, key=lambda index: index not in omitted)
+    unchanged = {notes.lines[index].rstrip(): index for index in in_order}
+    unmasked = _unmasked(notes, section, lines, omitted)
     body = [unchanged.get(line.rstrip(), line) if isinstance(line, str) else line for line in unmasked]
     repeated = set(map(fold, lines))
-    runs = [list(run) for is_kept, run in groupby(section.body, kept.__contains__) if is_kept]
+    runs = [list(run) for is_omitted, run in groupby(section.body, omitted.__contains__) if is_omitted]
     # An omitted heading goes last, or it would hide what came after it.
     for run in sorted(runs, key=lambda run: any(index in notes.blocks.headings for index in run)):
         if any(notes.folded[index] not in repeated for index in run if notes.folded[index]):
+            # The caller's own copy of a line, such as a fence, stays unless it would give the omitted text away.
+            body = [
+                notes.lines[line] if isinstance(line, int) and line in run and _is_markup(notes, line) else line
+                for line in body
+            ]
             body = [line for line in body if line not in run]
             at = _old_place(notes, run, [notes.lines[line] if isinstance(line, int) else line for line in body])
             body[at:at] = _set_apart(notes, run, body[:at], body[at:])
     return body
 
 
-def _unmasked(notes: Notes, section: Section, lines: list[str], kept: Collection[int]) -> list[str | int]:
+def _is_markup(notes: Notes, index: int) -> bool:
+    """Return whether a line says nothing, as a fence, a blank line or a table's rule does not."""
+    text = notes.folded[index]
+    return text.startswith(("```", "~~~")) or not any(map(str.isalnum, text))
+
+
+def _unmasked(notes: Notes, section: Section, lines: list[str], omitted: Collection[int]) -> list[Line]:
     """Return `lines` with the file's own lines, by number, in place of those that the caller was shown masked.
 
     Raises Refusal if the caller changed such a line, since the mask would then replace the credential.
@@ -112,13 +127,13 @@ def _unmasked(notes: Notes, section: Section, lines: list[str], kept: Collection
     shown = masked_lines(notes)
     hidden: list[list[int]] = []
     for index in section.body:
-        if shown[index] == notes.lines[index] or index in kept:
+        if shown[index] == notes.lines[index] or index in omitted:
             continue
         if MASK in shown[index] or not hidden:
             hidden.append([])
         hidden[-1].append(index)  # a private key goes on over lines that have no mask of their own
 
-    result: list[str | int] = []
+    result: list[Line] = []
     unused = list(hidden)
     # The rest of a key that has been put back, as the caller saw it.
     expected: list[str] = []
@@ -144,13 +159,13 @@ def _unmasked(notes: Notes, section: Section, lines: list[str], kept: Collection
     return result
 
 
-def _set_apart(notes: Notes, run: list[int], above: list[str | int], below: list[str | int]) -> list[str | int]:
+def _set_apart(notes: Notes, run: list[int], above: list[Line], below: list[Line]) -> list[Line]:
     """Return omitted lines with the blank lines that keep their new neighbours out of their paragraph."""
 
-    def is_text(line: str | int) -> bool:
+    def is_text(line: Line) -> bool:
         return bool((notes.lines[line] if isinstance(line, int) else line).strip())
 
-    def starts_block(line: str | int) -> bool:
+    def starts_block(line: Line) -> bool:
         return bool(_BLOCK_START.match(notes.lines[line] if isinstance(line, int) else line))
 
     if run[0] in notes.blocks.code or run[0] in notes.blocks.html:
@@ -170,23 +185,26 @@ def _old_place(notes: Notes, run: list[int], body: list[str]) -> int:
     return len(body) if at < len(body) and indent_of(body[at]) > indent_of(notes.lines[run[0]]) else at
 
 
-def _replace_head(notes: Notes, given: Notes, body: list[str | int], kept: Collection[int]) -> Notes:
+def _replace_head(notes: Notes, given: Notes, body: list[Line], omitted: Collection[int]) -> Notes:
     """Replace the head. Front matter and the title stay, unless the text brings its own."""
 
     def front_and_title(of: Notes) -> tuple[range, range]:
         return range(of.blocks.start), range(of.blocks.start, of.parts[0].body_start)
 
-    top: list[str | int] = []
+    top: list[Line] = []
     for ours, theirs in zip(front_and_title(notes), front_and_title(given), strict=True):
         is_new = theirs and given.text_of(theirs).strip() != notes.text_of(ours).strip()
         new = [given.lines[index] for index in theirs]
-        top += [*new[:-1], *(index for index in ours[1:-1] if index in kept), *new[-1:]] if is_new else ours
+        if is_new:  # omitted lines of the front matter go in before its closing line
+            top += [*new[:-1], *(index for index in ours[1:-1] if index in omitted), *new[-1:]]
+        else:
+            top += ours
     head = notes.parts[0]
     gap = [head.body_start if head.body and not notes.folded[head.body_start] else ""] if top and body else []
     return replace_lines(notes, 0, notes.end_of_text(head.lines), [*top, *gap, *body])
 
 
-def _replace_body(notes: Notes, section: Section, body: list[str | int], now: str) -> Notes:
+def _replace_body(notes: Notes, section: Section, body: list[Line], now: str) -> Notes:
     if not body:
         return replace_lines(notes, section.start, section.end, [])
     heading = AS_OF.sub(f"(as of {now})", notes.lines[section.start])

@@ -133,14 +133,14 @@ class _PathChecker:
 
     def _where_it_was(self, places: list[str]) -> str:
         written_at = self._subject.substance_at
-        is_seen = self._subject.timing != "earlier"
-        is_surely_absent = is_seen
+        is_right_after_write = self._subject.timing != "earlier"
+        is_surely_absent = is_right_after_write
         for place in filter(str.isprintable, places):
             folder = self._status(os.path.dirname(place))
             is_folder_unchanged = folder is not None and folder.st_mtime <= written_at
             status = self._status(place)
             if status:
-                return place if is_seen or is_folder_unchanged or status.st_ctime <= written_at else UNSEEN
+                return place if is_right_after_write or is_folder_unchanged or status.st_ctime <= written_at else UNSEEN
             if folder and not is_folder_unchanged:
                 is_surely_absent = False  # it may have been removed in the moment since the write
         return ABSENT if is_surely_absent else UNSEEN
@@ -149,6 +149,7 @@ class _PathChecker:
         if was == ABSENT:
             return False
         if was != UNSEEN:
+            # A relative path that is now in the session's own folder has not gone.
             return self._is_missing(was) and all(map(self._is_missing, places[:1]))
         return reference.path.startswith("/") and self._is_missing(reference.path) and self._was_likely_there(reference)
 

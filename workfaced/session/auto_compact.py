@@ -27,23 +27,24 @@ def is_on(settings: Settings) -> bool:
 
 
 def on_rest(rest: Rested, facts: Facts) -> Outcome:
+    """Decide whether a session between turns is to flush its notes, compact, be reminded, or wait."""
     state = facts.state.auto_compact
-    if state.spell != rest.prompted_at:
+    if state.prompted_at != rest.prompted_at:
         floor = None if state.floor is None else min(state.floor or rest.tokens, rest.tokens)
-        state = AutoCompactState(spell=rest.prompted_at, floor=floor)
+        state = AutoCompactState(prompted_at=rest.prompted_at, floor=floor)
     step, state = _next_step(rest, facts, state)
     return Outcome(idle_step=step) + facts.remember(auto_compact=state)
 
 
 def _next_step(rest: Rested, facts: Facts, state: AutoCompactState) -> _Decision:
     is_free = not (rest.is_typing or rest.was_interrupted)
-    acted = structs.replace(state, has_acted=True, compacts_from=0)
-    # If the context has shrunk to half since our flush, the host has compacted meanwhile.
-    if is_free and 0 < state.compacts_from < 2 * rest.tokens:
+    acted = structs.replace(state, has_acted=True, tokens_at_flush=0)
+    # Compact after our flush, unless the context has halved since: then the host has compacted meanwhile.
+    if is_free and 0 < state.tokens_at_flush < 2 * rest.tokens:
         return IdleStep(compacts=True), structs.replace(acted, floor=0)
     if state.has_acted:
         return IdleStep(), acted
-    if is_free and _is_past_the_point(rest, facts.settings, state.floor):
+    if is_free and _is_past_compact_at_percent(rest, facts.settings, state.floor):
         return _flush(rest, facts, acted, then_compact=True, why="This conversation is about to be compacted.")
     return _while_idle(rest, facts, state, acted)
 
@@ -73,7 +74,7 @@ def _when_to_act(rest: Rested, settings: Settings) -> float:
     return rest.cache_expires_at - lead
 
 
-def _is_past_the_point(rest: Rested, settings: Settings, floor: int | None) -> bool:
+def _is_past_compact_at_percent(rest: Rested, settings: Settings, floor: int | None) -> bool:
     threshold = compaction_threshold(settings, rest.threshold)
     point = threshold * settings.compact_at_percent / 100
     if not point:
@@ -91,7 +92,7 @@ def _flush(rest: Rested, facts: Facts, acted: AutoCompactState, then_compact: bo
     if snapshot and not is_current:
         format_verb = facts.caller.host.format_verb
         prompt = render("catch_up", why=why, path=snapshot.tranche.path, set=format_verb("set"), log=format_verb("log"))
-        return IdleStep(prompt=prompt), structs.replace(acted, compacts_from=rest.tokens if then_compact else 0)
+        return IdleStep(prompt=prompt), structs.replace(acted, tokens_at_flush=rest.tokens if then_compact else 0)
     if then_compact:
         return IdleStep(compacts=True), structs.replace(acted, floor=0)
     return IdleStep(), acted

@@ -35,7 +35,7 @@ def tranche_to_join(event: Started, arrival: Arrival, state: SessionState, setti
     """Return the tranche that a new session attaches to without being told to."""
     if _follows_earlier(event, arrival, settings):
         return arrival.earlier
-    if not _may_go_by_folder(event, arrival, state):
+    if not _may_attach_by_cwd(event, arrival, state):
         return None
     if arrival.assigned:
         return arrival.assigned
@@ -73,10 +73,11 @@ def _offer(facts: Facts, arrival: Arrival) -> str:
 
 
 def _follows_earlier(event: Started, arrival: Arrival, settings: Settings) -> bool:
+    """Return whether the session takes its predecessor's tranche: always after a fork, and after /clear if set."""
     return arrival.earlier is not None and (event.source == "branch" or settings.follow_clear)
 
 
-def _may_go_by_folder(event: Started, arrival: Arrival, state: SessionState) -> bool:
+def _may_attach_by_cwd(event: Started, arrival: Arrival, state: SessionState) -> bool:
     if event.source == "branch" or arrival.has_marker or arrival.error:
         return False
     return not _was_detached_on_purpose(event, arrival, state)

@@ -32,13 +32,17 @@ class _Step(NamedTuple):
 class Changes:
     """It leaves out the session's own changes, omitted lines, and the owner's notes, which are told separately."""
 
-    def __init__(self, versions: Sequence[Version], now: Curated, cursor: UpdateCursor, session: str | None) -> None:
-        self._now = now
+    def __init__(
+        self, versions: Sequence[Version], current: Curated, cursor: UpdateCursor, session: str | None
+    ) -> None:
+        self._current = current
         self._session = session
         # Each line as it was typed.
         self._texts: dict[_Line, str] = {}
-        notes = (*cursor.owner_notes, *cursor.unverified_notes, *now.owner_notes, *now.choices.unverified_notes)
-        self._owner_lines = {fold(masked(note)) for note in notes} | {now.notes.folded[it] for it in now.note_lines}
+        notes = (*cursor.owner_notes, *cursor.unverified_notes, *current.owner_notes, *current.choices.unverified_notes)
+        self._owner_lines = {fold(masked(note)) for note in notes} | {
+            current.notes.folded[it] for it in current.note_lines
+        }
         self._omitted_lines = {
             fold(masked_lines(it.curated.notes)[index]) for it in versions for index in it.curated.omitted
         }
@@ -76,10 +80,10 @@ class Changes:
     def _net_changes(self) -> dict[str | None, dict[_Line, int]]:
         """Return how many of each line each other author has added or removed, less what was changed back since."""
         changes = defaultdict[str | None, Counter[_Line]](Counter)
-        known = self._steps[0].lines.copy()
+        known = self._steps[0].lines.copy()  # the lines that this session has had before it
         for before, after in pairwise(self._steps):
             if after.author == self._session:
-                known += after.lines
+                known |= after.lines
             else:
                 changes[after.author].update(after.lines)
                 changes[after.author].subtract(before.lines)
@@ -98,7 +102,7 @@ class Changes:
     def _describe(self, author: str | None, change: dict[_Line, int]) -> Iterator[str]:
         who = describe_author(author, self._session)
         is_a_session = author not in (None, BY_OWNER, BY_SCRIPT)
-        titles = {part.key: part.name for part in self._now.notes.parts}
+        titles = {part.key: part.name for part in self._current.notes.parts}
         removed_first = sorted(change, key=lambda line: (line.section, change[line] > 0))
         rows = []
         logged = 0
@@ -110,6 +114,6 @@ class Changes:
             rows += (f"{'+' if change[line] > 0 else '-'} {self._texts[line]}" for line in lines)
         if rows:
             yield f"Changed by {who} (- removed, + added):"
-            yield quote("diff", sanitize("\n".join(rows), [self._now]))
+            yield quote("diff", sanitize("\n".join(rows), [self._current]))
         if logged:
             yield f"{counted(logged, 'log line')} added by {who}."

@@ -63,7 +63,7 @@ def instructions(facts: Facts, owners_text: str = "", brief: Brief | None = None
     limit = facts.caller.host.summarizer_limit
     room = limit if room is None else room
     leave_out = "" if facts.caller.is_agent else summarizer.leave_out(snapshot.curated)
-    whole = summarizer.whole(delivery.prepare(facts, snapshot, "compaction", brief).text)
+    whole = summarizer.whole(delivery.compose_handover(facts, snapshot, "compaction", brief).text)
     text = summarizer.instructions(owners_text, brief, whole, details, leave_out)
     if room is None or utf16_len(text) <= room:
         return text

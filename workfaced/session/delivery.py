@@ -34,7 +34,7 @@ def deliver(facts: Facts, occasion: Occasion, brief: Brief | None = None, held_t
     """Give a session whatever it has to receive: its notes, or why it gets none; a brief; our own warnings."""
     match facts.notes:
         case NotesSnapshot() as snapshot:
-            outcome = hand_over(facts, snapshot, occasion, brief, held_tag)
+            outcome = deliver_notes(facts, snapshot, occasion, brief, held_tag)
             outcome += tell_owner(*_about_the_notes(facts, snapshot))
             outcome += notices.tell_pending(facts)
         case UnreadableNotes(reason):
@@ -55,14 +55,14 @@ def deliver(facts: Facts, occasion: Occasion, brief: Brief | None = None, held_t
     return outcome
 
 
-def hand_over(
+def deliver_notes(
     facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, brief: Brief | None = None, held_tag: str = ""
 ) -> Outcome:
     """Send the notes, and record that their reader has seen them. Notes that it holds already are not repeated."""
-    handover = prepare(facts, snapshot, occasion, brief, with_quotes=facts.caller.reaches_agent)
+    handover = compose_handover(facts, snapshot, occasion, brief, with_quotes=facts.caller.reaches_agent)
     token = facts.handover.token
     if held_tag and held_tag == handover.tag == facts.state.seen.tag:
-        text = render("unchanged", facts=handover.facts) if handover.facts else ""
+        text = render("unchanged", facts=handover.checked) if handover.checked else ""
         handover = structs.replace(handover, text=text, quoted="")
         brief = None
         token = facts.state.cursor.token  # none has been announced now
@@ -75,7 +75,7 @@ def hand_over(
     return outcome
 
 
-def prepare(
+def compose_handover(
     facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, brief: Brief | None = None, with_quotes: bool = False
 ) -> Handover:
     """Compose the notes' part of a hand-over, leaving room for the brief."""
@@ -89,7 +89,7 @@ def prepare(
 
 
 def preview(facts: Facts, snapshot: NotesSnapshot) -> str:
-    handover = prepare(facts, snapshot, "compaction", with_quotes=True)
+    handover = compose_handover(facts, snapshot, "compaction", with_quotes=True)
     return paragraphs(handover.text, handover.quoted)
 
 
@@ -122,7 +122,7 @@ def _when_written(snapshot: NotesSnapshot, now: float) -> str:
 def _warnings_for_agent(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> Iterator[str]:
     if snapshot.are_omissions_unreadable:
         yield "- The owner's omissions could not be read, so they were not applied. Tell the owner."
-    if occasion == "compaction" and facts.state.reminders.flush_found_written_at == snapshot.written_at:
+    if occasion == "compaction" and facts.state.reminders.written_at_when_reminded == snapshot.written_at:
         yield "- You were reminded to update these notes before the compaction, and they were not written."
     if facts.handover.lost_log_lines:
         lost = counted(len(facts.handover.lost_log_lines), "log line")
@@ -144,14 +144,16 @@ def _about_the_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
 
 
 def _record_as_seen(facts: Facts, snapshot: NotesSnapshot, handover: Handover) -> Outcome:
+    """Remember which sections the reader has been shown, so that its `set` may replace them."""
     sections = seen.after_handover(snapshot.notes, facts.handover.cwd, handover.hidden, handover.tag)
     outcome = facts.remember(seen=sections) if facts.caller.reaches_agent else facts.remember(seen_by_others=sections)
     if facts.handover.first_location:
         outcome += on_delivery(SaveLocation(snapshot.tranche.id, facts.handover.first_location))
-    return outcome + Outcome(redraws_panels=True)
+    return outcome + Outcome(announces_change=True)
 
 
 def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, token: str) -> Outcome:
+    """Record that the session is on the tranche, and start its updates from this version."""
     caller = facts.caller
     outcome = on_delivery(
         BeginAttachment(
@@ -166,7 +168,7 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
     if not may_be_subagent:
         outcome += facts.remember(cursor=updates.cursor_at(snapshot, token if facts.settings.updates else ""))
     if occasion == "compaction":
-        outcome += facts.remember(reminders=structs.replace(facts.state.reminders, flush_found_written_at=None))
+        outcome += facts.remember(reminders=structs.replace(facts.state.reminders, written_at_when_reminded=None))
     return outcome
 
 

@@ -112,7 +112,7 @@ class RecordVersion(_Effect, frozen=True):
     written_at: float
 
 
-class CreditVersion(_Effect, frozen=True):
+class SetVersionAuthor(_Effect, frozen=True):
     """Name who made a version, unless it has an author."""
 
     tranche: str
@@ -131,7 +131,7 @@ class BackUpLogLine(_Effect, frozen=True):
     line: str
 
 
-class ReleaseLogLines(_Effect, frozen=True):
+class ForgetBackedUpLogLines(_Effect, frozen=True):
     """Stop watching over log lines that have been archived, or dropped on purpose."""
 
     ids: tuple[int, ...]
@@ -156,7 +156,7 @@ class DismissStateNotice(_Effect, frozen=True):
     pass
 
 
-class MendFolder(_Effect, frozen=True):
+class SyncFolderChoices(_Effect, frozen=True):
     tranche: Tranche
 
 
@@ -181,15 +181,15 @@ Effect = (
     | ForgetProcess
     | SaveLocation
     | RecordVersion
-    | CreditVersion
+    | SetVersionAuthor
     | SaveBaseline
     | BackUpLogLine
-    | ReleaseLogLines
+    | ForgetBackedUpLogLines
     | MarkLogLinesTold
     | DropAsks
     | MarkNoticesTold
     | DismissStateNotice
-    | MendFolder
+    | SyncFolderChoices
     | FollowMove
 )
 

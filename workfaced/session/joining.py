@@ -12,7 +12,7 @@ from workfaced.session.seen import SeenSections
 
 def attach(facts: Facts, snapshot: NotesSnapshot, is_new: bool, can_hand_over: bool) -> Outcome:
     if can_hand_over:
-        outcome = delivery.hand_over(facts, snapshot, "attach")
+        outcome = delivery.deliver_notes(facts, snapshot, "attach")
         if is_new:
             outcome += Outcome(for_agent=render("started"))
         if _pins(facts):
@@ -26,7 +26,7 @@ def attach(facts: Facts, snapshot: NotesSnapshot, is_new: bool, can_hand_over: b
 def resume(facts: Facts, snapshot: NotesSnapshot, can_hand_over: bool) -> Outcome:
     if not can_hand_over:
         return _owe_notes(facts, is_new=False)
-    outcome = delivery.hand_over(facts, snapshot, "resume")
+    outcome = delivery.deliver_notes(facts, snapshot, "resume")
     # The agent's own call gets them as its result. To pin them anew would cost it the prompt cache.
     is_pinned_already = facts.caller.surface == "tool" and facts.state.pinned.tranche == snapshot.tranche.id
     return pinning.pin(outcome, facts) if _pins(facts) and not is_pinned_already else outcome
@@ -34,7 +34,7 @@ def resume(facts: Facts, snapshot: NotesSnapshot, can_hand_over: bool) -> Outcom
 
 def read(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     """Give notes to someone whose own they are not: a subagent, or a session that is on another tranche."""
-    text = delivery.prepare(facts, snapshot, "reading").text
+    text = delivery.compose_handover(facts, snapshot, "reading").text
     if _pins(facts) and facts.caller.surface == "slash":
         return facts.remember(pending_text=text)
     return Outcome(for_agent=text)

@@ -45,8 +45,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     write_now: tuple[Effect, ...] = ()
     # What is true only once the reply has been sent, such as that a reminder was given.
     write_on_delivery: tuple[Effect, ...] = ()
-    # Whether open panels should be redrawn for something that no watched file shows.
-    redraws_panels: bool = False
+    # Whether to tell open panels, and requests that wait, of a change that no watched file shows.
+    announces_change: bool = False
     # The part of `for_agent` that is quoted from a conversation. We never store it.
     quoted: str = ""
 
@@ -70,7 +70,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
             for_owner=tuple(dict.fromkeys(self.for_owner + other.for_owner)),
             write_now=self.write_now + other.write_now,
             write_on_delivery=self.write_on_delivery + other.write_on_delivery,
-            redraws_panels=self.redraws_panels or other.redraws_panels,
+            announces_change=self.announces_change or other.announces_change,
             quoted=self.quoted or other.quoted,
         )
 

@@ -20,7 +20,7 @@ class UpdateCursor(Struct, frozen=True):
 
 class Reminders(Struct, frozen=True):
     # The notes' time of writing when the flush reminder went out. It is None until then, in each compaction cycle.
-    flush_found_written_at: float | None = None
+    written_at_when_reminded: float | None = field(default=None, name="flush_found_written_at")
     over_lines: bool = False
     over_entries: bool = False
 
@@ -36,12 +36,12 @@ class Unattached(Struct, frozen=True):
 
 
 class AutoCompactState(Struct, frozen=True):
-    # The idle spell that the rest is about, named by the time of the prompt before it.
-    spell: float = 0
+    # The time of the prompt before this idle period. We act once in each.
+    prompted_at: float = field(default=0, name="spell")
     has_acted: bool = False
-    # The fill at a flush that is to be followed by a compaction.
-    compacts_from: int = 0
-    # The lowest fill after a turn since our compaction; 0 until the first.
+    # The fill when we asked for a flush that is to be followed by a compaction; else 0.
+    tokens_at_flush: int = field(default=0, name="compacts_from")
+    # The lowest fill since our last compaction. It is None before the first, and 0 until it has been measured.
     floor: int | None = None
 
 

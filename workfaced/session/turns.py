@@ -10,7 +10,7 @@ from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.text import shorten, utf16_len
 from workfaced.session import delivery, notices, updates
-from workfaced.session.effects import CreditVersion, DropAsks, Effect, SaveLocation
+from workfaced.session.effects import DropAsks, Effect, SaveLocation, SetVersionAuthor
 from workfaced.session.events import Fill, Turn
 from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery
@@ -95,7 +95,7 @@ def _report_error(facts: Facts, reason: str) -> Outcome:
 def _credit_own_edit(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     if not (facts.turn.is_own_edit and facts.caller.session):
         return NOTHING
-    effects: list[Effect] = [CreditVersion(snapshot.tranche.id, snapshot.notes.digest, facts.caller.session)]
+    effects: list[Effect] = [SetVersionAuthor(snapshot.tranche.id, snapshot.notes.digest, facts.caller.session)]
     if facts.turn.location:
         effects.append(SaveLocation(snapshot.tranche.id, facts.turn.location))
     return Outcome(write_now=tuple(effects))
@@ -107,9 +107,9 @@ def _reminders(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     before = facts.state.reminders
     outcome = NOTHING
 
-    flush_found_written_at = before.flush_found_written_at
-    if flush_found_written_at is None and _calls_for_flush(facts.turn.fill, facts.settings):
-        flush_found_written_at = snapshot.written_at
+    written_at_when_reminded = before.written_at_when_reminded
+    if written_at_when_reminded is None and _calls_for_flush(facts.turn.fill, facts.settings):
+        written_at_when_reminded = snapshot.written_at
         outcome += Outcome(for_agent=render("flush", path=path, set=format_verb("set"), log=format_verb("log")))
 
     over_lines = snapshot.notes.line_count > LINE_BUDGET
@@ -118,7 +118,7 @@ def _reminders(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
         budgets = {"line_budget": LINE_BUDGET, "entry_budget": ENTRY_BUDGET}
         text = render("trim", path=path, size=snapshot.size, archive=format_verb("archive"), **budgets)
         outcome += Outcome(for_agent=text)
-    return outcome + facts.remember(reminders=Reminders(flush_found_written_at, over_lines, over_entries))
+    return outcome + facts.remember(reminders=Reminders(written_at_when_reminded, over_lines, over_entries))
 
 
 def _calls_for_flush(fill: Fill | None, settings: Settings) -> bool:
@@ -137,7 +137,7 @@ def _asks(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     lines = "\n".join(shorten(_asked_text(snapshot.curated, item), share) for item in items)
     text = render("ask", name=snapshot.tranche.name, lines=quote("asked", lines))
     dropped = DropAsks(snapshot.tranche.id, facts.caller.session or "", items)
-    return Outcome(for_agent=text, redraws_panels=True) + on_delivery(dropped)
+    return Outcome(for_agent=text, announces_change=True) + on_delivery(dropped)
 
 
 def _asked_text(curated: Curated, item: Item) -> str:

@@ -47,7 +47,7 @@ def update(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     if not said:
         return outcome
     text = render("update", token=before.token, name=snapshot.tranche.name, changes=paragraphs(*said, between="\n"))
-    return outcome + Outcome(for_agent=text, redraws_panels=True)
+    return outcome + Outcome(for_agent=text, announces_change=True)
 
 
 def _about_owner_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:

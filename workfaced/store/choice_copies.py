@@ -48,7 +48,7 @@ class Copies:
         self.choices = _choices(local, self.untrusted, redacted)
 
     @property
-    def is_beyond_mending(self) -> bool:
+    def is_only_copy_damaged(self) -> bool:
         """Return whether the folder's copy cannot be read, and this machine has nothing to put in its place."""
         return self.folder.state == "damaged" and not self.local
 
@@ -65,7 +65,7 @@ class Copies:
     def damage_notices(self, name: str) -> list[Notice]:
         """Return what the owner should hear about a folder that is about to be mended."""
         known = self.known
-        if self.is_beyond_mending or not (known or self.folder.entries):
+        if self.is_only_copy_damaged or not (known or self.folder.entries):
             return []
         if self.is_duplicate:
             what = "had the id of another tranche, as a copied folder has"

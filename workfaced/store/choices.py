@@ -35,7 +35,7 @@ class ChoiceStore:
         folder = folder_copy.read(self._tranche.path.rpartition("/")[0])
         known = self._folders.of(self._tranche.id)
         is_new_id = bool(folder.id) and not (known and known.folder_id == folder.id)
-        is_duplicate = is_new_id and self._is_taken(folder.id)
+        is_duplicate = is_new_id and self._id_belongs_to_another_folder(folder.id)
         if not self._database.rows(_HAS_ANY, self._tranche.id):
             return Copies({}, folder, known, is_duplicate, ())
         redacted = Redacted(self._database, self._tranche.id).fingerprints()
@@ -46,9 +46,9 @@ class ChoiceStore:
 
     def change(self, made: Iterable[Choice] = (), taken_back: Iterable[Choice] = ()) -> str:
         """Save what the owner has chosen, in both copies. Return a warning if the folder's could not be written."""
-        return self.accept(self.read().entries_for(made, taken_back))
+        return self.save_entries(self.read().entries_for(made, taken_back))
 
-    def accept(self, entries: Entries) -> str:
+    def save_entries(self, entries: Entries) -> str:
         """Put entries into this machine's copy, and mend the folder's. Return a warning if that failed."""
         self._database.require()
         with self._database.transaction():
@@ -56,12 +56,12 @@ class ChoiceStore:
             for key, entry in entries.items():
                 self._save(key, before[key].choice if key in before else None, entry)
         try:
-            self.mend(despite_damage=True)
+            self.sync_to_folder(despite_damage=True)
         except OSError as error:
             return f"That holds on this machine only: {self._tranche.folder} cannot be written ({error.strerror})."
         return ""
 
-    def extend(self, omissions: Iterable[tuple[Item, Item]]) -> None:
+    def add_derived_omissions(self, omissions: Iterable[tuple[Item, Item]]) -> None:
         """Add omissions that follow from others, as (cause, new) pairs. Each goes into the copy that has its cause."""
         pairs = list(omissions)
         ours = self.read().choices.omissions
@@ -88,9 +88,9 @@ class ChoiceStore:
             entries = {**copies.folder.entries, **changes}
             folder_copy.write(self._tranche.folder, copies.folder.id, entries, notes_file.mode_of(self._tranche))
 
-    def needs_mending(self, copies: Copies) -> bool:
+    def needs_sync(self, copies: Copies) -> bool:
         known = copies.known
-        if copies.is_beyond_mending or copies.folder.state == "from a newer release":
+        if copies.is_only_copy_damaged or copies.folder.state == "from a newer release":
             return False
         if not known:
             return True
@@ -99,19 +99,19 @@ class ChoiceStore:
         has_moved = known.real_path != path and known.real_path != real_path(path)
         return bool(copies.uncopied) or not is_as_known or has_moved
 
-    def mend_quietly(self) -> None:
+    def sync_quietly(self) -> None:
         """Mend the folder's copy if it can be written. This machine's copy applies either way."""
         with suppress(OSError):
-            self.mend()
+            self.sync_to_folder()
 
-    def mend(self, despite_damage: bool = False) -> None:
+    def sync_to_folder(self, despite_damage: bool = False) -> None:
         """Give the folder an id and all of this machine's choices, and remember it.
 
         It takes no lock. If two machines write at once, the one that lost mends it at its next request.
         """
         copies = self.read()
         tranche = self._tranche
-        if not (self.needs_mending(copies) or (despite_damage and copies.is_beyond_mending)):
+        if not (self.needs_sync(copies) or (despite_damage and copies.is_only_copy_damaged)):
             return
         folder_id = copies.folder.id
         if copies.is_duplicate or not folder_id:
@@ -151,7 +151,7 @@ class ChoiceStore:
             case None, str(line):
                 change("DELETE FROM owner_notes WHERE tranche = ? AND line = ?", tranche, line)
 
-    def _is_taken(self, folder_id: str) -> bool:
+    def _id_belongs_to_another_folder(self, folder_id: str) -> bool:
         others = (known for known in self._folders.with_id(folder_id) if known.tranche != self._tranche.id)
         ours = real_path(self._tranche.path)
         return any(known.real_path != ours and os.path.exists(known.real_path) for known in others)

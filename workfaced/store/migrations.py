@@ -31,7 +31,7 @@ def _copy_choices_to_folders(database: Database, root: Root) -> None:
             for table in ("omissions", "owner_notes"):
                 database.change(f"UPDATE OR REPLACE {table} SET tranche = ? WHERE tranche = ?", tranche.id, stored_as)
             if notes_file.exists(tranche):
-                ChoiceStore(database, tranche).mend_quietly()
+                ChoiceStore(database, tranche).sync_quietly()
 
 
 _STEPS: dict[str, Callable[[Database, Root], None]] = {"copy choices to folders": _copy_choices_to_folders}

@@ -56,7 +56,9 @@ class Redactor:
         after = Curated(Notes(clean))
         changed = (index for index in before.omitted if before.notes.lines[index] != after.notes.lines[index])
         named = (index for index in changed if before.omitted[index].line or not before.items[index].line)
-        store.extend((before.omitted[index], after.omission_for(index)) for index in named if index in after.items)
+        store.add_derived_omissions(
+            (before.omitted[index], after.omission_for(index)) for index in named if index in after.items
+        )
 
     def folder(self, tranche: Tranche) -> None:
         """Clean the notes, the archive, an editor's backups, and whatever a crash has left staged."""

@@ -13,7 +13,7 @@ from workfaced.notes import edits
 from workfaced.notes.document import Notes
 from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import CreditVersion, SaveLocation
+from workfaced.session.effects import SaveLocation, SetVersionAuthor
 from workfaced.session.facts import NotesSnapshot
 from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
@@ -70,8 +70,8 @@ class Editor:
     def require_way_back(self, snapshot: NotesSnapshot) -> None:
         """Refuse to go on unless history has these notes. Call it before replacing text that nothing else holds."""
         services = self._services
-        if not self.bring_history_up_to_date(services.timeouts.state_seconds):
-            raise services.timeouts.exhausted("Nothing was written: state.db is locked. Try again.")
+        if not self.bring_history_up_to_date(services.timeouts.database_seconds):
+            raise services.timeouts.timeout_error("Nothing was written: state.db is locked. Try again.")
         if snapshot.notes.line_count and not History(services.database, snapshot.tranche.id).holds(
             snapshot.notes.digest
         ):
@@ -82,7 +82,7 @@ class Editor:
         """Record who wrote this version and from where and, if it changed in substance, how the world stood."""
         gatherer = self._gatherer
         tranche = snapshot.tranche
-        gatherer.upkeep.append(CreditVersion(tranche.id, snapshot.notes.digest, gatherer.caller.author))
+        gatherer.upkeep.append(SetVersionAuthor(tranche.id, snapshot.notes.digest, gatherer.caller.author))
         if snapshot.substance_at == snapshot.written_at:
             observation = world.observe_notes(gatherer, snapshot, "own write")
             here = observation.here

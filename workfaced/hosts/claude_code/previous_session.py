@@ -66,4 +66,4 @@ def follow_parent(pipeline: Pipeline, caller: Caller) -> None:
     if has_marker or parent or transcript.last_reply(path, services.timeouts):
         pipeline.save(ForkOfUnknownParent(), session)
     if parent and is_id(parent):
-        pipeline.run_first(caller, events.Forked(parent))
+        pipeline.run_prelude(caller, events.Forked(parent))

@@ -1,7 +1,8 @@
-"""The brief under an organisation's guard, where compactions reach the owner's command hooks and not the mod.
+"""Gets a brief written under an organisation's managed settings, whose guard keeps compactions from our mod.
 
-PreCompact asks for one, the mod hears of that and forks, and SessionStart delivers what it wrote. They meet in a file,
-since a request may be served by the daemon, its worker or a fallback.
+Only the mod can have the model write a brief, and only command hooks hear of the compaction. So PreCompact asks for
+one, the mod hears of that and has it written, and SessionStart delivers it. They meet in a file, since a request may be
+served by the daemon, its worker or a fallback.
 """
 
 import time
@@ -24,8 +25,7 @@ _SLACK_SECONDS = 5
 class _Slot(Struct, frozen=True):
     request: str = ""
     since: float = 0
-    # "first" and "beside" say where the fork stands to the summary.
-    state: Literal["wanted", "taken", "first", "beside", "done"] = "done"
+    state: Literal["wanted", "taken", "before summary", "beside summary", "done"] = "done"
     brief: Brief | None = None
 
 
@@ -42,7 +42,7 @@ class Relay:
                 self.clear()
                 return None
             self._write(_Slot(request.id, request.now, "wanted"))
-        return BriefComing() if self._read().state == "beside" else self.collect()
+        return BriefComing() if self._read().state == "beside summary" else self.collect()
 
     def collect(self) -> Brief | None:
         """Wait for the brief that was asked for, if one was."""
@@ -50,7 +50,7 @@ class Relay:
         if slot.state == "done":
             return slot.brief
         request = self._pipeline.request
-        has_begun = slot.state in ("first", "beside")
+        has_begun = slot.state in ("before summary", "beside summary")
         allowed = request.settings.brief_timeout_seconds + _SLACK_SECONDS if has_begun else _PICK_UP_SECONDS
         left = allowed - abs(request.now - slot.since)
         if left > 0 and self._pipeline.services.timeouts.is_on_loop:
@@ -59,7 +59,7 @@ class Relay:
         self.report_end(failure)
         return failure
 
-    def take(self) -> bool:
+    def claim_request(self) -> bool:
         """Return whether a brief is wanted of the session's mod. It is told once."""
         slot = self._read()
         if slot.state == "wanted":
@@ -67,7 +67,7 @@ class Relay:
         return slot.state == "wanted"
 
     def report_start(self, is_beside_summary: bool) -> None:
-        self._report(state="beside" if is_beside_summary else "first")
+        self._report(state="beside summary" if is_beside_summary else "before summary")
 
     def report_end(self, brief: Brief | None) -> None:
         self._report(state="done", brief=brief)
@@ -80,7 +80,7 @@ class Relay:
         slot = self._read()
         if slot.state != "done":
             self._write(structs.replace(slot, **progress))
-            self._pipeline.redraws_panels = True  # which also wakes the hook that waits
+            self._pipeline.announces_change = True  # which also wakes the hook that waits
 
     def _read(self) -> _Slot:
         with suppress(msgspec.DecodeError, OSError):
@@ -90,4 +90,4 @@ class Relay:
     def _write(self, slot: _Slot) -> None:
         with suppress(OSError):  # then there is no brief, and the summarizer is asked for its details
             self._path.parent.mkdir(0o700, exist_ok=True)
-            self._path.write_bytes(encode(slot))
+            files.write_atomically(self._path, encode(slot), 0o600)

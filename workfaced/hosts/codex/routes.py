@@ -124,7 +124,7 @@ def _start(pipeline: Pipeline, caller: Caller, source: str) -> Outcome:
         pipeline.run(structs.replace(caller, session=previous), events.Ended())
     parent = transcript.parent(caller.transcript) if source == "fork" else None
     if parent and is_id(parent) and not gatherer.attached_quietly():
-        pipeline.run_first(caller, events.Forked(parent))
+        pipeline.run_prelude(caller, events.Forked(parent))
 
     is_continued = source in ("compact", "resume", "fork") and gatherer.attached_quietly() is not None
     held = transcript.held(caller.transcript, pipeline.services.timeouts) if is_continued else transcript.Held()

@@ -36,7 +36,7 @@ class Claim:
         progress = [(word, details) for word, details in steps if word != _CLAIMED]
         word, details = progress[-1] if progress else (b"", b"")
         self.was_refused = word == _REFUSED
-        self.has_landed = word == _LANDED or (word == _STAGED and _has_left(details))
+        self.has_landed = word == _LANDED or (word == _STAGED and _staged_file_was_renamed(details))
 
     def note_staged(self, staged: Path) -> None:
         """Count the request as landed from the instant that this file leaves its place, crash or not."""
@@ -101,7 +101,7 @@ class AppliedRequests:
         import psutil
 
         if self._timeouts.is_on_loop:
-            raise self._timeouts.exhausted("Another process is running this request.")
+            raise self._timeouts.timeout_error("Another process is running this request.")
         deadline = time.monotonic() + _RIVAL_SECONDS
         while not files.acquire(descriptor, 0.2):
             is_late = time.monotonic() > deadline
@@ -120,8 +120,11 @@ def _steps(descriptor: int) -> list[tuple[bytes, bytes]]:
     return [(word, details) for word, _, details in (line.partition(b" ") for line in lines)]
 
 
-def _has_left(details: bytes) -> bool:
+def _staged_file_was_renamed(details: bytes) -> bool:
     inode, _, path = details.partition(b" ")
-    with suppress(OSError, ValueError):
+    try:
         return os.stat(bytes.fromhex(path.decode())).st_ino != int(inode)
-    return True
+    except FileNotFoundError:
+        return True
+    except (OSError, ValueError):
+        return False

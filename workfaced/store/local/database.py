@@ -22,7 +22,7 @@ class Database:
     def __init__(self, local: Path, timeouts: Timeouts, before_migrating: Callable[[], None]) -> None:
         self.path = local / "state.db"
         self.notices = StateNotices(local)
-        self.file = StateFile(self.path, self.notices, timeouts.state_seconds, before_migrating)
+        self.file = StateFile(self.path, self.notices, timeouts.database_seconds, before_migrating)
         self.timeouts = timeouts
         # The rows that did not decode, by table and rowid, until they are set aside.
         self.bad_rows: set[tuple[str, int]] = set()
@@ -62,7 +62,7 @@ class Database:
             if state_file.is_corrupt(error):
                 self.file.recover(error)
             message = f"{self.path} cannot be written ({error}). Try again."
-            raise self.timeouts.exhausted(message) if state_file.is_locked(error) else Refusal(message) from None
+            raise self.timeouts.timeout_error(message) if state_file.is_locked(error) else Refusal(message) from None
         self.timeouts.has_written |= is_on_its_own
         return changed
 
@@ -95,7 +95,7 @@ class Database:
     def require(self, to_write: bool = True) -> None:
         """Refuse what would be wrong or lost without the real file."""
         if self.problem and (to_write or not self.file.is_readable):
-            raise self.timeouts.exhausted(self.problem) if self.file.is_locked else Refusal(self.problem)
+            raise self.timeouts.timeout_error(self.problem) if self.file.is_locked else Refusal(self.problem)
 
     def are_choices_missing(self) -> bool:
         return not self.file.is_readable or self.notices.were_choices_lost()

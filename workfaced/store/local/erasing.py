@@ -42,7 +42,7 @@ def _files_of_copies(database: Database) -> list[Path]:
 def _empty_the_log(database: Database) -> None:
     is_busy = database.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
     if is_busy:
-        raise database.timeouts.exhausted(f"Another process is using {database.path}. Try again.")
+        raise database.timeouts.timeout_error(f"Another process is using {database.path}. Try again.")
 
 
 def _holds_any(database: Database, texts: Collection[bytes]) -> bool:

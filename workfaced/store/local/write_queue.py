@@ -61,7 +61,7 @@ class WriteQueue:
         try:
             connection.execute("BEGIN IMMEDIATE")
         finally:
-            connection.execute(f"PRAGMA busy_timeout = {self._database.timeouts.state_seconds * 1000:.0f}")
+            connection.execute(f"PRAGMA busy_timeout = {self._database.timeouts.database_seconds * 1000:.0f}")
 
     def _attempt(self, connection: sqlite3.Connection, change: Callable[[], object]) -> None:
         """Make one change, so that its failure costs no other."""

@@ -39,7 +39,7 @@ class ConfigFile:
                 self._unsaved = self._parsed[1].settings
         return self._parsed[1]
 
-    def remember(self) -> None:
+    def save_last_good(self) -> None:
         """Save what `read` last found, to fall back on."""
         if self._unsaved is None:
             return

@@ -32,7 +32,7 @@ class Identities:
         return Tranche(place, identity, f"{self._root}/{place}/{NOTES_NAME}")
 
     def at(self, place: str) -> Tranche:
-        """Return the tranche at a place, which need not exist."""
+        """Return the tranche at a place: the one listed there, else the one it links to, else one moved there."""
         ((identity, known_path),) = self._database.rows(_ID_AND_PATH, place)
         listed = self.as_listed(place, str(identity))
         if known_path == listed.path:

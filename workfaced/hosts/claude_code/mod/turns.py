@@ -122,7 +122,7 @@ class Refresh(Message, kw_only=True):
     """The daemon has pushed a change."""
 
     def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
-        return status_line(pipeline, caller) | {"wantsBrief": Relay(pipeline, self.session).take()}
+        return status_line(pipeline, caller) | {"wantsBrief": Relay(pipeline, self.session).claim_request()}
 
 
 Messages = Hello | Begin | Slash | Tool | Turn | Resting | Refresh
