@@ -43,9 +43,8 @@ export async function ask({ tell, showStatus, ...who }, event, facts = {}) {
 // `times` are those of the request's messages, in seconds, and `at` is the summary's index, or -1.
 // Resolves to the hand-over and the index that it is to have, if there is one.
 export async function spliceFor(who, times, at, facts) {
-  const keptSince = at < 0 ? undefined : times[at + 1]
   const held = handovers.get(who.session)?.madeAt
-  const { failure, followsSummary, after } = await ask(who, 'splice', { keptSince, lastAt: times.at(-1), held, ...facts })
+  const { failure, followsSummary, after } = await ask(who, 'splice', { lastAt: times.at(-1), held, ...facts })
   const handover = handovers.get(who.session)
   if (failure && at >= 0 && !handover) return { text: failure, index: at + 1 }
   if (!handover?.text) return undefined

@@ -10,11 +10,12 @@ import msgspec
 from msgspec import Struct
 
 from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, PROTOCOL, RETRY, TOO_LARGE
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal, Retry
 from workfaced.gather.changes import notice_change
 from workfaced.gather.gatherer import Gatherer, Request, RunningSession
 from workfaced.hosts import HOSTS, shell
+from workfaced.hosts.transcripts.budget import OutOfTime
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
 from workfaced.services import Services
@@ -141,11 +142,19 @@ class _AllHosts:
     def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
         return [session for host in HOSTS for session in host.routes().running_sessions(gatherer)]
 
-    def conversation(self, gatherer: Gatherer, host: str, transcript: str) -> Iterator[Utterance]:
-        found = next((it for it in HOSTS if it.name == host), None)
-        if not (found and transcript):
-            return
+    def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
+        """Yield a host's messages, and then one of the kind "unread" if its reader could not get to their start."""
+        host = next((it for it in HOSTS if it.name == reading.host), None)
         try:
-            yield from found.routes().conversation(gatherer, transcript)
+            if not (host and reading.transcript):
+                raise FileNotFoundError
+            yield from host.routes().conversation(gatherer, reading)
+        except OutOfTime:
+            yield Message("unread", "there was no time for the rest", 0)
+        except FileNotFoundError:
+            yield Message("unread", "the host has deleted its transcript, or kept none", 0)
+        except OSError as error:
+            yield Message("unread", f"its transcript cannot be read ({error.strerror})", 0)
         except Exception:  # a transcript is the host's own affair, and must never cost the notes
-            log.warning("A transcript of %s could not be read", host)
+            log.warning("A transcript of %s could not be read", reading.host)
+            yield Message("unread", "its transcript cannot be read", 0)

@@ -10,7 +10,7 @@ export default async function ({ client, directory }) {
   const data = resolve(process.env.XDG_DATA_HOME || `${homedir()}/.local/share`, 'opencode')
   const database = resolve(data, process.env.OPENCODE_DB || 'opencode.db')
   const tell = message => void client.tui.showToast({ body: { title: 'workface', message, variant: 'info' } }).catch(() => {})
-  const sessions = new Map() // by id: a promise of { who, tokens, limits, isSummarizing }
+  const sessions = new Map() // by id: a promise of { who, tokens, limits, isSummarizing, commandWords }
   const created = new Set()
   let reserved
 
@@ -55,7 +55,11 @@ export default async function ({ client, directory }) {
     async 'chat.message'({ sessionID }, { message, parts }) {
       const session = await of(sessionID)
       session.isSummarizing = false
-      const text = await turn(sessionID, { isPrompt: true })
+      const { commandWords: typed } = session
+      session.commandWords = undefined
+      const time = message.time.created
+      for (const { text } of typed === undefined ? [] : parts) if (text) await ask(session.who, 'expanded', { text, time, typed })
+      const text = await turn(sessionID, { isPrompt: true, position: message.id, time })
       const id = `${parts.at(-1)?.id ?? 'prt_'}w`
       if (text) parts.push({ id, sessionID, messageID: message.id, type: 'text', text, synthetic: true })
     },
@@ -95,8 +99,9 @@ export default async function ({ client, directory }) {
     ...Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, guarded(hook, tell)])),
 
     async 'command.execute.before'({ command, sessionID, arguments: words }, { parts }) {
-      if (command !== 'workface') return
-      const { fixed, told } = await ask((await of(sessionID)).who, 'slash', { arguments: words })
+      const session = await of(sessionID)
+      if (command !== 'workface') return void (session.commandWords = words)
+      const { fixed, told } = await ask(session.who, 'slash', { arguments: words })
       // The host's one way to end a command without a request to the model.
       if (!fixed) throw new Error(told?.[0] ?? 'workface')
       parts.splice(0, parts.length, { type: 'text', text: told[0], synthetic: true })

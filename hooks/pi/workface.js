@@ -3,6 +3,7 @@ import { ask, guarded, spliceFor } from '../extension.js'
 import installed from '../installed.js'
 
 const BEGINNINGS = { new: 'clear', fork: 'branch' }
+const MOST_QUEUED = 20
 
 function who(ctx) {
   return {
@@ -47,6 +48,22 @@ export default function (pi) {
     const { text } = await turn(ctx, { isPrompt: true })
     return text ? { message: { customType: 'workface', content: text, display: false } } : undefined
   })
+
+  // pi stores a template's text, and an extension's message, just as it stores what was typed.
+  let inputs = []
+  on('input', ({ text, source }) => void (source === 'extension' || (inputs = [...inputs.slice(-MOST_QUEUED), text])))
+
+  on('message_start', async ({ message: { role, content, timestamp } }, ctx) => {
+    if (role !== 'user') return
+    const text = typeof content === 'string' ? content : content.flatMap(block => block.text ?? []).join('\n')
+    const typedAt = inputs.indexOf(text)
+    const at = typedAt >= 0 ? typedAt : inputs.findLastIndex(input => input.startsWith('/') || text.includes(input))
+    const [input = ''] = at >= 0 ? inputs.splice(at, 1) : []
+    if (typedAt < 0) await ask(who(ctx), 'expanded', { text, time: timestamp, typed: input.replace(/^\/\S*/, '') })
+  })
+
+  // pi writes nothing at `/tree`, so until the next message its file would end on the branch that was left.
+  on('session_tree', () => void pi.appendEntry('workface-branch'))
 
   on('tool_result', async (e, ctx) => {
     const { text } = await turn(ctx, { tool: e.toolName, file: e.isError ? undefined : e.input?.path })

@@ -159,6 +159,7 @@ def test_the_owners_words_are_exactly_the_rows_that_they_typed(working):
         "[owner] Ask me what you need.",
         "[owner] (asked: Which database?) Postgres",
         "(asked: Which port?) Use 9443, never 80.",
+        "[owner] /review-it only the lexer",
         "[owner] Start the build in the background.",
         "[owner] Lint while you test.",
         "[owner] Finish up.",

@@ -5,14 +5,15 @@ The host runs one command for each event, with JSON in and out. It has a tool, a
 
 import json
 import os
-import re
 import subprocess
 import sys
 import sysconfig
+import time
 import uuid
 import venv
 from pathlib import Path
 
+from workfaced.conversation.message import Message
 from workfaced.errors import Refusal
 from workfaced.hosts import HOSTS, slash, tool
 from workfaced.hosts.adapter import client_command
@@ -39,9 +40,12 @@ class ToyRoutes(Routes):
     def abilities(self, pipeline):
         return Abilities(name="toy", route="toy", tool="workface")
 
+    def conversation(self, gatherer, reading):
+        return (Message(*row) for row in reversed(json.loads(Path(reading.transcript).read_text())))
+
     def respond(self, pipeline, op, body):
         message = json.loads(body)
-        caller = Caller(host=self.abilities(pipeline), session=message["session"])
+        caller = Caller(host=self.abilities(pipeline), session=message["session"], transcript=message["log"])
         try:
             return encode(self._for_the_model(pipeline, caller, message))
         except Refusal as refusal:
@@ -50,7 +54,7 @@ class ToyRoutes(Routes):
     def _for_the_model(self, pipeline, caller, message):
         match message["name"]:
             case "resumed":
-                return pipeline.run(caller, events.Started("resume", held_tag=message["held"])).for_agent
+                return pipeline.run(caller, events.Started("resume")).for_agent
             case "command":
                 return slash.run(pipeline, caller, message["words"]).for_agent
             case "tool":
@@ -85,7 +89,7 @@ class ToySetup(Setup):
         pass
 
     def compact(self, session):
-        return _run(self._file, os.environ, session=session, name="compacted")
+        return _run(self._file, os.environ, session=session, name="compacted", log="")
 
     def checks(self, pipeline):
         return {}
@@ -120,7 +124,7 @@ class ToyDriver:
 
     def compact(self, session):
         self.sent_to_summarizer = session.ask(name="compacting")
-        session.context = ["THE-SUMMARY"]
+        session.context = [("summary", "THE-SUMMARY", time.time(), "summary")]
         session.hear(name="compacted")
 
     def compact_in_mid_turn(self, session):
@@ -128,7 +132,7 @@ class ToyDriver:
         session.send("")
 
     def resume(self, session):
-        session.hear(name="resumed", held=["", *re.findall(r"<(notes-\w+)>", self.sent)][-1])
+        session.hear(name="resumed")
         return session
 
     def agent_calls(self, session, arguments):
@@ -143,11 +147,14 @@ class ToySession:
         self.id, self.context, self._driver = uuid.uuid4().hex, [], driver
 
     def ask(self, **event):
-        return _run(self._driver.lab.home / "toy.json", self._driver.lab.env, session=self.id, **event)
+        lab = self._driver.lab
+        log = lab.home / f"{self.id}.json"
+        log.write_text(json.dumps(self.context))
+        return _run(lab.home / "toy.json", lab.env, session=self.id, log=str(log), **event)
 
     def hear(self, **event):
-        self.context.append(self.ask(**event))
+        self.context.append(("ours", self.ask(**event), time.time(), uuid.uuid4().hex))
 
     def send(self, text):
-        self.context.append(text)
-        self._driver.sent = "\n".join(self.context)
+        self.context.append(("owner", text, time.time(), uuid.uuid4().hex))
+        self._driver.sent = "\n".join(row[1] for row in self.context)

@@ -5,6 +5,7 @@ from msgspec import structs
 
 from support.facts import HOST, NOW, PINNING_HOST, TRANCHE, delivered, facts, snapshot
 from support.notes import FACT, ORDERS, sized
+from workfaced.conversation.branch import Survey
 from workfaced.handover.brief import BriefKept, BriefSkipped
 from workfaced.handover.compose import notes_tag
 from workfaced.notes.choices import Item
@@ -13,7 +14,7 @@ from workfaced.notes.mark import OWNER_MARK
 from workfaced.session import events
 from workfaced.session.caller import actor_for
 from workfaced.session.effects import Attach, SaveReceipt
-from workfaced.session.facts import Arrival, Health, TurnFacts, UnreadableNotes, Version
+from workfaced.session.facts import Arrival, BranchFacts, Health, TurnFacts, UnreadableNotes, Version
 from workfaced.session.machine import decide
 from workfaced.session.state import SessionState, Unattached
 
@@ -50,10 +51,11 @@ def test_notes_that_cannot_be_read_are_reported_to_both_sides():
 
 def test_a_resumed_session_gets_the_notes_again_only_if_it_lacks_them_or_they_have_changed():
     session = working()
-    held = events.Started("resume", held_tag=session.state.seen.tag)
-    assert not notes_tag(decide(held, session).for_agent)
-    assert FACT in decide(events.Started("resume"), session).for_agent
-    assert "newer" in decide(held, structs.replace(session, notes=snapshot(ORDERS + "- newer\n"))).for_agent
+    resumed = events.Started("resume")
+    holding = structs.replace(session, branch=BranchFacts(survey=Survey(), held_tag=session.state.seen.tag))
+    assert not notes_tag(decide(resumed, holding).for_agent)
+    assert FACT in decide(resumed, session).for_agent
+    assert "newer" in decide(resumed, structs.replace(holding, notes=snapshot(ORDERS + "- newer\n"))).for_agent
 
 
 @pytest.mark.parametrize(("tokens", "is_sent"), [(79_999, False), (80_000, True), (99_999, True), (100_000, False)])

@@ -1,6 +1,5 @@
 """Gathers the facts for an event. How much is read depends on the event."""
 
-import math
 from contextlib import suppress
 
 from msgspec import structs
@@ -8,14 +7,14 @@ from msgspec import structs
 from workfaced.errors import Refusal
 from workfaced.gather import world
 from workfaced.gather.arrival import arrival_at_start, with_earlier_session
+from workfaced.gather.branch import branch_facts
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.handover import with_handover_facts
 from workfaced.gather.owner_notices import pending_notices
 from workfaced.gather.snapshot import read_snapshot, read_snapshot_or_last_good
 from workfaced.gather.turn import ReadFill, turn_facts
-from workfaced.handover.compose import Occasion
 from workfaced.notes.tranche import Tranche
-from workfaced.session import beginning, events, machine, pinning
+from workfaced.session import beginning, events, going_back, machine, pinning, turns
 from workfaced.session.events import Event
 from workfaced.session.facts import Arrival, Facts, HandoverFacts, Health, NotesSnapshot, UnreadableNotes
 from workfaced.session.state import SessionState
@@ -33,11 +32,13 @@ def gather(gatherer: Gatherer, event: Event, read_fill: ReadFill | None = None) 
     if arrival and isinstance(event, events.Started):
         tranche = beginning.tranche_to_join(event, arrival, _state(gatherer, None), gatherer.request.settings)
     state = _state(gatherer, tranche)
-    occasion = machine.handover_due(event, state, tranche.id if tranche else "")
-    notes = _read_notes(gatherer, tranche, event, occasion) if tranche else None
+    notes = _read_notes(gatherer, tranche, event, state) if tranche else None
     facts = Facts(caller=gatherer.caller, settings=gatherer.request.settings, now=gatherer.request.now, state=state)
     facts = structs.replace(facts, notes=notes, arrival=arrival, health=_health(gatherer))
-    facts = _with_what_the_event_needs(gatherer, event, facts, occasion, read_fill)
+    if isinstance(notes, NotesSnapshot) and going_back.needs_survey(event, state, gatherer.caller.host.pins_handover):
+        branch = branch_facts(gatherer, event, state, notes)
+        facts = structs.replace(facts, branch=branch, state=going_back.rewound(state, branch.survey, branch.held_tag))
+    facts = _with_what_the_event_needs(gatherer, event, facts, read_fill)
     # Again, since any of those reads may have met a row that does not decode.
     return structs.replace(facts, health=_health(gatherer)) if gatherer.services.database.bad_rows else facts
 
@@ -59,17 +60,17 @@ def warnings(gatherer: Gatherer) -> tuple[str, ...]:
     return _health(gatherer).warnings
 
 
-def _with_what_the_event_needs(
-    gatherer: Gatherer, event: Event, facts: Facts, occasion: Occasion | None, read_fill: ReadFill | None
-) -> Facts:
+def _with_what_the_event_needs(gatherer: Gatherer, event: Event, facts: Facts, read_fill: ReadFill | None) -> Facts:
     snapshot = facts.snapshot
     if isinstance(event, events.CompactionStarting | events.BriefAnswered) and event.answer:
         facts = structs.replace(facts, redacted=Redacted(gatherer.services.database, facts.tranche_id).fingerprints())
     if not snapshot:
         return facts
+    occasion = machine.handover_due(event, facts)
     if occasion:
         facts = structs.replace(facts, notices=pending_notices(gatherer, snapshot))
-        return with_handover_facts(gatherer, facts, occasion, _kept_since(event, facts.state))
+        is_compacting = isinstance(event, events.Compacted) and not event.is_late
+        return with_handover_facts(gatherer, facts, occasion, is_compacting)
 
     match event:
         case events.Prompted() | events.ToolFinished():
@@ -78,7 +79,7 @@ def _with_what_the_event_needs(
         case events.CompactionStarting() if not event.is_copied_to_context:
             return with_handover_facts(gatherer, facts, None)
         case events.ModelCalled() if pinning.must_quote_again(event, facts.state):
-            return with_handover_facts(gatherer, facts, "compaction", facts.state.pinned.kept_since)
+            return with_handover_facts(gatherer, facts, "compaction", is_compacting=False)
         case events.Rested():
             commits = world.count_commits(gatherer, snapshot)
             return structs.replace(facts, handover=HandoverFacts(commits=commits))
@@ -86,10 +87,10 @@ def _with_what_the_event_needs(
 
 
 def _read_notes(
-    gatherer: Gatherer, tranche: Tranche, event: Event, occasion: Occasion | None
+    gatherer: Gatherer, tranche: Tranche, event: Event, state: SessionState
 ) -> NotesSnapshot | UnreadableNotes:
     # Between hand-overs, notes that cannot be read are news, and their last good version is none.
-    is_between = isinstance(event, events.Prompted | events.ToolFinished) and not occasion
+    is_between = isinstance(event, events.Prompted | events.ToolFinished) and not turns.is_owed_notes(event, state)
     try:
         return read_snapshot(gatherer, tranche) if is_between else read_snapshot_or_last_good(gatherer, tranche)
     except Refusal as refusal:
@@ -103,12 +104,6 @@ def _arrival(gatherer: Gatherer, event: Event) -> Arrival | None:
         with suppress(Refusal):
             return with_earlier_session(gatherer, Arrival(), event.parent)
     return None
-
-
-def _kept_since(event: Event, state: SessionState) -> float:
-    if isinstance(event, events.ModelCalled):
-        return event.kept_since
-    return state.pinned.kept_since if pinning.is_pinned_to_summary(state) else math.inf
 
 
 def _state(gatherer: Gatherer, tranche: Tranche | None) -> SessionState:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal
 from workfaced.notes.tranche import Tranche
 from workfaced.services import Services
@@ -43,7 +43,7 @@ class Hosts(Protocol):
 
     def running_sessions(self, gatherer: "Gatherer") -> list[RunningSession]: ...
 
-    def conversation(self, gatherer: "Gatherer", host: str, transcript: str) -> Iterator[Utterance]: ...
+    def conversation(self, gatherer: "Gatherer", reading: Reading) -> Iterator[Message]: ...
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Gathers what a hand-over says beside the notes themselves."""
 
-import math
-
 from msgspec import structs
 
 from workfaced.gather import sessions, world
@@ -15,7 +13,7 @@ from workfaced.session.quoting import ARRIVALS
 
 
 def with_handover_facts(
-    gatherer: Gatherer, facts: Facts, occasion: Occasion | None, kept_since: float = math.inf
+    gatherer: Gatherer, facts: Facts, occasion: Occasion | None, is_compacting: bool = True
 ) -> Facts:
     """Add the facts for a hand-over. With no `occasion`, no conversation is read, so nothing can be quoted."""
     snapshot = facts.snapshot
@@ -30,14 +28,14 @@ def with_handover_facts(
         lost_log_lines=tuple(line.id for line in lost_log_lines(gatherer, snapshot) if not line.told),
         first_location=None if reality.observation.location else reality.observation.here,
     )
-    return structs.replace(facts, handover=_with_quotes(gatherer, snapshot, handover, occasion, kept_since))
+    return structs.replace(facts, handover=_with_quotes(gatherer, snapshot, handover, occasion, is_compacting))
 
 
 def _with_quotes(
-    gatherer: Gatherer, snapshot: NotesSnapshot, handover: HandoverFacts, occasion: Occasion | None, kept_since: float
+    gatherer: Gatherer, snapshot: NotesSnapshot, handover: HandoverFacts, occasion: Occasion | None, is_compacting: bool
 ) -> HandoverFacts:
     if occasion == "compaction":
-        return structs.replace(handover, own_words=sessions.own_words(gatherer, kept_since))
+        return structs.replace(handover, own_words=sessions.own_words(gatherer, is_compacting))
     if occasion not in ARRIVALS or not gatherer.caller.reaches_agent:
         return handover
     ended = sessions.ended_sessions(gatherer, snapshot.tranche.id)

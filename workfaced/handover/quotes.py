@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.message import Message
 from workfaced.handover.gate import sanitize
 from workfaced.handover.templates import quote
 from workfaced.notes.curated import Curated
@@ -22,12 +22,12 @@ _SHORTEST_PIECE = 120
 _MARGIN = 600
 
 
-def quote_messages(newest_first: Iterable[Utterance], curated: Curated, room: int) -> str:
+def quote_messages(newest_first: Iterable[Message], curated: Curated, room: int) -> str:
     """Quote as many messages as fit in `room` units, oldest first. No one message takes more than a third of it."""
     lines = []
     longest = max(room // 3, min(room, LEAST_SHARE))
     for message in newest_first:
-        head = f"[{message.speaker}] "
+        head = f"[{message.kind}] "
         if room <= len(head):
             break
         if not message.text.strip():

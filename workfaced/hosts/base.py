@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, Mapping
 
     from workface_client.places import Places
-    from workfaced.conversation.utterance import Utterance
+    from workfaced.conversation.message import Message, Reading
     from workfaced.gather.gatherer import Gatherer, RunningSession
     from workfaced.pipeline import Pipeline
     from workfaced.session.caller import Abilities
@@ -63,9 +63,9 @@ class Routes(ABC):
         """List the sessions that are open. A host that keeps no such list sets `Caller.pid` instead."""
         return []
 
-    def conversation(self, gatherer: Gatherer, transcript: str, /) -> Iterator[Utterance]:
-        """Yield what was said, the newest first. Of the caller's own session, the owner's part is enough."""
-        return iter(())
+    def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
+        """Yield the live branch, the newest message first. It may raise OSError or OutOfTime at any point."""
+        raise FileNotFoundError(reading.transcript)
 
 
 class Setup(ABC):

@@ -1,5 +1,7 @@
 """A session's beginning: which tranche it joins by itself, and what it inherits when its id changes."""
 
+from workfaced.conversation.branch import Checkpoint
+from workfaced.handover.compose import Occasion
 from workfaced.notes.text import age, listed, printable
 from workfaced.notes.tranche import Tranche
 from workfaced.session import delivery
@@ -11,9 +13,12 @@ from workfaced.session.state import SessionState, Unattached
 from workfaced.settings import Settings
 
 
-def on_start(event: Started, facts: Facts) -> Outcome:
-    held_tag = event.held_tag or (facts.state.seen.tag if event.trusts_record else "")
-    outcome = delivery.deliver(facts, event.source, held_tag=held_tag)
+def occasion(event: Started, facts: Facts) -> Occasion:
+    return "compaction" if facts.has_lost_notes_to_summary else event.source
+
+
+def on_start(event: Started, facts: Facts, held_tag: str) -> Outcome:
+    outcome = delivery.deliver(facts, occasion(event, facts), held_tag=held_tag)
     if facts.arrival:
         outcome += _arrive(event, facts, facts.arrival)
     # A mistake in the settings may be the very reason why the session is not attached.
@@ -27,7 +32,10 @@ def on_fork(facts: Facts) -> Outcome:
         return NOTHING
     tranche = facts.arrival.earlier
     parent = facts.arrival.earlier_state
-    inherited = save_session(session, tranche.id, seen=parent.seen, cursor=parent.cursor)
+    # It may have left the parent's branch anywhere. With a position that no message has, the next look finds where.
+    checkpoint = Checkpoint(position="the parent's end", time=facts.now, checked_at=facts.now)
+    told = {name: getattr(parent, name) for name in ("seen", "cursor", "sent_copies", "told_at")}
+    inherited = save_session(session, tranche.id, checkpoint=checkpoint, **told)
     return Outcome(write_now=(Attach(session, tranche), inherited))
 
 

@@ -28,8 +28,6 @@ class Abilities(Struct, frozen=True, kw_only=True):
     writes_briefs: bool = False
     # How much the summarizer can be told, in UTF-16 units, if there is a limit.
     summarizer_limit: int | None = None
-    # Whether it keeps the owner's messages across a compaction itself.
-    keeps_own_words: bool = False
     # Whether it stores nothing that we give it, so that its adapter puts the hand-over into every request.
     pins_handover: bool = False
     # What to add when its agent's shell may not write the notes.
@@ -46,6 +44,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     cwd: str | None = None
     # Where the host keeps the conversation.
     transcript: str = ""
+    # The last message on the owner's screen, if the transcript may not show a rewind yet. It is empty for none.
+    tip: str | None = None
     # The host's process, if it has no list of running sessions.
     pid: int = 0
     actor: Actor = "user"

@@ -1,7 +1,5 @@
 """The steps of a compaction other than the hand-over itself: the brief, and what the summarizer is told."""
 
-from msgspec import structs
-
 from workfaced.handover import brief as briefs
 from workfaced.handover import summarizer
 from workfaced.handover.brief import Brief, BriefComing, BriefFailed, BriefKept, BriefSkipped
@@ -13,7 +11,7 @@ from workfaced.notes.text import utf16_len
 from workfaced.session import delivery, notices, pinning
 from workfaced.session.events import BriefAnswer, BriefAnswered, CompactionStarting, SummaryWritten
 from workfaced.session.facts import Facts
-from workfaced.session.outcome import NOTHING, BriefRequest, Outcome, tell_owner
+from workfaced.session.outcome import BriefRequest, Outcome, tell_owner
 from workfaced.settings import Settings
 
 
@@ -47,10 +45,7 @@ def on_brief(event: BriefAnswered, facts: Facts) -> Outcome:
 
 
 def on_summary(event: SummaryWritten, facts: Facts) -> Outcome:
-    outcome = tell_owner(notices.leak_warning(facts, event.summary))
-    if event.precedes_handover and facts.tranche:
-        return outcome + facts.remember(seen=structs.replace(facts.state.seen, tag=""))
-    return outcome if outcome.for_owner else NOTHING
+    return tell_owner(notices.leak_warning(facts, event.summary))
 
 
 def instructions(facts: Facts, owners_text: str = "", brief: Brief | None = None, room: int | None = None) -> str:

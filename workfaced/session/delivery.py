@@ -6,7 +6,7 @@ from msgspec import structs
 
 from workfaced.handover import brief as briefs
 from workfaced.handover.brief import Brief, BriefKept
-from workfaced.handover.compose import Handover, Occasion, compose
+from workfaced.handover.compose import MAX_UNITS, Handover, Occasion, compose
 from workfaced.handover.quotes import PLACEHOLDER
 from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
@@ -24,17 +24,21 @@ from workfaced.session.effects import (
 from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.findings import DAMAGE, format_findings
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery, tell_owner
+from workfaced.session.state import SentCopy
 
 # The tag that the reason is quoted in when the notes cannot be delivered.
 UNDELIVERED = "undelivered"
 _CLOCK_SLACK_SECONDS = 120
+_MOST_COPIES_REMEMBERED = 4
 
 
-def deliver(facts: Facts, occasion: Occasion, brief: Brief | None = None, held_tag: str = "") -> Outcome:
+def deliver(
+    facts: Facts, occasion: Occasion, brief: Brief | None = None, held_tag: str = "", room: int | None = None
+) -> Outcome:
     """Give a session whatever it has to receive: its notes, or why it gets none; a brief; our own warnings."""
     match facts.notes:
         case NotesSnapshot() as snapshot:
-            outcome = deliver_notes(facts, snapshot, occasion, brief, held_tag)
+            outcome = deliver_notes(facts, snapshot, occasion, brief, held_tag, room)
             outcome += tell_owner(*_about_the_notes(facts, snapshot))
             outcome += notices.tell_pending(facts)
         case UnreadableNotes(reason):
@@ -56,12 +60,18 @@ def deliver(facts: Facts, occasion: Occasion, brief: Brief | None = None, held_t
 
 
 def deliver_notes(
-    facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, brief: Brief | None = None, held_tag: str = ""
+    facts: Facts,
+    snapshot: NotesSnapshot,
+    occasion: Occasion,
+    brief: Brief | None = None,
+    held_tag: str = "",
+    room: int | None = None,
 ) -> Outcome:
     """Send the notes, and record that their reader has seen them. Notes that it holds already are not repeated."""
-    handover = compose_handover(facts, snapshot, occasion, brief, with_quotes=facts.caller.reaches_agent)
+    handover = compose_handover(facts, snapshot, occasion, brief, facts.caller.reaches_agent, room)
     token = facts.handover.token
-    if held_tag and held_tag == handover.tag == facts.state.seen.tag:
+    is_held = bool(held_tag) and held_tag == handover.tag == facts.state.seen.tag
+    if is_held:
         text = render("unchanged", facts=handover.checked) if handover.checked else ""
         handover = structs.replace(handover, text=text, quoted="")
         brief = None
@@ -71,16 +81,23 @@ def deliver_notes(
     if facts.caller.session:
         outcome += _record_as_seen(facts, snapshot, handover)
     if facts.caller.session and facts.caller.reaches_agent:
-        outcome += _record_as_told(facts, snapshot, occasion, token)
+        outcome += _record_as_told(facts, snapshot, occasion, token, "" if is_held else handover.tag)
     return outcome
 
 
 def compose_handover(
-    facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, brief: Brief | None = None, with_quotes: bool = False
+    facts: Facts,
+    snapshot: NotesSnapshot,
+    occasion: Occasion,
+    brief: Brief | None = None,
+    with_quotes: bool = False,
+    room: int | None = None,
 ) -> Handover:
-    """Compose the notes' part of a hand-over, leaving room for the brief."""
+    """Compose the notes' part of a hand-over, leaving room for the brief. `room` is for a route that has less."""
     brief_text = briefs.for_agent(brief)
     reserved = utf16_len(brief_text) + 2 if brief_text else 0
+    if room:
+        reserved += MAX_UNITS - room
     checked = [*_warnings_for_agent(facts, snapshot, occasion), *format_findings(facts.handover.findings)]
     handover = compose(snapshot.curated, _opening(facts, snapshot, occasion), checked, reserved)
     if not with_quotes:
@@ -152,7 +169,7 @@ def _record_as_seen(facts: Facts, snapshot: NotesSnapshot, handover: Handover) -
     return outcome + Outcome(announces_change=True)
 
 
-def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, token: str) -> Outcome:
+def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, token: str, sent_tag: str) -> Outcome:
     """Record that the session is on the tranche, and start its updates from this version."""
     caller = facts.caller
     outcome = on_delivery(
@@ -165,8 +182,12 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
         outcome += on_delivery(MarkLogLinesTold(facts.handover.lost_log_lines))
     # A shell may be a subagent's, which must not use up the main session's updates.
     may_be_subagent = occasion == "resume" and caller.surface == "shell" and facts.state.cursor.token
+    cursor = updates.cursor_at(snapshot, token if facts.settings.updates else "")
     if not may_be_subagent:
-        outcome += facts.remember(cursor=updates.cursor_at(snapshot, token if facts.settings.updates else ""))
+        outcome += facts.remember(cursor=cursor)
+    if sent_tag:
+        copies = (SentCopy(sent_tag, facts.now, cursor), *facts.state.sent_copies)
+        outcome += facts.remember(sent_copies=copies[:_MOST_COPIES_REMEMBERED])
     if occasion == "compaction":
         outcome += facts.remember(reminders=structs.replace(facts.state.reminders, written_at_when_reminded=None))
     return outcome

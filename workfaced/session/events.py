@@ -27,10 +27,6 @@ class Started(Struct, frozen=True):
     source: Beginning
     # The session that this one follows, after a /clear or a branch.
     previous: str | None = None
-    # The tag of the notes that its conversation already holds.
-    held_tag: str = ""
-    # Whether to assume that it holds the last notes that it was given, since the route cannot see every copy.
-    trusts_record: bool = False
 
 
 class Forked(Struct, frozen=True):
@@ -45,6 +41,12 @@ class Prompted(Struct, frozen=True):
     fill: Fill | None = None
     # Whether a command attached the session at a moment when its hand-over could not reach the agent.
     is_owed_notes: bool = False
+    # The position and time that the prompt will have, in a host that leaves no trace of what is taken back.
+    position: str = ""
+    time: float = 0
+    # Whether the transcript may still show a branch that the owner has left, and whether there is a sign that it does.
+    may_be_rewound: bool = False
+    seems_rewound: bool = False
 
 
 class ToolFinished(Struct, frozen=True):
@@ -52,6 +54,8 @@ class ToolFinished(Struct, frozen=True):
     edited: tuple[str, ...] = ()
     fill: Fill | None = None
     is_owed_notes: bool = False
+    # How much the agent can be told, in UTF-16 units, if that is less than a hand-over may have.
+    room: int | None = None
 
 
 class SubagentStarted(Struct, frozen=True):
@@ -86,12 +90,12 @@ class Compacted(Struct, frozen=True):
     """The summary has replaced the conversation, and the hand-over is due."""
 
     brief: Brief | None = None
+    # Whether the summary is on disk already. A host that reports a compaction so late may report it twice.
+    is_late: bool = False
 
 
 class SummaryWritten(Struct, frozen=True):
     summary: str
-    # Whether this host reports the summary first, and asks for the hand-over later.
-    precedes_handover: bool = False
 
 
 class ModelCalled(Struct, frozen=True, kw_only=True):
@@ -101,8 +105,6 @@ class ModelCalled(Struct, frozen=True, kw_only=True):
     summary_id: str = ""
     summary: str = ""
     last_message_id: float = 0
-    # From when on the host has kept the conversation beside that summary.
-    kept_since: float = 0
     # Of the pinned text that the adapter has.
     held_version: float = 0
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.branch import Survey
+from workfaced.conversation.message import Message
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
@@ -92,7 +93,7 @@ class LeftOff(Struct, frozen=True):
     """What an ended session said and did after it last wrote the notes, the newest first."""
 
     host: str
-    utterances: tuple[Utterance, ...]
+    messages: tuple[Message, ...]
 
 
 class HandoverFacts(Struct, frozen=True, kw_only=True):
@@ -106,7 +107,7 @@ class HandoverFacts(Struct, frozen=True, kw_only=True):
     # Where the session is, if the tranche has no location yet.
     first_location: Location | None = None
     # The owner's messages that the summary has replaced, the newest first.
-    own_words: tuple[Utterance, ...] = ()
+    own_words: tuple[Message, ...] = ()
     ended_sessions: tuple[str, ...] = ()
     left_off: LeftOff | None = None
 
@@ -124,6 +125,25 @@ class TurnFacts(Struct, frozen=True, kw_only=True):
     # Whether the session has just written the file with a tool of its host's, and where it did so from.
     is_own_edit: bool = False
     location: Location | None = None
+
+
+class RetractedWrites(Struct, frozen=True):
+    """What the session wrote in turns that the owner has taken back, and that still stands."""
+
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    first_version: int
+    # Whether bringing back the version before that would change nothing else.
+    can_be_undone: bool
+
+
+class BranchFacts(Struct, frozen=True, kw_only=True):
+    """What the session's live branch holds."""
+
+    survey: Survey
+    # The tag of the copy of the notes that the model has; empty if it has none, or if we cannot tell.
+    held_tag: str
+    retracted: RetractedWrites | None = None
 
 
 class Arrival(Struct, frozen=True, kw_only=True):
@@ -168,6 +188,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     notices: tuple[Notice, ...] = ()
     redacted: tuple[Fingerprint, ...] = ()
     arrival: Arrival | None = None
+    branch: BranchFacts | None = None
     handover: HandoverFacts = HandoverFacts()
     turn: TurnFacts = TurnFacts()
 
@@ -182,6 +203,15 @@ class Facts(Struct, frozen=True, kw_only=True):
     @property
     def snapshot(self) -> NotesSnapshot | None:
         return self.notes if isinstance(self.notes, NotesSnapshot) else None
+
+    @property
+    def held_tag(self) -> str:
+        return self.branch.held_tag if self.branch else ""
+
+    @property
+    def has_lost_notes_to_summary(self) -> bool:
+        """Return whether the branch has been compacted, with no hand-over since."""
+        return bool(self.branch and self.branch.survey.is_after_summary and not self.branch.held_tag)
 
     def remember(self, **fields: Any) -> Outcome:
         """Return an outcome that saves those fields of the session's state, provided that the reply arrives."""

@@ -53,7 +53,7 @@ def on_start(event: Started, facts: Facts) -> Outcome:
     pinned = facts.state.pinned
     held_tag = notes_tag(pinned.text)
     if not is_pinned_to_summary(facts.state):
-        outcome = beginning.on_start(structs.replace(event, held_tag=held_tag), facts)
+        outcome = beginning.on_start(event, facts, held_tag)
     elif facts.tranche:
         outcome = delivery.deliver(facts, "compaction", pinned.brief, held_tag)
     else:
@@ -100,7 +100,7 @@ def _after_compaction(event: ModelCalled, facts: Facts) -> Outcome:
     outcome = delivery.deliver(facts, "compaction", brief)
     outcome += tell_owner(notices.leak_warning(facts, event.summary), f"Handoff brief {brief.outcome}" if brief else "")
     outcome += facts.remember(next_brief=None, pending_text="")
-    place = PinnedHandover(summary_id=event.summary_id, follows_summary=True, brief=brief, kept_since=event.kept_since)
+    place = PinnedHandover(summary_id=event.summary_id, follows_summary=True, brief=brief)
     return _placed(pin(outcome, facts, place), place)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.message import Message
 from workfaced.handover.compose import Occasion
 from workfaced.handover.gate import SafeText
 from workfaced.handover.quotes import quote_messages
@@ -27,19 +27,19 @@ def for_occasion(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, spar
     return _left_off(facts, snapshot, room) if occasion in ARRIVALS else ""
 
 
-def shows_work(utterances: Sequence[Utterance]) -> bool:
+def shows_work(messages: Sequence[Message]) -> bool:
     """Return whether a stretch of a conversation is more than the agent's closing remark."""
-    speakers = {utterance.speaker for utterance in utterances}
-    return "tool" in speakers or {"owner", "agent"} <= speakers
+    kinds = {message.kind for message in messages}
+    return "call" in kinds or {"owner", "agent"} <= kinds
 
 
 def _left_off(facts: Facts, snapshot: NotesSnapshot, room: int) -> str:
     left_off = facts.handover.left_off
     if not left_off:
         return ""
-    last_reply = next((it for it in left_off.utterances if it.speaker == "agent"), None)
-    chosen = [it for it in left_off.utterances if it.speaker == "owner" or it is last_reply]
+    last_reply = next((it for it in left_off.messages if it.kind == "agent"), None)
+    chosen = [it for it in left_off.messages if it.kind == "owner" or it is last_reply]
     # What was said to one host's model is not for another's.
     text = quote_messages(chosen, snapshot.curated, room) if left_off.host == facts.caller.host.name else ""
     messages = SafeText(f" Its last messages follow, as history:\n{text}" if text else "")
-    return render("left_off", host=left_off.host, when=ago(facts.now - left_off.utterances[0].time), messages=messages)
+    return render("left_off", host=left_off.host, when=ago(facts.now - left_off.messages[0].time), messages=messages)

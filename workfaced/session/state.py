@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from workfaced.conversation.branch import Checkpoint
 from workfaced.handover.brief import Brief
 from workfaced.session.seen import SeenSections
 
@@ -16,6 +17,14 @@ class UpdateCursor(Struct, frozen=True):
     unverified_notes: tuple[str, ...] = ()
     # Why the notes cannot be read, once the session has heard it.
     reported_error: str = field(default="", name="trouble")
+
+
+class SentCopy(Struct, frozen=True):
+    """One hand-over of the notes. If the owner goes back to it, updates start again from its cursor."""
+
+    tag: str
+    time: float
+    cursor: UpdateCursor
 
 
 class Reminders(Struct, frozen=True):
@@ -58,7 +67,6 @@ class PinnedHandover(Struct, frozen=True):
     after: float | None = None
     # What it takes to make the same hand-over again with newer notes.
     brief: Brief | None = None
-    kept_since: float = 0
 
 
 class SessionState(Struct, frozen=True, kw_only=True):
@@ -66,6 +74,11 @@ class SessionState(Struct, frozen=True, kw_only=True):
     # What a person or a script has read in the session's name. Its agent has not seen that.
     seen_by_others: SeenSections = SeenSections()
     cursor: UpdateCursor = UpdateCursor()
+    # The latest few, the newest first.
+    sent_copies: tuple[SentCopy, ...] = ()
+    # When it was last sent an update or a reminder.
+    told_at: float = 0
+    checkpoint: Checkpoint = Checkpoint()
     reminders: Reminders = Reminders()
     unattached: Unattached = Unattached()
     auto_compact: AutoCompactState = AutoCompactState()
@@ -77,4 +90,4 @@ class SessionState(Struct, frozen=True, kw_only=True):
 
 
 # These hold only for as long as the session is on the tranche that they were saved for.
-FIELDS_OF_A_TRANCHE = frozenset(("seen", "seen_by_others", "cursor", "reminders"))
+FIELDS_OF_A_TRANCHE = frozenset(("seen", "seen_by_others", "cursor", "sent_copies", "checkpoint", "reminders"))

@@ -2,6 +2,7 @@
 
 from msgspec import structs
 
+from workfaced.handover.compose import Occasion
 from workfaced.handover.gate import SafeText, excerpt, sanitize
 from workfaced.handover.templates import quote, render
 from workfaced.notes.choices import Item
@@ -11,7 +12,7 @@ from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.text import shorten, utf16_len
 from workfaced.session import delivery, notices, updates
 from workfaced.session.effects import DropAsks, Effect, SaveLocation, SetVersionAuthor
-from workfaced.session.events import Fill, Turn
+from workfaced.session.events import Fill, ToolFinished, Turn
 from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery
 from workfaced.session.state import Reminders, SessionState
@@ -32,12 +33,28 @@ def is_owed_notes(event: Turn, state: SessionState) -> bool:
     return event.is_owed_notes and not state.seen.tag
 
 
+def handover_due(event: Turn, facts: Facts) -> Occasion | None:
+    """Return the occasion for a hand-over, if the model is about to be called without the notes."""
+    if is_owed_notes(event, facts.state):
+        return "attach"
+    if not facts.branch or facts.held_tag or facts.caller.host.pins_handover:
+        return None
+    if facts.has_lost_notes_to_summary:
+        return "compaction"
+    return "resume" if facts.state.seen.tag else "attach"
+
+
 def on_turn(event: Turn, facts: Facts) -> Outcome:
     """Decide what goes with a prompt, or with a tool's result."""
-    if is_owed_notes(event, facts.state):
-        outcome = delivery.deliver(facts, "attach")
+    occasion = handover_due(event, facts)
+    if occasion:
+        outcome = delivery.deliver(facts, occasion, room=event.room if isinstance(event, ToolFinished) else None)
         return outcome + Outcome(for_agent=render("started")) if facts.state.seen.is_just_started else outcome
+    outcome = _between_handovers(facts)
+    return outcome + facts.remember(told_at=facts.now) if outcome.for_agent else outcome
 
+
+def _between_handovers(facts: Facts) -> Outcome:
     outcome = NOTHING
     if facts.state.pending_text:
         outcome = Outcome(for_agent=SafeText(facts.state.pending_text)) + facts.remember(pending_text="")

@@ -14,6 +14,8 @@ export const session = {
   isOwedNotes: false, // attached from the panel or in mid-turn, so the notes go with the next prompt or tool result
   isGuarded: false, // an organisation's guard is seated above us
   hasScreen: false,
+  isInTurn: false,
+  lastMessage: undefined, // the id of the message that ended the last turn
   isPanelDrawn: false,
   unplacedPanel: undefined, // one that the host will not show in a narrow terminal until the owner does something
 }
@@ -85,6 +87,23 @@ function onChange($) {
   session.pushes++
   if (session.isPanelDrawn) $.ui.invalidate('ui.render')
   if (followsChanges || session.isGuarded) void ask($, 'refresh').then(({ wantsBrief }) => wantsBrief && relayBrief($))
+}
+
+// A rewind in the terminal is not in the transcript until the next prompt is. If there may have been one, resolves to
+// the id of the last message that is left, or to '' for none.
+export async function tipIfRewound($) {
+  if (!session.hasScreen || session.isInTurn) return undefined
+  try {
+    if (session.lastMessage && !('deny' in (await $.session.messages({ after: session.lastMessage })))) return undefined
+    return await lastMessage($)
+  } catch {
+    return undefined
+  }
+}
+
+export async function lastMessage($) {
+  const [last] = await $.session.messages({ last: 1 })
+  return last ? last.uuid : ''
 }
 
 export async function measureConversation($, messages) {

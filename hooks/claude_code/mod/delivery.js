@@ -1,13 +1,13 @@
 // Delivers exactly one copy of the hand-over. `compact` opens a slot; the host raises SessionStart inside it, where we
 // fill the slot and only then tell the backup hooks to stand down; what is left to do after that cannot fail.
 import { stir } from './pacing.js'
-import { ask, measureConversation, reportBrief, session, writeBrief } from './daemon.js'
+import { ask, measureConversation, reportBrief, session, tipIfRewound, writeBrief } from './daemon.js'
 
 // For the backup hooks: that they are to stand down, or that we run but have no answer.
 const IN_HAND = { workface_mod: true }
 const RUNNING = { workface_mod_runs: true }
 
-let slot // the compaction in progress: { isPlanned, forking, brief, handover, dropped }
+let slot // the compaction in progress: { tip, isPlanned, forking, brief, handover, dropped }
 let opening, superseded // the hand-over that the session began with, before and after a compaction replaces it
 let previous // the session that has just ended in this process
 
@@ -20,7 +20,7 @@ export async function compact($, e, next) {
   }
   stir($)
   /** @type {Record<string, any>} */
-  const mine = (slot = {})
+  const mine = (slot = { tip: await tipIfRewound($) })
   const stop = new AbortController()
   next.signal.addEventListener('abort', () => stop.abort())
   try {
@@ -87,7 +87,7 @@ export async function checkSummary($, e, next) {
 // Returns the field for the backup hooks: to stand down, or else the brief that they are to deliver for us.
 async function fillSlot($, mine, who) {
   if (mine.forking) mine.brief = await reportBrief($, await outlast($, mine.forking))
-  const { context, dropped, failure } = await ask($, 'summarized', { ...who, brief: mine.brief })
+  const { context, dropped, failure } = await ask($, 'summarized', { ...who, brief: mine.brief, tip: mine.tip })
   session.isOwedNotes = false
   if (context && opening) {
     superseded = opening

@@ -1,24 +1,24 @@
 // Between compactions: the slash command, the agent's tool, reminders and asks.
-import { apply, ask, session } from './daemon.js'
+import { apply, ask, lastMessage, session, tipIfRewound } from './daemon.js'
 import { pace, stir } from './pacing.js'
 import { findPanel } from './panel.js'
 
 let threshold
 let file // the notes, as they were at the last request
-let isInTurn = false
 
 /** @type {Hook<'turn.start'>} */
 export function startTurn($, e, next) {
   if (e.agentId) return next(e)
-  isInTurn = true
+  session.isInTurn = true
   stir($)
   return next(e)
 }
 
 /** @type {Hook<'turn.complete'>} */
-export function endTurn($, e, next) {
+export async function endTurn($, e, next) {
   if (e.agentId) return next(e)
-  isInTurn = false
+  session.isInTurn = false
+  if (session.hasScreen) session.lastMessage = await lastMessage($).catch(() => undefined)
   pace.wasInterrupted = e.reason !== 'answer'
   return next(e)
 }
@@ -26,7 +26,8 @@ export function endTurn($, e, next) {
 /** @type {MatchedHook<'command.run', { command: 'workface' }>} */
 export async function runCommand($, e) {
   const isPanelOpen = (await findPanel($))?.isPlaced
-  const facts = { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen: session.hasScreen, isInTurn }
+  const { hasScreen, isInTurn } = session
+  const facts = { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen, isInTurn }
   const { failure, text, context } = await ask($, 'slash', facts)
   if (failure) $.ui.log(failure)
   return text ? { text, context: context ? [context] : undefined, isTextDisplayOnly: true } : {}
@@ -37,7 +38,8 @@ export async function submitPrompt($, e, next) {
   if (e.command) return next(e)
   if (e.origin.kind !== 'plugin' || e.origin.name !== 'workface') pace.promptedAt = Date.now() / 1000
   if (session.unplacedPanel) await apply($, { open: session.unplacedPanel })
-  return next(await withNudges($, e, { origin: e.origin.kind, ...(await measureFill($, true)) }))
+  const [fill, tip] = await Promise.all([measureFill($, true), tipIfRewound($)])
+  return next(await withNudges($, e, { origin: e.origin.kind, tip, ...fill }))
 }
 
 /** @type {Hook<'tool.call'>} */

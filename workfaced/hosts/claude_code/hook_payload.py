@@ -37,6 +37,7 @@ class Payload(Struct):
     agent_id: str | None = None
     transcript_path: str = ""
     source: str = ""
+    prompt: str = ""
     trigger: str = ""
     custom_instructions: str | None = None
     compact_summary: str = ""

@@ -31,6 +31,10 @@ from workfaced.session.compaction import wants_brief
 from workfaced.session.outcome import NOTHING, Outcome, tell_owner
 from workfaced.tranche.status import session_status_line
 
+_REWINDING_COMMANDS = ("/rewind", "/undo", "/checkpoint")
+# For a hand-over beside a tool's result, where there are no parts. The rest is for what goes with it.
+_ROOM_IN_ONE_HOOK = parts.HOOK_CAP - 2200
+
 SANDBOX_FIX = 'add "workface *" to `sandbox.excludedCommands` in settings.json'
 ABILITIES = Abilities(
     name=config.NAME,
@@ -105,9 +109,9 @@ class _Hook:
             case "PostCompact":
                 return self._render(self._run(events.SummaryWritten(payload.compact_summary)))
             case "UserPromptSubmit":
-                return self._render(self._run(events.Prompted()))
+                return self._in_parts(self._prompt, part, body)
             case "PostToolBatch":
-                return self._render(self._run(events.ToolFinished(payload.edited_paths)))
+                return self._render(self._run(events.ToolFinished(payload.edited_paths, room=_ROOM_IN_ONE_HOOK)))
             case "SubagentStart":
                 return self._render(self._run(events.SubagentStarted()))
             case "UserPromptExpansion" if payload.command_name in ("workface", "workface:workface"):
@@ -134,6 +138,12 @@ class _Hook:
         if payload.workface_mod_runs:
             return outcome
         return outcome + tell_owner(health.at_session_start(pipeline, payload.cwd, self._is_backup))
+
+    def _prompt(self) -> Outcome:
+        """Run the event for a prompt. A rewind in the terminal reaches the transcript only after this hook."""
+        history = f"{health.profile(self._pipeline)}/history.jsonl"
+        typed = transcript.typed_before(history, self._payload, self._pipeline.services.timeouts)
+        return self._run(events.Prompted(may_be_rewound=True, seems_rewound=typed in _REWINDING_COMMANDS))
 
     def _pre_compact(self) -> Outcome:
         pipeline = self._pipeline

@@ -31,10 +31,7 @@ def start(pipeline: Pipeline, caller: Caller, source: str, previous: str | None)
     """Run the event for a SessionStart that is no compaction's."""
     if source == "fork" and not previous:
         pipeline.save_on_delivery(ForkOfUnknownParent(caller.transcript), caller.session or "")
-    held_tag = ""
-    if source in ("resume", "fork") and pipeline.gatherer(caller).attached_quietly():
-        held_tag = transcript.notes_in_context(caller.transcript, pipeline.services.timeouts)
-    return pipeline.run(caller, events.Started(beginning_of(source), previous, held_tag))
+    return pipeline.run(caller, events.Started(beginning_of(source), previous))
 
 
 def previous_in_process(pipeline: Pipeline, source: str) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.message import Message, Reading
 from workfaced.gather.gatherer import Gatherer, RunningSession
 from workfaced.hosts.base import Routes
 from workfaced.hosts.claude_code import conversation, health, hooks, options, running, settings_file
@@ -34,5 +34,5 @@ class ClaudeRoutes(Routes):
         profiles.add(config_dir(gatherer.request.env, gatherer.request.home))
         return [session for profile in sorted(profiles) for session in running.sessions(profile)]
 
-    def conversation(self, gatherer: Gatherer, transcript: str) -> Iterator[Utterance]:
-        return conversation.read(gatherer, transcript)
+    def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
+        return conversation.read(gatherer, reading)

@@ -1,13 +1,16 @@
-"""What a session's transcript tells."""
+"""What a session's transcript tells, apart from its conversation."""
 
-from contextlib import suppress
+from itertools import islice
 
 import msgspec
 from msgspec import Struct
 
-from workfaced.handover.compose import notes_tag
-from workfaced.hosts.transcripts import lines_backwards
+from workfaced.hosts.claude_code.hook_payload import Payload
+from workfaced.hosts.transcripts.lines import recent_rows
 from workfaced.timeouts import Timeouts
+
+_MOST_ROWS = 2000
+_MOST_INPUTS = 8
 
 
 class _Usage(Struct):
@@ -35,6 +38,11 @@ class _Row(Struct, rename="camel"):
     forked_from: _Parent | None = None
 
 
+class _Typed(Struct, rename="camel"):
+    display: str = ""
+    session_id: str = ""
+
+
 class LastReply(Struct, frozen=True):
     tokens: int
     model: str
@@ -42,8 +50,9 @@ class LastReply(Struct, frozen=True):
 
 def last_reply(path: str, timeouts: Timeouts) -> LastReply | None:
     """Return the newest reply's usage, if there has been one since the last compaction."""
-    for line in lines_backwards(path, timeouts, 8 << 20):
-        row = _row(line, b'"usage"', b'"compact_boundary"')
+    for row in recent_rows(path, timeouts, _Row, b'"usage"', b'"compact_boundary"'):
+        if row.is_sidechain:
+            continue
         if row.subtype == "compact_boundary":
             break
         if row.type == "assistant" and row.message and row.message.usage:
@@ -53,33 +62,19 @@ def last_reply(path: str, timeouts: Timeouts) -> LastReply | None:
     return None
 
 
-def notes_in_context(path: str, timeouts: Timeouts) -> str:
-    """Return the tag of the last copy of the notes since the last compaction, if there is one."""
-    for line in lines_backwards(path, timeouts, 64 << 20):
-        if _row(line, b'"compact_boundary"').subtype == "compact_boundary":
-            break
-        if _row(line, b"<notes-").type in ("user", "attachment"):
-            tag = notes_tag(line.decode(errors="replace"))
-            if tag:
-                return tag
-    return ""
-
-
 def parent(path: str, session: str, timeouts: Timeouts) -> str | None:
     """Return the session that this one was forked from. Its replies were copied here, and still name it."""
-    for line in lines_backwards(path, timeouts, 64 << 20):
-        row = _row(line, b'"requestSessionId"', b'"forkedFrom"')
+    for row in islice(recent_rows(path, timeouts, _Row, b'"requestSessionId"', b'"forkedFrom"'), _MOST_ROWS):
         named = row.forked_from.session_id if row.forked_from else row.request_session_id
-        if named not in ("", session):
+        if named not in ("", session) and not row.is_sidechain:
             return named
     return None
 
 
-def _row(line: bytes, *telling: bytes) -> _Row:
-    """Decode a line that has one of the `telling` words. Any other, a broken one or a subagent's gives an empty row."""
-    if any(word in line for word in telling):
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            row = msgspec.json.decode(line, type=_Row)
-            if not row.is_sidechain:
-                return row
-    return _Row()
+def typed_before(history: str, payload: Payload, timeouts: Timeouts) -> str:
+    """Return what was typed into the session just before this prompt, from the profile's history of inputs."""
+    latest = islice(recent_rows(history, timeouts, _Typed, b'"display"'), _MOST_INPUTS)
+    typed = [row.display.strip() for row in latest if row.session_id == payload.session_id]
+    if typed and typed[0] == payload.prompt.strip():
+        del typed[0]
+    return typed[0] if typed else ""

@@ -10,12 +10,12 @@ from typing import Any
 from msgspec import Raw, Struct, structs
 
 from workfaced.commands.verb import VERBS
-from workfaced.conversation.utterance import Utterance
+from workfaced.conversation.message import Message, Reading
 from workfaced.files import read_or_empty
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts import command_hooks, mcp, slash
 from workfaced.hosts.base import Routes
-from workfaced.hosts.codex import transcript
+from workfaced.hosts.codex import conversation, transcript
 from workfaced.pipeline import Pipeline
 from workfaced.processes import environment_at_start
 from workfaced.protocol import Id, is_id
@@ -29,7 +29,6 @@ ABILITIES = Abilities(
     route="codex",
     tool="mcp__workface__workface",
     command_prefix="workface ",
-    keeps_own_words=True,
     sandbox_advice="The sandbox keeps a shell from the notes: use the workface tool.",
 )
 
@@ -64,8 +63,8 @@ class CodexRoutes(Routes):
     def abilities(self, pipeline: Pipeline) -> Abilities:
         return ABILITIES
 
-    def conversation(self, gatherer: Gatherer, path: str) -> Iterator[Utterance]:
-        return transcript.conversation(path, gatherer.services.timeouts)
+    def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
+        return conversation.read(gatherer, reading)
 
     def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
         if op == "codex-mcp":
@@ -102,7 +101,7 @@ def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload) -> Outcome:
             return pipeline.run(caller, events.ToolFinished(_patched_paths(payload)), read_fill)
         case "PostCompact" if pipeline.gatherer(caller).attached_quietly():
             summary = transcript.summary(caller.transcript, pipeline.services.timeouts)
-            return pipeline.run(caller, events.SummaryWritten(summary, precedes_handover=True))
+            return pipeline.run(caller, events.SummaryWritten(summary))
         case "SessionEnd":
             return pipeline.run(caller, events.Ended())
     return NOTHING
@@ -122,17 +121,13 @@ def _start(pipeline: Pipeline, caller: Caller, source: str) -> Outcome:
     pipeline.save_on_delivery(LastThread(caller.session), process)
     if previous:
         pipeline.run(structs.replace(caller, session=previous), events.Ended())
-    parent = transcript.parent(caller.transcript) if source == "fork" else None
+    parent = transcript.parent(caller.transcript, pipeline.services.timeouts) if source == "fork" else None
     if parent and is_id(parent) and not gatherer.attached_quietly():
         pipeline.run_prelude(caller, events.Forked(parent))
 
-    is_continued = source in ("compact", "resume", "fork") and gatherer.attached_quietly() is not None
-    held = transcript.held(caller.transcript, pipeline.services.timeouts) if is_continued else transcript.Held()
-    if source == "compact" or held.has_compacted:
-        return NOTHING if held.has_handover else pipeline.run(caller, events.Compacted())
-    # We do not find a copy that came through the tool, or that a fork has from its parent.
-    started = events.Started(command_hooks.beginning_of(source), previous, held.tag, trusts_record=is_continued)
-    return pipeline.run(caller, started)
+    if source == "compact":
+        return pipeline.run(caller, events.Compacted(is_late=True))
+    return pipeline.run(caller, events.Started(command_hooks.beginning_of(source), previous))
 
 
 def _tools_caller(pipeline: Pipeline, meta: dict[str, Any]) -> Caller:

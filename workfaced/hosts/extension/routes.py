@@ -9,6 +9,7 @@ from msgspec import Struct
 from workfaced.errors import Refusal
 from workfaced.hosts import slash, tool
 from workfaced.hosts.base import Routes
+from workfaced.hosts.extension import typed_words
 from workfaced.notes.text import printable
 from workfaced.pipeline import Pipeline
 from workfaced.processes import environment_at_start
@@ -75,6 +76,9 @@ class Turn(Message, kw_only=True):
     """A prompt has been submitted, or a tool call has finished."""
 
     is_prompt: bool = False
+    # The id that the prompt will be stored under, and its time in milliseconds.
+    position: str = ""
+    time: float = 0
     tokens: int | None = None
     limits: dict[str, Any] = {}
     tool: str = ""
@@ -85,8 +89,24 @@ class Turn(Message, kw_only=True):
             return _render(pipeline.run(caller, events.SubagentStarted())) if self.is_prompt else {}
         fill = events.Fill(self.tokens, host.threshold(self.limits)) if self.tokens else None
         edited = (str(self.file),) if self.tool in _EDITING_TOOLS else ()
-        event = events.Prompted(fill=fill) if self.is_prompt else events.ToolFinished(edited, fill)
+        event: events.Turn = events.ToolFinished(edited, fill)
+        if self.is_prompt:
+            event = events.Prompted(fill=fill, position=self.position, time=self.time / 1000)
         return _render(pipeline.run(caller, event)) | _status_line(pipeline, caller)
+
+
+class Expanded(Message, kw_only=True):
+    """The host is storing, as the user's, a text that a template or an extension has written."""
+
+    text: str
+    # In milliseconds, as the host stores it.
+    time: float
+    # What the owner typed after the command's name, if anything.
+    typed: str = ""
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        pipeline.save(typed_words.composed(self.text, self.typed), typed_words.key_of(self.text, self.time))
+        return {}
 
 
 class Compacting(Message, kw_only=True):
@@ -120,7 +140,6 @@ class Splice(Message, kw_only=True):
 
     summary: str = ""
     summarized_at: float = 0
-    kept_since: float | None = None
     last_at: float = 0
     # The version of the text that the adapter holds.
     held: float = 0
@@ -130,13 +149,12 @@ class Splice(Message, kw_only=True):
             summary_id=str(self.summarized_at) if self.summarized_at else "",
             summary=self.summary,
             last_message_id=self.last_at,
-            kept_since=min(self.kept_since or self.summarized_at, self.summarized_at),
             held_version=self.held,
         )
         return _render(pipeline.run(caller, event))
 
 
-_DECODER = msgspec.json.Decoder(Begin | End | Slash | Tool | Turn | Compacting | Briefed | Splice)
+_DECODER = msgspec.json.Decoder(Begin | End | Slash | Tool | Turn | Expanded | Compacting | Briefed | Splice)
 
 
 class ExtensionRoutes(Routes):

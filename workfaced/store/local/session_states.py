@@ -43,8 +43,9 @@ def save(database: Database, changes: Iterable[SaveSession]) -> None:
 
 
 def forget_text(database: Database, tranche: str) -> None:
-    """Erase all that sessions hold of a tranche but their update cursors, without which they would get no updates."""
-    database.change("DELETE FROM session_fields WHERE tranche = ? AND field != 'cursor'", tranche)
+    """Erase all that sessions hold of a tranche but what spares them another hand-over, and gets them updates."""
+    kept = "('cursor', 'checkpoint')"
+    database.change(f"DELETE FROM session_fields WHERE tranche = ? AND field NOT IN {kept}", tranche)
 
 
 @lru_cache(maxsize=32)

@@ -26,6 +26,7 @@ class Message(Struct, tag_field="event", tag=lambda name: name.lower(), rename="
     session: Id
     cwd: str | None = None
     transcript: str = ""
+    tip: str | None = None
 
     def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
         raise NotImplementedError

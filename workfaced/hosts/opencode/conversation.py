@@ -1,0 +1,143 @@
+"""OpenCode's conversation reader. Each major version has its own tables, and version 2 keeps those of version 1."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from msgspec import Struct
+
+from workfaced.conversation.message import Message, Reading
+from workfaced.gather.gatherer import Gatherer
+from workfaced.hosts.extension.typed_words import typed_part
+from workfaced.hosts.opencode.database import HostDatabase
+from workfaced.hosts.transcripts.budget import Budget
+from workfaced.hosts.transcripts.calls import call, text_of
+from workfaced.notes.mark import LABEL
+
+_MESSAGES_1 = "SELECT rowid, id FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC"
+_PARTS_1 = "SELECT rowid FROM part WHERE message_id = ? ORDER BY id DESC"
+_MESSAGES_2 = "SELECT rowid, id, type FROM session_message WHERE session_id = ? ORDER BY seq DESC"
+
+
+class _Times(Struct, frozen=True):
+    """In milliseconds."""
+
+    created: float = 0
+    completed: float | None = None
+
+
+class _ToolState(Struct):
+    status: str = ""
+    input: Any = None
+    # Version 1 has the first, and version 2 the second.
+    output: Any = None
+    content: Any = None
+    error: Any = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Part(Struct, rename={"call_id": "callID"}):
+    type: str = ""
+    text: str = ""
+    synthetic: bool = False
+    ignored: bool = False
+    tail_start_id: str = ""
+    state: _ToolState | None = None
+    # Version 1 has the first two, and version 2 the others.
+    tool: str = ""
+    call_id: str = ""
+    name: str = ""
+    id: str = ""
+
+
+class _Message(Struct):
+    time: _Times = _Times()
+    role: str = ""
+    # In version 1 it is true for a summary, and in version 2 it is the summary's text.
+    summary: Any = None
+    error: Any = None
+    text: str = ""
+    content: list[_Part] = []
+    status: str = ""
+    metadata: dict[str, Any] | None = None
+
+
+def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
+    path, _, session = reading.transcript.rpartition("#")
+    with closing(HostDatabase(path, Budget(gatherer.services.timeouts, reading.seconds))) as database:
+        if database.has_session("session_v2", session):
+            yield from _version_2(gatherer, database, session, is_kept=not reading.is_compacting)
+        elif database.has_session("session", session):
+            yield from _version_1(gatherer, database, session, is_kept=not reading.is_compacting)
+        else:
+            raise FileNotFoundError(session)
+
+
+def _version_1(gatherer: Gatherer, database: HostDatabase, session: str, is_kept: bool) -> Iterator[Message]:
+    has_passed_summary = False
+    first_kept = None
+    for rowid, position in _not_undone(database.rows(_MESSAGES_1, session), database.first_undone("session", session)):
+        message = database.data("message", rowid, _Message) or _Message()
+        time = message.time.created / 1000
+        is_summary = message.summary is True
+        has_passed_summary |= is_summary and not message.error
+        for (part_rowid,) in database.rows(_PARTS_1, position).fetchall():
+            part = database.data("part", part_rowid, _Part) or _Part()
+            if part.type == "compaction" and has_passed_summary:
+                first_kept = first_kept or part.tail_start_id or position
+            elif part.type == "text" and is_summary:
+                yield Message("summary", part.text, time, position)
+            elif message.role != "user":
+                yield from _agents(part, message.time, position)
+            elif part.type == "text" and not part.ignored:
+                yield _users(gatherer, part.text, part.synthetic, message.time, position, is_kept)
+        is_kept &= position != first_kept
+
+
+def _version_2(gatherer: Gatherer, database: HostDatabase, session: str, is_kept: bool) -> Iterator[Message]:
+    first_kept = None
+    rows = _not_undone(database.rows(_MESSAGES_2, session), database.first_undone("session_v2", session))
+    for rowid, position, kind in rows:
+        message = database.data("session_message", rowid, _Message) or _Message()
+        if kind == "compaction" and message.status == "completed":
+            first_kept = first_kept or (message.metadata or {}).get("keepID") or position
+            yield Message("summary", str(message.summary), message.time.created / 1000, position)
+        elif kind == "user":
+            yield _users(gatherer, message.text, False, message.time, position, is_kept)
+        elif kind == "assistant":
+            for part in reversed(message.content):
+                yield from _agents(part, message.time, position)
+        is_kept &= position != first_kept
+
+
+def _not_undone(newest_first: Iterator[Any], first_undone: str) -> Iterator[Any]:
+    if first_undone:
+        next((row for row in newest_first if row[1] == first_undone), None)
+    return newest_first
+
+
+def _users(gatherer: Gatherer, text: str, is_synthetic: bool, times: _Times, position: str, is_kept: bool) -> Message:
+    """Return a message even if nothing in it was typed, since a checkpoint may name its position."""
+    time = times.created / 1000
+    if is_synthetic:
+        return Message("ours", text if LABEL in text else "", time, position)
+    # In version 2, what we say with a prompt is added to its text.
+    return Message(
+        "owner", typed_part(gatherer, text.partition(f"\n\n{LABEL}")[0], times.created), time, position, is_kept
+    )
+
+
+def _agents(part: _Part, times: _Times, position: str) -> Iterator[Message]:
+    time = times.created / 1000
+    if part.type == "text" and part.text:
+        yield Message("agent", part.text, time, position)
+    state = part.state
+    if part.type != "tool" or not state:
+        return
+    call_id = part.call_id or part.id
+    if state.status in ("completed", "error"):
+        output = text_of(state.output or state.content) or str(state.error or "")
+        has_failed = state.status == "error" or bool((state.metadata or {}).get("exit"))
+        ended_at = (times.completed or times.created) / 1000
+        yield Message("result", output, ended_at, position, call_id=call_id, has_failed=has_failed)
+    yield call(part.tool or part.name, state.input, call_id, time, position)

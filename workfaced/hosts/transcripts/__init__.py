@@ -1,0 +1,1 @@
+"""What the hosts' conversation readers share. Transcripts reach gigabytes, so they are streamed from their end."""

@@ -1,0 +1,34 @@
+"""Turns a tool call's arguments and a message's content into text, whichever host's they are."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from workfaced.conversation.message import Message
+
+_SHELL_TOOLS = ("bash", "shell", "powershell")
+_EDITING_TOOLS = ("edit", "write", "multiedit", "notebookedit")
+_PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+
+
+def call(tool: str, arguments: Any, call_id: str, time: float, position: str) -> Message:
+    named = arguments if isinstance(arguments, dict) else {}
+    command = str(named.get("command", "")) if tool.lower() in _SHELL_TOOLS else ""
+    paths = [str(named[key]) for key in _PATH_ARGUMENTS if key in named] if tool.lower() in _EDITING_TOOLS else []
+    text = command or "\n".join(_values_in(arguments))
+    return Message("call", text, time, position, call_id=call_id, tool=tool, command=command, edited=tuple(paths[:1]))
+
+
+def text_of(content: Any) -> str:
+    """Return the text of a string, or of a list of blocks. Images and reasoning have none."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    blocks = (block for block in content if isinstance(block, dict) and block.get("type") != "reasoning")
+    return "\n".join(block["text"] for block in blocks if isinstance(block.get("text"), str))
+
+
+def _values_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values_in(inner)
+    elif value not in (None, ""):
+        yield str(value)

@@ -1,0 +1,95 @@
+"""Reads a file of JSON lines from its end."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple, Self, TypeVar
+
+import msgspec
+
+from workfaced.files import open_unblocked
+from workfaced.hosts.command_hooks import decode
+from workfaced.hosts.transcripts import large_json
+from workfaced.hosts.transcripts.budget import Budget, OutOfTime
+from workfaced.timeouts import Timeouts
+
+_FIRST_READ_BYTES = 1 << 14
+_LARGEST_READ_BYTES = 1 << 19
+
+Row = TypeVar("Row")
+
+
+class Line(NamedTuple):
+    offset: int
+    length: int
+    # Shorter than `length`, if the line is very large.
+    data: bytes
+
+
+class LineFile:
+    """Raises OSError if the file cannot be read, and OutOfTime once the budget is spent."""
+
+    def __init__(self, path: str, budget: Budget) -> None:
+        self._file = open_unblocked(path)
+        self._budget = budget
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
+    def backwards(self, end: int | None = None) -> Iterator[Line]:
+        """Yield the lines that stand before the offset `end`, the last first."""
+        position = self.size if end is None else min(end, self.size)
+        line_end = position
+        wanted = _FIRST_READ_BYTES
+        while position:
+            length = min(wanted, position)
+            wanted = min(2 * wanted, _LARGEST_READ_BYTES)
+            position -= length
+            self._budget.spend(length)
+            chunk = os.pread(self._file.fileno(), length, position)
+            newline = chunk.rfind(b"\n")
+            while newline >= 0:  # several times as quick as split
+                start = position + newline + 1
+                if line_end > position + length:
+                    yield self.line_at(start, line_end - start)
+                elif line_end > start:
+                    yield Line(start, line_end - start, chunk[newline + 1 : line_end - position])
+                line_end = start - 1
+                newline = chunk.rfind(b"\n", 0, newline)
+        if line_end:
+            yield self.line_at(0, line_end)
+
+    def line_at(self, offset: int, length: int) -> Line:
+        return Line(offset, length, large_json.read(self._file, offset, length))
+
+    def first_line(self) -> bytes:
+        return os.pread(self._file.fileno(), 1 << 18, 0).partition(b"\n")[0]
+
+
+def row_of(data: bytes, of: type[Row]) -> Row | None:
+    """Decode a row, or return None if it is broken or has another shape."""
+    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return decode(data, of)
+    return None
+
+
+def recent_rows(path: str, timeouts: Timeouts, of: type[Row], *telling: bytes) -> Iterator[Row]:
+    """Yield the rows that have one of the `telling` words, the newest first, for as long as they can be read."""
+    with suppress(OSError, ValueError, OutOfTime), LineFile(path, Budget(timeouts)) as file:
+        for line in file.backwards():
+            row = row_of(line.data, of) if any(word in line.data for word in telling) else None
+            if row:
+                yield row
+
+
+def first_row(path: str, timeouts: Timeouts, of: type[Row]) -> Row | None:
+    with suppress(OSError, ValueError), LineFile(path, Budget(timeouts)) as file:
+        return row_of(file.first_line(), of)
+    return None
