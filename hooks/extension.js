@@ -40,6 +40,11 @@ export async function ask({ tell, showStatus, ...who }, event, facts = {}) {
   }
 }
 
+// `doctor` starts the host with this variable, to see that it loads us.
+export async function announce(facts) {
+  if (process.env.WORKFACE_PROBE) await ask({ tell() {} }, 'loaded', facts)
+}
+
 // `times` are those of the request's messages, in seconds, and `at` is the summary's index, or -1.
 // Resolves to the hand-over and the index that it is to have, if there is one.
 export async function spliceFor(who, times, at, facts) {

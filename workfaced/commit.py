@@ -53,8 +53,8 @@ def _write_rows(services: Services, effect: Effect) -> None:
             Attachments(database).begin(effect)
         case effects.EndAttachment(session, time):
             Attachments(database).end(session, time)
-        case effects.ForgetAttachment(session):
-            Attachments(database).forget(session)
+        case effects.MarkLeftOffTold(session, time):
+            Attachments(database).mark_reported(session, time)
         case effects.ForgetProcess(session, pid):
             Attachments(database).forget_process(session, pid)
         case effects.SaveLocation(tranche, location):

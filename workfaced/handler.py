@@ -14,7 +14,7 @@ from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal, Retry
 from workfaced.gather.changes import notice_change
 from workfaced.gather.gatherer import Gatherer, Request, RunningSession
-from workfaced.hosts import HOSTS, shell
+from workfaced.hosts import HOSTS, probe, shell
 from workfaced.hosts.transcripts.budget import OutOfTime
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
@@ -92,6 +92,8 @@ def _answer(services: Services, envelope: Envelope, body: bytes) -> Reply:
         raise Refusal(f"This daemon speaks protocol {PROTOCOL}, not {envelope.v}.")
     if len(body) > MAX_REQUEST_BYTES:
         raise Refusal(TOO_LARGE)
+    if probe.leave_mark(envelope, services.local):
+        return Reply(OK, b"{}")
     pipeline = new_pipeline(services, envelope)
     try:
         reply = Reply(OK, _dispatch(pipeline, envelope.op, body))
@@ -141,6 +143,9 @@ def _use_time_zone(zone: str) -> None:
 class _AllHosts:
     def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
         return [session for host in HOSTS for session in host.routes().running_sessions(gatherer)]
+
+    def is_shared_server(self, host: str, pid: int) -> bool:
+        return any(it.routes().is_shared_server(pid) for it in HOSTS if it.name == host)
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         """Yield a host's messages, and then one of the kind "unread" if its reader could not get to their start."""

@@ -4,15 +4,22 @@
 AGENT_VARIABLES = {
     "claude": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
     "codex": ("CODEX_TOOL_CALL_ID", "CODEX_CI"),
-    # OpenCode sets the first in the owner's `!command` too, so that counts as an agent's. Our plugin sets the second.
-    "opencode": ("OPENCODE", "WORKFACE_OPENCODE_SESSION"),
+    # Version 1 sets the first in the owner's `!command` too, so that counts as an agent's. Our plugin sets the second.
+    "opencode": ("OPENCODE", "WORKFACE_OPENCODE_SESSION", "OPENCODE_SESSION_ID"),
     "pi": ("PI_SESSION_ID",),
 }
+
+# `doctor` starts a host with it, to see that our adapter is loaded.
+PROBE_VARIABLE = "WORKFACE_PROBE"
 
 # These travel with a request. Hooks inherit the owner's API key, so no others do.
 FORWARDED = (
     "HOME",
     "TZ",
+    "PATH",
+    "XDG_CONFIG_HOME",
+    "OPENCODE_CONFIG_DIR",
+    PROBE_VARIABLE,
     "AI_AGENT",
     "CODEX_HOME",
     "CLAUDE_CONFIG_DIR",

@@ -13,12 +13,19 @@ WAIT_SECONDS = 1
 def main(root: str, local: str, op: str) -> None:
     client = Client(Places(root, local), WAIT_SECONDS)
     for line in filter(bytes.strip, sys.stdin.buffer):
-        status, reply = client.call(op, line, (posix.getcwd(),))
+        status, reply = client.call(op, line, _working_folder())
         if status != OK:
             reply = _error(line, reply)
         if reply:
             sys.stdout.buffer.write(reply + b"\n")
             sys.stdout.buffer.flush()
+
+
+def _working_folder() -> tuple[str, ...]:
+    try:
+        return (posix.getcwd(),)
+    except OSError:  # it has been deleted, as a merged worktree is
+        return ()
 
 
 def _error(request: bytes, reason: bytes) -> bytes:
@@ -31,6 +38,8 @@ def _error(request: bytes, reason: bytes) -> bytes:
         }
     except KeyError:  # a notification
         return b""
-    except (ValueError, TypeError, RecursionError):
-        answer = {"id": None, "error": {"code": -32700, "message": "That is no JSON-RPC request."}}
+    except TypeError:
+        answer = {"id": None, "error": {"code": -32600, "message": "That is no JSON-RPC request."}}
+    except (ValueError, RecursionError):
+        answer = {"id": None, "error": {"code": -32700, "message": "That is not JSON."}}
     return json.dumps({"jsonrpc": "2.0", **answer}).encode()

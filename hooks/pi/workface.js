@@ -1,19 +1,11 @@
 // Forwards pi's events to workfaced, and applies its answers.
-import { ask, guarded, spliceFor } from '../extension.js'
+import { announce, ask, guarded, spliceFor } from '../extension.js'
 import installed from '../installed.js'
+import { isCompactedByAnother } from './neighbours.js'
 
 const BEGINNINGS = { new: 'clear', fork: 'branch' }
 const MOST_QUEUED = 20
-
-function who(ctx) {
-  return {
-    session: ctx.sessionManager.getSessionId(),
-    transcript: ctx.sessionManager.getSessionFile(),
-    cwd: ctx.cwd,
-    tell: line => ctx.ui.notify(`workface: ${line}`, 'info'),
-    showStatus: status => ctx.ui.setStatus('workface', status || undefined),
-  }
-}
+const DEFAULT_RETRY = { enabled: true, maxRetries: 3, baseDelayMs: 2000 } // as pi's own
 
 async function writeBrief(ctx, conversation, { prompt, timeoutMs }, cancelled) {
   try {
@@ -27,19 +19,35 @@ async function writeBrief(ctx, conversation, { prompt, timeoutMs }, cancelled) {
   }
 }
 
-export default function (pi) {
+export default async function (pi) {
+  await announce()
+  let ourSummary
+  let hasBeenOverridden = false // whether another extension has supplied a summary in place of ours
+
+  const who = ctx => ({
+    session: ctx.sessionManager.getSessionId(),
+    transcript: ctx.sessionManager.getSessionFile(),
+    cwd: ctx.cwd,
+    tools: pi.getActiveTools(),
+    tell: line => ctx.ui.notify(`workface: ${line}`, 'info'),
+    showStatus: status => ctx.ui.setStatus('workface', status || undefined),
+  })
   const on = (event, handler) => pi.on(event, guarded(handler, (line, _, ctx) => who(ctx).tell(line)))
 
   function turn(ctx, facts) {
     const usage = ctx.getContextUsage()
-    const limits = { window: usage?.contextWindow, reserved: pi.getSettings().compaction?.reserveTokens }
+    const { reserveTokens, modelOverrides } = pi.getSettings().compaction ?? {}
+    const reserved = modelOverrides?.[`${ctx.model?.provider}/${ctx.model?.id}`]?.reserveTokens ?? reserveTokens
+    const limits = { window: usage?.contextWindow, reserved }
     return ask(who(ctx), 'turn', { tokens: usage?.tokens, limits, ...facts })
   }
 
   on('session_start', async (e, ctx) => {
     const isResumed = ctx.sessionManager.getBranch().some(entry => entry.message?.role === 'user')
     const source = BEGINNINGS[e.reason] ?? (isResumed ? 'resume' : 'startup')
-    await ask(who(ctx), 'begin', { source, previous: e.previousSessionFile })
+    // `pi --fork` gives no reason. Only the new file's header names a parent.
+    const forkedFrom = e.reason === 'startup' && ctx.sessionManager.getHeader()?.parentSession
+    await ask(who(ctx), 'begin', forkedFrom ? { source: 'branch', previous: forkedFrom } : { source, previous: e.previousSessionFile })
   })
 
   on('session_shutdown', async (e, ctx) => void (e.reason === 'reload' || (await ask(who(ctx), 'end'))))
@@ -89,14 +97,26 @@ export default function (pi) {
     const writing = plan.fork ? writeBrief(ctx, conversation, plan.fork, signal) : undefined
     if (writing && !plan.instructions) plan = await ask(who(ctx), 'compacting', { ...facts, brief: await writing })
     try {
-      const auth = plan.instructions && (await ctx.modelRegistry.getApiKeyAndHeaders(ctx.model))
-      if (!auth?.ok) return undefined
+      // The last handler to return a summary wins, and the owner's own extension must.
+      if (!plan.instructions || hasBeenOverridden || (await isCompactedByAnother(ctx.cwd, pi.getSettings()))) return undefined
+      const auth = await ctx.modelRegistry.getApiKeyAndHeaders(ctx.model)
+      if (!auth.ok) return undefined
       const stream = (...args) => ctx.modelRegistry.streamSimple(...args)
-      const how = [plan.instructions, signal, pi.getThinkingLevel(), stream, auth.env]
-      return { compaction: await compact(preparation, ctx.model, auth.apiKey, auth.headers, ...how) }
+      const retry = { ...DEFAULT_RETRY, ...pi.getSettings().retry }
+      const how = [plan.instructions, signal, pi.getThinkingLevel(), stream, auth.env, retry]
+      const compaction = await compact(preparation, ctx.model, auth.apiKey, auth.headers, ...how)
+      ourSummary = compaction.summary
+      return { compaction }
+    } catch (error) {
+      if (!signal.aborted) await ask(who(ctx), 'unsummarized', { reason: String(error?.message ?? error) })
+      return undefined
     } finally {
       await ask(who(ctx), 'briefed', { brief: await writing })
     }
+  })
+
+  on('session_compact', ({ compactionEntry, fromExtension }) => {
+    hasBeenOverridden = Boolean(fromExtension) && compactionEntry.summary !== ourSummary
   })
 
   pi.registerCommand('workface', {

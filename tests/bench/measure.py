@@ -53,7 +53,7 @@ def full_notes(head, times=1, checkable=True):
 @contextmanager
 def scene():
     """A lab with an attached session, whose notes are three commits behind."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         lab = Lab(folder)
         lab.project = lab.home / "big"
         for name, commits in REPOS.items():

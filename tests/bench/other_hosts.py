@@ -15,7 +15,7 @@ from support.lab import SESSION, wait_for
 from workfaced.hosts.adapter import client_command
 
 INITIALIZE = b'{"id": 1, "method": "initialize"}\n'
-MADE_AT = "SELECT json_extract(CAST(value AS TEXT), '$.made_at') FROM records WHERE kind = 'Fixed'"
+MADE_AT = "SELECT json_extract(CAST(value AS TEXT), '$.made_at') FROM session_fields WHERE field = 'pinned'"
 
 
 def costs():

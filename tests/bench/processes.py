@@ -62,6 +62,7 @@ def against_the_floor():
             time.sleep(0.03)
             return taken
 
+        lab.handover()
         floor = {"python -I -S -c pass": runner(lab, [sys.executable, "-I", "-S", "-c", "pass"])}
         status = event(lab, "interactive-statusline-402k")
         quick = {

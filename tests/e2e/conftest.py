@@ -1,6 +1,7 @@
 import pytest
 
 from support.notes import ORDERS
+from support.routes import DRIVERS
 
 
 @pytest.fixture(params=["mod", "hooks"])
@@ -14,3 +15,12 @@ def either(request, host):
 def mod(host):
     host.lab.write(ORDERS, session=None)
     return host.install("mod")
+
+
+@pytest.fixture
+def driver(request, lab):
+    """A host by the route that `on` names."""
+    lab.write(ORDERS, session=None)
+    driver = DRIVERS[request.param](lab)
+    yield driver
+    driver.close()

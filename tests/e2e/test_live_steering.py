@@ -52,7 +52,7 @@ def test_the_next_session_hears_of_one_that_has_crashed_and_not_of_one_that_runs
     (first := either.attached()).send("now drop the column")
     wait_for(lambda: "drop the column" in either.lab.run("preview", "--session", first.id).stdout)
     second = either.attached()
-    assert "ended with work" not in either.sent
+    assert "went on working" not in either.sent
     first.process.kill()
     first.process.wait()
     either.attached()

@@ -2,40 +2,16 @@
 
 import re
 
-import pytest
-
 from support.api import BRIEF, SUMMARY, Reply
 from support.host import Host, Terminal
 from support.lab import BIN, wait_for
 from support.notes import FACT, HINT_LINE, ORDERS, sized
-from support.other_hosts import Codex, OpenCode, Pi
+from support.other_hosts import OpenCode2
 from support.reading import copies
+from support.routes import attached, on
 from workfaced.notes.mark import OWNER_MARK
 
-DRIVERS = {
-    "codex": lambda lab: Codex(lab).install().approve(),
-    "codex-remote": lambda lab: Codex(lab, provider="OpenAI").install().approve(),
-    "codex-unapproved": lambda lab: Codex(lab).install(),
-    "opencode": lambda lab: OpenCode(lab).install(),
-    "pi": lambda lab: Pi(lab).install(),
-}
-
-
-def on(*names):
-    return pytest.mark.parametrize("driver", names or ["codex", "opencode", "pi"], indirect=True)
-
-
-@pytest.fixture
-def driver(request, lab):
-    lab.write(ORDERS, session=None)
-    yield (driver := DRIVERS[request.param](lab))
-    driver.close()
-
-
-def attached(driver):
-    driver.attach(session := driver.session(), "orders")
-    session.send("begin")
-    return session
+OTHERS = ("codex", "opencode", "opencode2", "pi")
 
 
 def in_shell(driver, session, command):
@@ -44,7 +20,7 @@ def in_shell(driver, session, command):
     return driver.sent
 
 
-@on("codex", "codex-remote", "opencode", "pi")
+@on(*OTHERS, "codex-remote")
 def test_twice_in_a_row_in_mid_turn_and_across_a_quit_leave_one_copy(driver):
     session = attached(driver)
     driver.lab.write(notes := sized(120), session=None)
@@ -60,7 +36,7 @@ def test_twice_in_a_row_in_mid_turn_and_across_a_quit_leave_one_copy(driver):
     assert copies(driver.sent) == [ORDERS.rstrip()] and driver.sent.index(SUMMARY) < driver.sent.index(FACT)
 
 
-@on()
+@on(*OTHERS)
 def test_a_working_session(driver):
     lab, session = driver.lab, attached(driver)
     assert [it["host"] for it in lab.json("list")[0]["sessions"]] == [driver.name]
@@ -84,14 +60,14 @@ def test_a_working_session(driver):
     assert len(driver.api.of("main")) == requests and not (lab.folder / "ran").exists()
     assert "!`touch" in lab.notes().read_text() and not (lab.root / "sessions" / session.id).exists()
     assert "omitted" not in lab.run("show", "--tranche", "orders").stdout
-    assert lab.json("receipts")[0]["route"] == driver.name
+    assert lab.json("receipts")[0]["route"].startswith(driver.name)
 
     lab.configure("follow_branch = true")
     driver.session().send("hello")
     assert "line 0001" in driver.sent
 
 
-@on()
+@on(*OTHERS)
 def test_a_frozen_daemon_or_a_removed_package_never_breaks_the_host(driver):
     lab, session = driver.lab, attached(driver)
     with lab.frozen_daemon():
@@ -103,7 +79,7 @@ def test_a_frozen_daemon_or_a_removed_package_never_breaks_the_host(driver):
     assert "still here" in in_shell(driver, driver.resume(session), "echo still here")
 
 
-@on("opencode", "pi")
+@on("opencode", "opencode2", "pi")
 def test_the_summarizer_the_owners_words_and_a_text_that_stays_fixed(driver):
     def handover():
         return next(piece for piece in driver.api.last().pieces if FACT in piece)
@@ -117,7 +93,7 @@ def test_the_summarizer_the_owners_words_and_a_text_that_stays_fixed(driver):
         session.send("go on")
         assert driver.sent.count("never touch vendor/") == 1 and driver.sent.count("third") == 1
         assert "marmalade" not in driver.sent
-        if driver.name == "pi" and len(driver.api.of("summary")) < 3:
+        if driver.api.of("fork") and len(driver.api.of("summary")) < 2 + (driver.name == "pi"):
             assert driver.sent.count(BRIEF) == 1
     assert any("Leave them out" in request.text for request in driver.api.of("summary"))
     first = handover()
@@ -130,13 +106,13 @@ def test_the_summarizer_the_owners_words_and_a_text_that_stays_fixed(driver):
     assert lab.traces("never touch") == []
 
 
-@on()
+@on(*OTHERS)
 def test_the_next_session_hears_where_the_last_left_off(driver):
     in_shell(driver, session := attached(driver), "echo hi")
     session.end()
     driver.attach(session := driver.session(), "orders")
     session.send("hello")
-    assert "ended with work done" in driver.sent and "[owner] work\n[agent] ok" in driver.sent
+    assert "went on working" in driver.sent and "[owner] work\n[agent] ok" in driver.sent
 
 
 @on("opencode")
@@ -150,7 +126,7 @@ def test_a_filler_never_deletes_a_section(driver):
     )
 
 
-@on("codex", "opencode")
+@on("codex", "opencode", "opencode2")
 def test_a_subagent_gets_the_owners_notes_and_no_workface_and_cannot_write(driver):
     driver.lab.in_terminal("note", "never force-push", "--tranche", "orders")
     session, before = attached(driver), driver.lab.notes().read_text()
@@ -158,6 +134,8 @@ def test_a_subagent_gets_the_owners_notes_and_no_workface_and_cannot_write(drive
         "codex": ("collaboration.spawn_agent", {"task_name": "below", "message": "look", "fork_turns": "none"}),
         "opencode": ("task", {"description": "below", "prompt": "look", "subagent_type": "general"}),
     }
+    if isinstance(driver, OpenCode2):
+        spawn["opencode"] = ("subagent", {"description": "below", "prompt": "look", "agent": "general"})
     driver.api.script(Reply(tool=spawn[driver.name]))
     driver.api.script(Reply(tool=(driver.tool, {"action": "log", "entry": "from below"})), kind="subagent")
     session.send("delegate")
@@ -195,14 +173,14 @@ def test_notes_begun_in_claude_code_go_on_in_codex_while_both_are_open(driver):
         first.send("/workface start shared")
         claude.agent_calls(first, {"action": "set", "section": "Decisions", "text": "- begun in one host"})
         (second := driver.session()).command("attach")
-        assert "begun in one host" in driver.sent and "ended with" not in driver.sent
+        assert "begun in one host" in driver.sent and "went on working" not in driver.sent
         driver.agent_calls(second, {"action": "set", "section": "Decisions", "text": "- continued in the other"})
         assert {it["host"] for it in lab.json("list", "shared")[0]["sessions"]} == {"claude", "codex"}
         first.send("go on")
         assert "+ - continued in the other" in claude.sent
         first.end()
         driver.session().command("attach")
-        assert "(claude) ended with work done" in driver.sent and "[owner]" not in driver.sent
+        assert "(claude) went on working" in driver.sent and "[owner]" not in driver.sent
     finally:
         claude.close()
 

@@ -1,58 +1,11 @@
 """What every host must do, by every route."""
 
-import os
-from functools import partial
-
-import pytest
-
 from support.api import SUMMARY
-from support.host import Host
 from support.notes import FACT, HINT_LINE, ORDERS, sized
-from support.other_hosts import Codex, OpenCode, Pi
 from support.reading import copies
-from support.toy import ToyDriver
-from workfaced.hosts.claude_code.config import FIRST_WITH_HOOKS, FIRST_WITH_MOD, dotted
+from support.routes import SIX_ROUTES, after_compaction, attached, on
 
-
-def claude(lab, route, version=None, managed=None):
-    if version := version or os.environ.get("PYTEST_CLAUDE_VERSION"):
-        lab.use_claude(version)
-        lab.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "400000"  # without it, the oldest waits for a too-long error
-    if managed:
-        lab.manage(managed)
-    return Host(lab).install(route).allow_as_advised()
-
-
-DRIVERS = {
-    "claude-mod": partial(claude, route="mod"),
-    "claude-hooks": partial(claude, route="hooks"),
-    "oldest-mod": partial(claude, route="mod", version=dotted(FIRST_WITH_MOD)),
-    "oldest-hooks": partial(claude, route="hooks", version=dotted(FIRST_WITH_HOOKS)),
-    "guarded": partial(claude, route="mod", managed={"permissions": {"deny": ["WebFetch"]}}),
-    "codex": lambda lab: Codex(lab).install().approve(),
-    "opencode": lambda lab: OpenCode(lab).install(),
-    "pi": lambda lab: Pi(lab).install(),
-    "toy": ToyDriver,
-}
-
-
-@pytest.fixture(params=DRIVERS)
-def driver(request, lab):
-    lab.write(ORDERS, session=None)
-    yield (driver := DRIVERS[request.param](lab))
-    driver.close()
-
-
-def attached(driver, tranche="orders"):
-    driver.attach(session := driver.session(), tranche)
-    session.send("begin")
-    return session
-
-
-def after_compaction(driver, session):
-    driver.compact(session)
-    session.send("go on")
-    return driver.sent
+pytestmark = on(*SIX_ROUTES, "oldest-mod", "oldest-hooks", "guarded", "toy")
 
 
 def test_attaching_hands_the_notes_over(driver):

@@ -1,6 +1,7 @@
 """The MCP server, with the official SDK's client."""
 
 import asyncio
+import json
 
 import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
@@ -31,3 +32,12 @@ def test_the_sdks_client_lists_and_calls_the_tool(lab, has_daemon):
     assert "Use it in the same turn as" in tool.description
     assert all(f"\n- {action}" in tool.description for action in tool.input_schema["properties"]["action"]["enum"])
     assert not main.is_error and subagent.is_error and path.read_text().count("über MCP") == 1
+
+
+def test_bad_parameters_and_a_version_with_batches(served):
+    def answer(method, params):
+        return json.loads(served.send("codex-mcp", {"id": 1, "method": method, "params": params})[1])
+
+    for params in ({"name": 7}, {"name": "workface", "arguments": "log"}, [], {"name": "other"}):
+        assert answer("tools/call", params)["error"]["code"] == -32602
+    assert answer("initialize", {"protocolVersion": "2025-03-26"})["result"]["protocolVersion"] != "2025-03-26"

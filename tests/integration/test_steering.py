@@ -247,10 +247,10 @@ def test_the_next_session_is_told_once_where_the_last_left_off(served):
     say(path, ("owner", "after detaching"), ("agent", "private"))
     text = attach(served, "second")
     assert (
-        "ended with work done" in text
+        "went on working" in text
         and quoted(text) == "[owner] now drop the column\n[agent] half done\n> [owner] push it"
     )
-    assert "ended with" not in attach(served, "third")
+    assert "went on working" not in attach(served, "third")
 
 
 def test_a_session_that_wrote_last_left_nothing_off(served):
@@ -259,7 +259,7 @@ def test_a_session_that_wrote_last_left_nothing_off(served):
     say(path, ("owner", "work"), ("tool", ""))
     served.verb("log", "first", "agent", entry="written")
     say(path, ("agent", "all logged"))
-    assert "ended with" not in attach(served, "second")
+    assert "went on working" not in attach(served, "second")
 
 
 def test_a_subagent_may_read_and_that_is_not_the_main_sessions_reading(working):
@@ -277,18 +277,18 @@ def test_start_asks_for_the_notes_to_be_filled_and_placeholders_are_no_facts(ser
     assert "Fill them in now" in served.verb("start", tranche="new")["handover"]
     served.write(served.notes("new").read_text() + "- <sha, pushed or not, CI run and its result> <b>\n", "new")
     text = served.handover()
-    assert (
-        "Fill them" not in text
-        and "- HEAD: (not filled in)" in text
-        and re.findall("<(?!/?notes).*?>", text) == ["<b>"]
-    )
+    assert "Fill them" in text and "- HEAD: (not filled in)" in text and re.findall("<(?!/?notes).*?>", text) == ["<b>"]
 
 
-def test_in_a_running_turn_only_start_asks_for_the_notes_to_be_filled(served):
-    for verb, is_asked in (("Start", True), ("attach", False)):
-        assert served.mod("slash", arguments=f"{verb} new", origin="composer", isInTurn=True)["isOwedNotes"]
-        text = served.mod("turn", isOwedNotes=True)["context"]
-        assert "## Decisions" in text and ("Fill them in now" in text) == is_asked
+def test_until_the_skeleton_is_filled_in_every_handover_asks_for_it_and_the_owner_hears(served):
+    assert served.mod("slash", arguments="Start new", origin="composer", isInTurn=True)["isOwedNotes"]
+    assert "Fill them in now" in served.mod("turn", isOwedNotes=True)["context"]
+    served.verb("log", entry="only a log line")
+    for_agent, for_owner = served.compact()
+    assert "Fill them in now" in for_agent and "still the empty skeleton" in for_owner
+    assert [it["kind"] for it in served.verb("check")["data"]["findings"]] == ["skeleton"]
+    served.verb("set", actor="agent", section="Live state", text="- the parser is half done")
+    assert not any("Fill them" in text or "skeleton" in text for text in served.compact())
 
 
 def test_after_a_first_compaction_with_no_notes_the_owner_hears_of_start_once(served):

@@ -55,6 +55,7 @@ class Api:
         self.requests = []
         # By kind of request: a function that answers every one, and otherwise the replies to give in turn.
         self.always = {}
+        self.defaults = dict(_DEFAULTS)
         self._scripts = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.api = self
@@ -75,7 +76,7 @@ class Api:
         if request.kind in self.always and (reply := self.always[request.kind](request)):
             return reply
         script = self._scripts[request.kind]
-        return script.popleft() if script else Reply(_DEFAULTS.get(request.kind, "ok"))
+        return script.popleft() if script else Reply(self.defaults.get(request.kind, "ok"))
 
     def close(self):
         self._server.shutdown()
@@ -102,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         if dialect := DIALECTS.get(path):
             reply = self.server.api.answer(request := dialect(json.loads(raw), self.headers))
             if reply.error:
-                return self._send(reply.error, json.dumps({"error": {"message": "scripted"}}))
+                return self._send(reply.error, json.dumps({"error": {"message": "scripted: overloaded"}}))
             stream = "".join(f"data: {json.dumps(event)}\n\n" for event in request.events(reply))
             return self._send(200, stream, "text/event-stream")
         if path != "/v1/messages":

@@ -33,7 +33,7 @@ class Responses:
                 space, name = name.split(".")
                 item = {
                     "type": "function_call",
-                    "namespace": space,
+                    "namespace": space or None,
                     "name": name,
                     "arguments": json.dumps(arguments),
                     "call_id": item["call_id"],
@@ -52,7 +52,8 @@ class ChatCompletions:
         kinds = {
             "fork": "Write a handoff brief" in self.pieces[-1],
             "aside": not body.get("tools") and "title generator" in self.pieces[0],
-            "summary": not body.get("tools"),
+            "summary": not body.get("tools")
+            or any("Return only the structured summary" in it for it in self.pieces[-2:]),
             "subagent": "x-parent-session-id" in headers,
         }
         self.kind = next((kind for kind, applies in kinds.items() if applies), "main")

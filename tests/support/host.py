@@ -12,7 +12,9 @@ import subprocess
 import termios
 import threading
 import time
+import uuid
 from contextlib import suppress
+from itertools import takewhile
 
 import pyte
 
@@ -24,6 +26,8 @@ _CLAUDE = ["claude", "--permission-mode", "manual"]
 
 
 class Host:
+    shows_lines = True
+
     def __init__(self, lab, theme="dark"):
         assert (HOST_BIN / "claude").exists(), "Claude Code is missing. `make test` installs it."
         self.lab, self.api, self._sessions = lab, Api(), []
@@ -105,7 +109,24 @@ class Host:
 
     def resume(self, session):
         session.end()
-        return self.session("--resume", session.id)
+        resumed = self.session("--resume", session.id)
+        resumed.id, resumed.prompts = session.id, session.prompts
+        return resumed
+
+    def go_back(self, session, prompt):
+        """Takes that prompt back, with all that followed it."""
+        session.rewind(prompt)
+        wait_for(lambda: f'"cutUuid":"{session.prompts[prompt]}"' in self._transcript(session))
+
+    def _transcript(self, session):
+        return next(self.lab.config.glob(f"projects/*/{session.id}.jsonl")).read_text()
+
+    def fork_before(self, session, prompt):
+        session.end()
+        rows = map(json.loads, self._transcript(session).splitlines())
+        replies = takewhile(lambda row: row.get("uuid") != session.prompts[prompt], rows)
+        last_reply = [row["uuid"] for row in replies if row["type"] == "assistant"][-1]
+        return self.session("--resume", session.id, "--fork-session", "--resume-session-at", last_reply)
 
     def agent_calls(self, session, arguments):
         action, subject, *body = arguments.values()
@@ -139,18 +160,36 @@ class Headless:
             stdout=subprocess.PIPE,
             encoding="utf-8",
         )
+        # The id of each prompt, by its text.
+        self.prompts = {}
         self.id, self.events, self._lines = None, [], queue.SimpleQueue()
         threading.Thread(target=lambda: [self._lines.put(line) for line in self.process.stdout], daemon=True).start()
 
     def send(self, text):
         """Sends a prompt or a slash command, and returns all that the owner's client was sent for it, as JSON."""
-        self.process.stdin.write(json.dumps({"type": "user", "message": {"role": "user", "content": text}}) + "\n")
-        self.process.stdin.flush()
+        self.prompts.pop(text, None)
+        self.prompts[text] = str(uuid.uuid4())
+        message = {"type": "user", "uuid": self.prompts[text], "message": {"role": "user", "content": text}}
+        events = self._exchange(message, "result")
+        self.id = events[-1]["session_id"]
+        return json.dumps(events, ensure_ascii=False)
+
+    def rewind(self, prompt):
+        request = {
+            "subtype": "rewind_conversation",
+            "target_message_uuid": self.prompts[prompt],
+            "last_seen_user_message_uuid": [*self.prompts.values()][-1],
+        }
+        message = {"type": "control_request", "request_id": "r", "request": request}
+        # It is refused for as long as the last turn is winding up.
+        wait_for(lambda: self._exchange(message, "control_response")[-1]["response"]["response"]["rewound"])
+
+    def _exchange(self, message, last_type):
+        print(json.dumps(message), file=self.process.stdin, flush=True)
         first = len(self.events)
-        while len(self.events) == first or self.events[-1]["type"] != "result":
+        while len(self.events) == first or self.events[-1]["type"] != last_type:
             self.events.append(json.loads(self._lines.get(timeout=90)))
-        self.id = self.events[-1]["session_id"]
-        return json.dumps(self.events[first:], ensure_ascii=False)
+        return self.events[first:]
 
     def end(self):
         self.process.stdin.close()

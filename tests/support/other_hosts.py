@@ -8,9 +8,10 @@ import signal
 import socket
 import subprocess
 import threading
+from base64 import b64encode
 from contextlib import closing, suppress
 
-from support.api import Api, Reply
+from support.api import SUMMARY, Api, Reply
 from support.lab import REPO
 
 
@@ -18,6 +19,8 @@ class Driver:
     """What the scenarios ask of every host."""
 
     tool, threshold = "workface", 0
+    # Whether what `send` returns holds the lines that the owner is shown.
+    shows_lines = True
 
     def __init__(self, lab, folder, **env):
         assert (REPO / f".tools/{folder}/bin").exists(), f"{folder} is missing. `make test` installs it."
@@ -59,6 +62,13 @@ class Driver:
         session.end()
         return self.session(session.id)
 
+    def go_back(self, session, prompt):
+        """Takes that prompt back, with all that followed it."""
+        session.go_back(prompt)
+
+    def fork_before(self, session, prompt):
+        return session.fork_before(prompt)
+
     def agent_calls(self, session, arguments):
         self.api.script(Reply(tool=(self.tool, arguments)))
         session.send("work")
@@ -96,6 +106,8 @@ class Codex(Driver):
 
     def __init__(self, lab, provider="scripted"):
         super().__init__(lab, "codex-0.177.3", SCRIPTED_KEY="dummy")
+        # The id of each prompt's turn, by its text.
+        self.turns = {}
         self.put(
             ".codex/config.toml",
             f"""# the owner's comment
@@ -148,6 +160,7 @@ class CodexServer(JsonLines):
 class CodexThread(CodexServer):
     def __init__(self, driver, resumed, how):
         super().__init__(driver)
+        self._turns = driver.turns
         self.id = (self.call(f"thread/{how}", threadId=resumed) if resumed else self.call("thread/start"))["thread"][
             "id"
         ]
@@ -157,7 +170,16 @@ class CodexThread(CodexServer):
         return self.until(lambda e: e.get("method") == "turn/completed" and e["params"]["threadId"] == self.id)
 
     def send(self, text):
-        return self._turn("turn/start", input=[{"type": "text", "text": text}])
+        told = self._turn("turn/start", input=[{"type": "text", "text": text}])
+        self._turns[text] = self.events[-1]["params"]["turn"]["id"]
+        return told
+
+    def go_back(self, prompt):
+        self.call("thread/revert", threadId=self.id, beforeTurnId=self._turns[prompt])
+
+    def fork_before(self, prompt):
+        self.id = self.call("thread/fork", threadId=self.id, beforeTurnId=self._turns[prompt])["thread"]["id"]
+        return self
 
     def command(self, words):
         return self.send(f"workface {words}")
@@ -167,11 +189,12 @@ class CodexThread(CodexServer):
 
 
 class OpenCode(Driver):
-    name, threshold = "opencode", 192_000
+    name, threshold, folder = "opencode", 192_000, "opencode-1.19.5"
+    shows_lines = False
 
     def __init__(self, lab):
         off = {f"OPENCODE_DISABLE_{what}": "1" for what in ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD")}
-        super().__init__(lab, "opencode-1.19.5", **off)
+        super().__init__(lab, self.folder, **off)
         lab.env["npm_config_registry"] = self.api.url
         provider = {
             "npm": "@ai-sdk/openai-compatible",
@@ -183,13 +206,16 @@ class OpenCode(Driver):
         self._server = None
 
     def session(self, resumed=None):
+        return OpenCodeSession(self, *self.server(), resumed)
+
+    def server(self):
         if not self._server or self._server[0].poll() is not None:
             with socket.create_server(("127.0.0.1", 0)) as free:
                 port = free.getsockname()[1]
             process = self.start("opencode", "serve", "--hostname", "127.0.0.1", "--port", str(port))
             next(line for line in process.stdout if "listening" in line)
             self._server = process, port
-        return OpenCodeSession(*self._server, resumed)
+        return self._server
 
     def shell(self, command):
         return "bash", {"command": command, "description": "a command"}
@@ -200,20 +226,32 @@ class OpenCode(Driver):
 
 
 class OpenCodeSession:
-    def __init__(self, process, port, resumed):
-        self.process, self._port = process, port
+    def __init__(self, driver, process, port, resumed):
+        self.driver, self.process, self._port = driver, process, port
         self.id = resumed or json.loads(self._post("/session"))["id"]
 
-    def _post(self, path, **body):
+    def _post(self, path, method="POST", **body):
         with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=90)) as connection:
-            connection.request("POST", path, json.dumps(body), {"content-type": "application/json"})
+            text = json.dumps(body) if method == "POST" else None
+            connection.request(method, path, text, {"content-type": "application/json"})
             return connection.getresponse().read().decode()
+
+    def _id_of(self, prompt):
+        messages = json.loads(self._post(f"/session/{self.id}/message", "GET"))
+        return [it["info"]["id"] for it in messages if it["parts"] and it["parts"][0].get("text") == prompt][-1]
+
+    def go_back(self, prompt):
+        self._post(f"/session/{self.id}/revert", messageID=self._id_of(prompt))
+
+    def fork_before(self, prompt):
+        self.id = json.loads(self._post(f"/session/{self.id}/fork", messageID=self._id_of(prompt)))["id"]
+        return self
 
     def send(self, text):
         return self._post(f"/session/{self.id}/message", parts=[{"type": "text", "text": text}])
 
-    def command(self, words):
-        return self._post(f"/session/{self.id}/command", command="workface", arguments=words)
+    def command(self, words, name="workface"):
+        return self._post(f"/session/{self.id}/command", command=name, arguments=words)
 
     def compact(self):
         return self._post(f"/session/{self.id}/summarize", providerID="scripted", modelID="m")
@@ -222,6 +260,74 @@ class OpenCodeSession:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait(30)
+
+
+class OpenCode2(OpenCode):
+    threshold, folder = 170_000, "opencode2-2.2.5"
+    shows_lines = True
+
+    def __init__(self, lab):
+        super().__init__(lab)
+        lab.env["OPENCODE_PASSWORD"] = "dummy"
+        # The host refuses a summary that has none of its own headings.
+        self.api.defaults["summary"] = f"## Objective\n- {SUMMARY}"
+
+    def session(self, resumed=None):
+        return OpenCode2Session(self, *self.server(), resumed)
+
+    def shell(self, command):
+        return "shell", {"command": command}
+
+    agent_calls = Driver.agent_calls
+
+
+class OpenCode2Session(OpenCodeSession):
+    def __init__(self, driver, process, port, resumed):
+        self.driver, self.process, self._port = driver, process, port
+        self.id = resumed or self.call("/session", location={"directory": str(driver.lab.project)})["id"]
+
+    def call(self, path, method="POST", **body):
+        headers = {
+            "content-type": "application/json",
+            "authorization": f"Basic {b64encode(b'opencode:dummy').decode()}",
+        }
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=90)) as connection:
+            connection.request(method, f"/api{path}", json.dumps(body) if method == "POST" else None, headers)
+            response = connection.getresponse()
+            text = response.read().decode()
+        assert response.status < 400, text
+        return json.loads(text or "{}").get("data")
+
+    def messages(self):
+        return self.call(f"/session/{self.id}/message?limit=200&order=asc", "GET")
+
+    def _run(self, action, **body):
+        self.call(f"/session/{self.id}/{action}", **body)
+        self.call(f"/experimental/session/{self.id}/wait")
+        return json.dumps([*self.messages()[-4:], *self.call(f"/session/{self.id}/inbox", "GET")], ensure_ascii=False)
+
+    def send(self, text):
+        return self._run("prompt", text=text)
+
+    def command(self, words, name="workface"):
+        return self._run("command", name=name, text=words)
+
+    def _id_of(self, prompt):
+        return [message["id"] for message in self.messages() if message.get("text") == prompt][-1]
+
+    def go_back(self, prompt):
+        self.call(f"/session/{self.id}/revert/stage", messageID=self._id_of(prompt))
+
+    def fork_before(self, prompt):
+        self.id = self.call(f"/session/{self.id}/fork", before=self._id_of(prompt))["id"]
+        return self
+
+    def compact(self):
+        return self._run("compact")
+
+
+# RPC has no command for `/tree`.
+_PI_TREE = """export default pi => pi.registerCommand('back', { handler: (id, ctx) => ctx.navigateTree(id) })"""
 
 
 class Pi(Driver):
@@ -234,9 +340,10 @@ class Pi(Driver):
         self.put(".pi/agent/models.json", {"providers": {"scripted": provider}})
         settings = {"defaultProvider": "scripted", "defaultModel": "m", "enableInstallTelemetry": False}
         self.put(".pi/agent/settings.json", settings | {"compaction": {"keepRecentTokens": 1}})
+        self.put(".pi/agent/extensions/tree.js", _PI_TREE)
 
-    def session(self, resumed=None):
-        return PiSession(self.start("pi", "--mode", "rpc", *(["--session", resumed] if resumed else [])))
+    def session(self, resumed=None, *flags):
+        return PiSession(self.start("pi", "--mode", "rpc", *(["--session", resumed] if resumed else []), *flags))
 
     def shell(self, command):
         return "bash", {"command": command}
@@ -257,6 +364,19 @@ class PiSession(JsonLines):
 
     def command(self, words):
         return self.call("prompt", message=f"/workface {words}")
+
+    def _id_of(self, prompt):
+        self.call("get_fork_messages")
+        return [it["entryId"] for it in self.events[-1]["data"]["messages"] if it["text"] == prompt][-1]
+
+    def go_back(self, prompt):
+        self.call("prompt", message=f"/back {self._id_of(prompt)}")
+
+    def fork_before(self, prompt):
+        self.call("fork", entryId=self._id_of(prompt))
+        self.call("get_state")
+        self.id = self.events[-1]["data"]["sessionId"]
+        return self
 
     def compact(self):
         return self.call("compact")

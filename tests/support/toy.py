@@ -27,7 +27,7 @@ class Toy(Host):
     name = "toy"
     title = "Toy"
     ops = ("toy",)
-    session_variable = "TOY_SESSION"
+    session_variables = ("TOY_SESSION",)
 
     def routes(self):
         return ToyRoutes()

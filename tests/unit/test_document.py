@@ -258,3 +258,11 @@ def test_set_keeps_the_callers_fences_beside_an_omitted_block(shown):
     omitted = range(notes.line_count - 3, notes.line_count)
     edited = section_edits.set_section(notes, "Recipes", "```\nmake lint\n```", omitted, "2026-10-03 14:20")
     assert "```\nmake lint\n```" in edited.data.decode() and "```\nmake deploy\n```" in edited.data.decode()
+
+
+@pytest.mark.parametrize("rule", ["\n---", "***", "\n- - -"])
+@pytest.mark.parametrize("text", ["new", "new\n\n---"])
+def test_set_leaves_the_rule_before_the_next_heading(rule, text):
+    notes = Notes(f"## A\n- old\n{rule}\n\n## B\n- b\n".encode())
+    kept = "---" if "---" in text else rule.strip()
+    assert section_edits.set_section(notes, "A", text, (), "now").data.decode() == f"## A\nnew\n\n{kept}\n\n## B\n- b\n"

@@ -1,10 +1,13 @@
 """Working out the fill and the threshold, which hooks are not told."""
 
 import json
+import os
+import plistlib
+import pwd
 
 import pytest
 
-from workfaced.hosts.claude_code import threshold, transcript
+from workfaced.hosts.claude_code import policy, threshold, transcript
 from workfaced.timeouts import Timeouts
 
 
@@ -57,3 +60,16 @@ def test_the_threshold(tmp_path, env, settings, model, tokens):
         threshold.threshold(env | {"CLAUDE_CONFIG_DIR": str(tmp_path)}, "/nowhere", None, model, 1_000_000).tokens
         == tokens
     )
+
+
+@pytest.mark.parametrize("merges", [False, True])
+def test_only_the_highest_source_of_managed_settings_counts_unless_it_says_to_merge(tmp_path, monkeypatch, merges):
+    monkeypatch.setattr(policy, "_MANAGED", tmp_path)
+    monkeypatch.setattr(policy, "_PREFERENCES", tmp_path)
+    monkeypatch.setattr(policy.sys, "platform", "darwin")
+    (tmp_path / "managed-settings.json").write_text('{"disableAllHooks": true}')
+    (users := tmp_path / pwd.getpwuid(os.getuid()).pw_name).mkdir()
+    values = {"autoCompactWindow": 150_000} | ({"managedSourcesBehavior": "merge"} if merges else {})
+    (users / "com.anthropic.claudecode.plist").write_bytes(plistlib.dumps(values))
+    assert bool(policy.read(str(tmp_path), None).hooks_off) == merges
+    assert threshold.threshold({}, str(tmp_path), None, "", None).tokens == 117_000

@@ -10,6 +10,7 @@ from support.notes import sample, sized
 from support.reading import copies, joined
 from workfaced.handover import brief, summarizer
 from workfaced.handover.compose import MAX_UNITS, compose
+from workfaced.handover.fit import fit
 from workfaced.handover.gate import OMITTED, sanitize
 from workfaced.handover.templates import quote
 from workfaced.hosts.claude_code import parts
@@ -150,7 +151,8 @@ def test_what_is_cut_first():
         ["entry 9", "- Late", "- Early", "- Live state", "- Owner notes"],
         "the 4 oldest log entries.",
     )
-    assert survivors(14_000)[0] == ["- Early", "- Live state", "- Owner notes"]
+    assert survivors(14_000)[0] == ["entry 9", "- Early", "- Live state", "- Owner notes"]
+    assert survivors(26_000)[0] == ["entry 9", "- Live state", "- Owner notes"]
     assert survivors(30_000)[0] == ["- Owner notes"]
     assert "'Late', the end of 'Early'" in survivors(14_000)[1]
 
@@ -192,3 +194,13 @@ def test_a_brief_is_defused_and_limited():
 )
 def test_age(seconds, text):
     assert age(seconds) == text
+
+
+@pytest.mark.parametrize("heading", ["## 2026-10-{:02}", "### Friday, {} October 2026", "## Oct {}", "## Day {}: more"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_of_a_diary_that_is_too_long_the_newest_days_and_the_last_log_line_stay(heading, step):
+    days = [f"{heading.format(day)}\n" + f"- news of day {day}.\n" * 30 for day in range(1, 29)][::step]
+    text = f"# work\n\n## Rules\n- no force\n\n## Progress\n{''.join(days)}\n## Log\n- 2026-10-28 09:00 — just logged\n"
+    fitted = fit(Curated(Notes(text.encode()), Choices()), 3000)
+    assert [day for day in range(1, 29) if f"day {day}." in fitted.text] == [24, 25, 26, 27, 28]
+    assert "just logged" in fitted.text and "no force" in fitted.text and fitted.cut == "the 23 oldest dated sections"

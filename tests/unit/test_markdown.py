@@ -67,7 +67,8 @@ def test_no_write_touches_text_outside_what_it_names(top, head, parts, data):
         return "\n".join(f"{heading}{body}\n" for heading, body in pieces).replace("\n", ending).encode()
 
     for n in (n for n in range(len(pieces)) if is_section[n]):
-        expected = [*pieces[:n], (pieces[n][0], text), *pieces[n + 1 :]]
+        keeps_rule = pieces[n][1].endswith("\n***") and not text.endswith("\n***") and n < len(parts)
+        expected = [*pieces[:n], (pieces[n][0], f"{text}\n\n***" if keeps_rule else text), *pieces[n + 1 :]]
         assert set_(saved(pieces), f"part {n - 1}" if n else "", text) == saved(expected)
     logged = edits.append_owner_note(edits.append_to_log(Notes(saved(pieces)), [LINE]), "- owner")
     assert logged.data.startswith(saved(pieces)) and [logged.text_of(entry) for entry in logged.entries] == [LINE]

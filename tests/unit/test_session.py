@@ -147,11 +147,13 @@ def test_a_detach_holds_across_clear_against_auto_attach():
 
 
 @pytest.mark.parametrize(
-    ("settings", "is_cache_cold", "is_beside"),
+    ("settings", "must_wait_for_brief", "is_beside"),
     [({}, False, True), ({}, True, False), ({"brief_first": True}, False, False)],
 )
-def test_the_brief_is_written_beside_the_summary_unless_it_is_to_go_first(settings, is_cache_cold, is_beside):
-    outcome = decide(events.CompactionStarting(characters=LONG, is_cache_cold=is_cache_cold), facts(settings=settings))
+def test_the_brief_is_written_beside_the_summary_unless_it_is_to_go_first(settings, must_wait_for_brief, is_beside):
+    outcome = decide(
+        events.CompactionStarting(characters=LONG, must_wait_for_brief=must_wait_for_brief), facts(settings=settings)
+    )
     assert outcome.brief_request and bool(outcome.summarizer_instructions) == is_beside
 
 

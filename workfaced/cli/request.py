@@ -6,6 +6,7 @@ import sys
 
 from workface_client.places import Places
 from workface_client.transport import OK, Client
+from workfaced.cli.surroundings import innermost_host
 from workfaced.hosts import HOSTS
 from workfaced.notes.text import printable
 
@@ -24,11 +25,20 @@ def request(
     A subagent's shell has its parent's session id, so a verb that changes a marker must not inherit that.
     """
     caller: dict[str, object] = {"actor": "owner" if os.isatty(0) else "user"}
-    for host in HOSTS:
-        if host.is_agents_shell(os.environ):
-            caller = {"actor": "agent", "host": host.name, "subagent": host.is_subagents_shell(os.environ)}
-        if inherits_session:
-            session = session or os.environ.get(host.session_variable) or None
+    if any(host.is_agents_shell(os.environ) for host in HOSTS):
+        caller = {"actor": "agent"}
+    try:
+        host, its_session = innermost_host()
+    except LookupError as hosts:
+        if not (session or fields.get("tranche")):
+            fail(
+                f"This shell has the variables of both {hosts}, and we cannot tell whose session it is, so nothing "
+                "was done. Give --session ID or --tranche NAME."
+            )
+    else:
+        if host and host.is_agents_shell(os.environ):
+            caller |= {"host": host.name, "subagent": host.is_subagents_shell(os.environ)}
+        session = session or (its_session if inherits_session else None)
     body = {"action": action, "session": session, "cwd": _cwd(), **caller, **fields}
     try:
         encoded = json.dumps(body, ensure_ascii=False).encode()

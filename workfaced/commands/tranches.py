@@ -141,7 +141,7 @@ def _join(call: Call, tranche: Tranche, is_new: bool = False) -> Result:
     text = f"{'Started' if is_new else 'Attached to'} {_describe(call, snapshot)}."
     if notes_file.is_done(tranche):
         text += " It was finished, and is open again."
-    return Result(text, outcome=joining.attach(facts, snapshot, is_new, call.can_hand_over), about=tranche)
+    return Result(text, outcome=joining.attach(facts, snapshot, call.can_hand_over), about=tranche)
 
 
 def _facts(call: Call, snapshot: NotesSnapshot, occasion: Occasion) -> Facts:

@@ -19,6 +19,8 @@ Kind = Literal[
     "unread",
 ]
 EVERY_KIND: frozenset[Kind] = frozenset(get_args(Kind))
+# In lower case, what the hosts call a tool that runs a command.
+SHELL_TOOLS = ("bash", "shell", "powershell")
 
 
 class Message(Struct, frozen=True):

@@ -1,13 +1,18 @@
 """Gathers what a hand-over says beside the notes themselves."""
 
+import os
+from contextlib import suppress
+
 from msgspec import structs
 
+from workfaced.files import interpreter
 from workfaced.gather import sessions, world
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.lost_lines import lost_log_lines
 from workfaced.handover.compose import Occasion
 from workfaced.notes.document import digest_of
 from workfaced.reality import check
+from workfaced.reality.disk import Disk
 from workfaced.session.facts import Facts, HandoverFacts, NotesSnapshot
 from workfaced.session.quoting import ARRIVALS
 
@@ -23,6 +28,7 @@ def with_handover_facts(
     handover = HandoverFacts(
         token=facts.state.cursor.token or _new_token(gatherer),
         cwd=world.session_cwd(gatherer, snapshot.tranche),
+        cli_off_path=_cli_off_path(gatherer),
         commits=reality.commits,
         findings=tuple(check.findings(snapshot, reality, gatherer.caller.is_agent)),
         lost_log_lines=tuple(line.id for line in lost_log_lines(gatherer, snapshot) if not line.told),
@@ -41,6 +47,21 @@ def _with_quotes(
     ended = sessions.ended_sessions(gatherer, snapshot.tranche.id)
     left_off = sessions.left_off(gatherer, snapshot.tranche.id, ended)
     return structs.replace(handover, ended_sessions=tuple(it.session for it in ended), left_off=left_off)
+
+
+def _cli_off_path(gatherer: Gatherer) -> str:
+    search_path = gatherer.request.env.get("PATH")
+    ours = os.path.join(os.path.dirname(interpreter()), "workface")
+    if gatherer.caller.host.tool or search_path is None or os.path.dirname(ours) in search_path.split(":"):
+        return ""
+
+    def is_on_path(disk: Disk) -> bool:
+        for folder in search_path.split(":"):
+            with suppress(OSError, ValueError):
+                return bool(disk.stat(os.path.join(folder, "workface")))
+        return False
+
+    return "" if world.look(gatherer, "cli", is_on_path) or not os.path.exists(ours) else ours
 
 
 def _new_token(gatherer: Gatherer) -> str:

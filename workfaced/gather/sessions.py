@@ -67,10 +67,12 @@ def own_words(gatherer: Gatherer, is_compacting: bool) -> tuple[Message, ...]:
 
 
 def ended_sessions(gatherer: Gatherer, tranche: str) -> list[Attachment]:
-    """Return the other sessions that have left the tranche or have stopped running, the latest first."""
+    """Return the other sessions that have left the tranche or may have stopped running, the latest first."""
     others = Attachments(gatherer.services.database).of_others(tranche, gatherer.caller.session)
     running = {session.id for session in running_sessions(gatherer)} if others else set()
-    return [attachment for attachment in others if attachment.until or attachment.session not in running]
+    return [
+        it for it in others if it.until or it.session not in running or gatherer.hosts.is_shared_server(it.host, it.pid)
+    ]
 
 
 def left_off(gatherer: Gatherer, tranche: str, ended: list[Attachment]) -> LeftOff | None:
@@ -86,7 +88,7 @@ def left_off(gatherer: Gatherer, tranche: str, ended: list[Attachment]) -> LeftO
 def _after_last_write(gatherer: Gatherer, history: History, attachment: Attachment) -> tuple[Message, ...]:
     authors = history.authors()
     its_writes = (it.written_at for it in history.versions() if authors.get(it.number) == attachment.session)
-    start = max(attachment.since, next(its_writes, 0))
+    start = max(attachment.since, attachment.reported_at, next(its_writes, 0))
     newest_first = gatherer.hosts.conversation(
         gatherer, Reading(host=attachment.host, transcript=attachment.transcript)
     )

@@ -1,11 +1,14 @@
 """The notes as a hand-over quotes them: omissions out, marks on, and cut to the room that there is."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from workfaced.handover.gate import SafeText, excerpt, sanitize
 from workfaced.handover.placeholders import blanked
+from workfaced.notes import diary
 from workfaced.notes.curated import Curated
-from workfaced.notes.document import OWNER, Section
+from workfaced.notes.document import OWNER, Notes
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.memo import derived
 from workfaced.notes.text import counted, fold, shorten, utf16_len, utf16_prefix
@@ -13,6 +16,8 @@ from workfaced.notes.text import counted, fold, shorten, utf16_len, utf16_prefix
 CUT_SIGN = " …[cut]"
 _SHORTEST_USEFUL_PIECE = 200
 _MOST_NAMES = 8
+_NEWEST_ENTRIES = 3
+_LONGEST_SPARED_ENTRY = 1000
 
 
 class Fitted(Struct, frozen=True):
@@ -41,11 +46,9 @@ def fit(curated: Curated, room: int) -> Fitted:
     at = notes.end_of_text(owner.lines) if owner else notes.line_count
     order = [*range(at), *extra, *range(at, notes.line_count)]
 
-    cut = _Cutter(curated, lines, room)
-    cut.oldest_log_entries()
-    cut.from_the_end(range(verified.stop, extra.stop), "unverified notes that are no longer in the file")
-    for section in sorted(notes.parts, key=lambda section: (_worth(section), -section.start)):
-        cut.from_the_end(section.lines, shorten(section.name, 40))
+    cut = _Cutter(lines, room)
+    if cut.is_needed:
+        _cut_the_file(cut, notes, range(verified.stop, extra.stop))
     cut.from_the_end(verified, "owner notes that are no longer in the file")
 
     text = "\n".join(lines[index] for index in order if index in lines).rstrip("\n")
@@ -67,29 +70,68 @@ def _mark_owner_notes(curated: Curated, lines: dict[int, str]) -> None:
         lines[index] = (lines[index].rstrip() if is_as_written else sanitize(record)) + OWNER_MARK
 
 
-def _worth(section: Section) -> int:
-    return 2 if section.key == OWNER else section.is_live_state
+def _cut_the_file(cut: "_Cutter", notes: Notes, unverified: range) -> None:
+    """Cut what is worth least first: the past, then the other sections, the latest news, and what is true now."""
+    entries = notes.oldest_first
+    days = diary.days(notes)
+    past = [(notes.entry_stamp(entry), entry, True) for entry in entries[:-_NEWEST_ENTRIES]]
+    past += ((day.date, day.lines, False) for day in days[:-1])
+    for _, lines, is_entry in sorted(past, key=lambda item: item[0][:10]):
+        cut.oldest(lines, is_entry)
+    cut.from_the_end(unverified, "unverified notes that are no longer in the file")
+
+    latest_entries = entries[-_NEWEST_ENTRIES:]
+    news = {index for lines in (*latest_entries, *(day.lines for day in days[-1:])) for index in lines}
+    # Their headings stay with them.
+    news |= {notes.part_at(index).start for index in news}
+    last_first = notes.parts[::-1]
+    for section in (it for it in last_first if not it.is_live_state and it.key != OWNER):
+        cut.from_the_end([index for index in section.lines if index not in news], shorten(section.name, 40))
+    for day in days[-1:]:
+        cut.from_the_start(day.lines[1:], shorten(day.title, 40))
+    for entry in latest_entries[:-1]:
+        cut.oldest(entry, is_entry=True)
+    # The very last entry outlasts even the live state, unless it is long enough to be the trouble itself.
+    for entry in latest_entries[-1:]:
+        if len(notes.text_of(entry)) > _LONGEST_SPARED_ENTRY:
+            cut.from_the_end(entry, "the newest log entry")
+    for section in sorted(last_first, key=lambda it: (it.key == OWNER, not it.is_live_state)):
+        cut.from_the_end(section.lines, shorten(section.name, 40))
 
 
 class _Cutter:
-    def __init__(self, curated: Curated, lines: dict[int, str], room: int) -> None:
+    def __init__(self, lines: dict[int, str], room: int) -> None:
         self.shortened: set[int] = set()
-        self._entries = curated.notes.oldest_first
         self._lines = lines
         self._excess = sum(utf16_len(line) + 1 for line in lines.values()) - 1 - room
         self._names: list[str] = []
+        self._entries = 0
+        self._days = 0
 
-    def oldest_log_entries(self) -> None:
-        dropped = 0
-        for entry in self._entries:
-            if self._excess > 0 and entry.start in self._lines:
-                dropped += 1
-                for index in entry:
-                    self._drop(index)
-        if dropped:
-            self._names.append(f"the {counted(dropped, 'oldest log entry', 'oldest log entries')}")
+    @property
+    def is_needed(self) -> bool:
+        return self._excess > 0
 
-    def from_the_end(self, indexes: range, name: str) -> None:
+    def oldest(self, indexes: range, is_entry: bool) -> None:
+        """Drop a whole log entry, or a whole dated section."""
+        if not (self.is_needed and indexes.start in self._lines):
+            return
+        if is_entry:
+            self._entries += 1
+        else:
+            self._days += 1
+        for index in indexes:
+            self._drop(index)
+
+    def from_the_start(self, indexes: range, name: str) -> None:
+        present = [index for index in indexes if index in self._lines]
+        if self.is_needed and present:
+            self._names.append(f"the start of '{name}'")
+        for index in present:
+            if self.is_needed:
+                self._drop(index)
+
+    def from_the_end(self, indexes: Sequence[int], name: str) -> None:
         if self._excess <= 0:
             return
         present = [index for index in indexes if index in self._lines]
@@ -109,8 +151,14 @@ class _Cutter:
         self._names.append(f"the end of '{name}'" if present[0] in self._lines else f"'{name}'")
 
     def describe(self) -> str:
-        more = len(self._names) - _MOST_NAMES
-        return ", ".join(self._names[:_MOST_NAMES]) + (f" and {counted(more, 'more section')}" if more > 0 else "")
+        names = []
+        if self._entries:
+            names.append(f"the {counted(self._entries, 'oldest log entry', 'oldest log entries')}")
+        if self._days:
+            names.append(f"the {counted(self._days, 'oldest dated section')}")
+        names += dict.fromkeys(self._names)
+        more = len(names) - _MOST_NAMES
+        return ", ".join(names[:_MOST_NAMES]) + (f" and {counted(more, 'more section')}" if more > 0 else "")
 
     def _drop(self, index: int) -> None:
         if index in self._lines:

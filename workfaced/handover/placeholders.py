@@ -4,6 +4,8 @@ import re
 from functools import cache
 
 from workfaced.handover.templates import render
+from workfaced.notes.document import LOG, OWNER, Notes
+from workfaced.notes.memo import derived
 
 # Notes that were begun with release 0.1.0 may still hold these.
 _EARLIER = (
@@ -18,6 +20,16 @@ _EARLIER = (
 
 def blanked(text: str) -> str:
     return _pattern().sub("(not filled in)", text) if "<" in text else text
+
+
+@derived
+def is_skeleton(notes: Notes) -> bool:
+    """Return whether nothing has been filled in yet, outside the log and the owner's notes."""
+    if b"<" not in notes.data:
+        return False
+    parts = (part for part in notes.parts if part.key not in (LOG, OWNER))
+    lines = [notes.lines[index] for part in parts for index in part.body if notes.folded[index]]
+    return bool(lines) and all(map(_pattern().search, lines))
 
 
 @cache

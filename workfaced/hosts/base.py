@@ -23,8 +23,8 @@ class Host(ABC):
     title: str
     # The ops that its adapter sends.
     ops: tuple[str, ...]
-    # It holds the session's id in its agent's shell.
-    session_variable: str
+    # One of them holds the session's id in its agent's shell.
+    session_variables: tuple[str, ...]
     # Whether a first `install` that names no host takes this one, even if others are on the machine too.
     is_default = False
     # The flags of `install` that are about this host, each with its help.
@@ -62,6 +62,10 @@ class Routes(ABC):
     def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
         """List the sessions that are open. A host that keeps no such list sets `Caller.pid` instead."""
         return []
+
+    def is_shared_server(self, pid: int) -> bool:
+        """Return whether that process serves many terminals, so that it lives on when one of them is closed."""
+        return False
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         """Yield the live branch, the newest message first. It may raise OSError or OutOfTime at any point."""

@@ -13,7 +13,8 @@ from workfaced.pipeline import Pipeline
 from workfaced.protocol import encode
 from workfaced.session.caller import Caller
 
-_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+# Not 2025-03-26, which requires batches.
+_VERSIONS = ("2025-11-25", "2025-06-18", "2024-11-05")
 # Every write that the tool offers can be undone, and it reaches nothing but the notes.
 _ANNOTATIONS = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
 
@@ -28,7 +29,7 @@ class _Params(Struct, rename={"meta": "_meta", "version": "protocolVersion"}):
 class _Request(Struct):
     id: int | str | UnsetType | None = UNSET
     method: str = ""
-    params: _Params | None = None
+    params: Any = None
 
 
 def respond(pipeline: Pipeline, body: bytes, caller_of: Callable[[dict[str, Any]], Caller]) -> bytes:
@@ -36,7 +37,12 @@ def respond(pipeline: Pipeline, body: bytes, caller_of: Callable[[dict[str, Any]
     request = msgspec.json.decode(body, type=_Request)
     if request.id is UNSET or not request.method:
         return b""
-    params = request.params or _Params()
+    try:
+        params = msgspec.convert({} if request.params is None else request.params, _Params)
+    except msgspec.ValidationError as error:
+        return encode(
+            {"jsonrpc": "2.0", "id": request.id, "error": {"code": -32602, "message": f"Bad params: {error}"}}
+        )
     answer: dict[str, Any]
     match request.method:
         case "initialize":

@@ -24,6 +24,7 @@ from workfaced.notes.text import fold
 Line = str | int
 
 _TAILS = (" and ", " & ", " (", ":")
+_RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}\s*")
 _BLOCK_START = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\||```|~~~)")
 
 
@@ -62,6 +63,7 @@ def set_section(notes: Notes, name: str, text: str, omitted: Collection[int], no
         raise Refusal(f"A code fence is left open, and hides the heading on line {hidden[0] + 1}. Close it first.")
     if section:
         body = _merged(notes, section, lines, omitted)
+        body += _closing_rule(notes, section, body)
         return _replace_body(notes, section, body, now) if title else _replace_head(notes, given, body, omitted)
     if not lines:
         raise Refusal(f"There is no section '{title}' to remove.")
@@ -111,6 +113,18 @@ def _merged(notes: Notes, section: Section, lines: list[str], omitted: Collectio
             at = _old_place(notes, run, [notes.lines[line] if isinstance(line, int) else line for line in body])
             body[at:at] = _set_apart(notes, run, body[:at], body[at:])
     return body
+
+
+def _closing_rule(notes: Notes, section: Section, body: list[Line]) -> list[Line]:
+    """Return the rule that parts this section from the next, unless the new body ends in its own."""
+    last = notes.end_of_text(section.body) - 1
+    if not body or section.end == len(notes.lines) or last not in section.body or last in notes.blocks.code:
+        return []
+    new_last = notes.lines[body[-1]] if isinstance(body[-1], int) else body[-1]
+    is_underline = any(start < last < below for start, (_, below) in notes.blocks.headings.items())
+    if is_underline or not _RULE.fullmatch(notes.lines[last]) or _RULE.fullmatch(new_last):
+        return []
+    return ["", last] if new_last.strip() else [last]
 
 
 def _is_markup(notes: Notes, index: int) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from workfaced.handover.placeholders import is_skeleton
 from workfaced.notes import damage
 from workfaced.notes.references import head_mentions
 from workfaced.notes.text import counted, shorten
@@ -74,6 +75,8 @@ def _damage(snapshot: NotesSnapshot, is_for_agent: bool) -> Iterator[Finding]:
     if not notes.line_count and snapshot.recorded_lines:
         had = counted(snapshot.recorded_lines, "line")
         yield Finding("empty", f"The notes have been emptied; they had {had}. `workface undo` brings them back.")
+    if is_skeleton(notes):
+        yield Finding("skeleton", "The notes are still the empty skeleton: nothing has been filled in.")
     if snapshot.on_disk != notes.data:
         text = "The file holds redacted text again. It is not delivered, and the next write by workface takes it out."
         yield Finding("credential", text)

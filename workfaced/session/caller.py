@@ -1,8 +1,11 @@
 """Who sent a request, and what their host can do."""
 
+from collections.abc import Collection
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from workfaced.conversation.message import SHELL_TOOLS
 
 # A "user" is a script, or a person whom the route cannot tell from one.
 Actor = Literal["owner", "user", "agent"]
@@ -22,6 +25,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     route: str
     # The name of the agent's tool. Without one, the agent is taught the CLI.
     tool: str = ""
+    has_shell: bool = True
     # What the owner types before a verb.
     command_prefix: str = "/workface "
     # If it cannot, the summarizer is asked for the same details.
@@ -32,6 +36,13 @@ class Abilities(Struct, frozen=True, kw_only=True):
     pins_handover: bool = False
     # What to add when its agent's shell may not write the notes.
     sandbox_advice: str = ""
+
+    def given_tools(self, names: Collection[str] | None) -> "Abilities":
+        """Return the abilities of a session that has only the tools of those names, if we know them."""
+        if names is None:
+            return self
+        has_shell = any(name.lower() in SHELL_TOOLS for name in names)
+        return structs.replace(self, tool=self.tool if self.tool in names else "", has_shell=has_shell)
 
     def format_verb(self, verb: str) -> str:
         """Return a verb as the agent calls it."""

@@ -28,8 +28,7 @@ def on_start(event: CompactionStarting, facts: Facts) -> Outcome:
         else:
             request = BriefRequest(_brief_prompt(facts), facts.settings.brief_timeout_seconds)
 
-    # On a cold cache, two requests side by side would each pay for the whole conversation.
-    if request and (facts.settings.brief_first or event.is_cache_cold):
+    if request and (facts.settings.brief_first or event.must_wait_for_brief):
         text = ""
     elif event.is_copied_to_context:
         text = _instructions_quoting_nothing(facts, brief)

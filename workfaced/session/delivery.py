@@ -1,5 +1,6 @@
 """Hands the notes over. A preview comes from the same code as a delivery."""
 
+import shlex
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -7,6 +8,7 @@ from msgspec import structs
 from workfaced.handover import brief as briefs
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import MAX_UNITS, Handover, Occasion, compose
+from workfaced.handover.placeholders import is_skeleton
 from workfaced.handover.quotes import PLACEHOLDER
 from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
@@ -15,7 +17,7 @@ from workfaced.session import notices, quoting, seen, updates
 from workfaced.session.effects import (
     BeginAttachment,
     DismissStateNotice,
-    ForgetAttachment,
+    MarkLeftOffTold,
     MarkLogLinesTold,
     Receipt,
     SaveLocation,
@@ -98,7 +100,8 @@ def compose_handover(
     reserved = utf16_len(brief_text) + 2 if brief_text else 0
     if room:
         reserved += MAX_UNITS - room
-    checked = [*_warnings_for_agent(facts, snapshot, occasion), *format_findings(facts.handover.findings)]
+    findings = [finding for finding in facts.handover.findings if finding.kind != "skeleton"]  # the opening says that
+    checked = [*_warnings_for_agent(facts, snapshot, occasion), *format_findings(findings)]
     handover = compose(snapshot.curated, _opening(facts, snapshot, occasion), checked, reserved)
     if not with_quotes:
         return handover
@@ -111,23 +114,35 @@ def preview(facts: Facts, snapshot: NotesSnapshot) -> str:
 
 
 def _opening(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> str:
-    tool = facts.caller.host.tool
     lines = counted(snapshot.notes.line_count, "line")
     opening = render(
         "handover",
         name=snapshot.tranche.name,
         path=snapshot.tranche.path,
         condition=f"{lines}, written {_when_written(snapshot, facts.now)}, {facts.handover.commits}",
-        means=render("means_tool", tool=tool) if tool else render("means_shell"),
+        means=_means(facts),
         line_budget=LINE_BUDGET,
         entry_budget=ENTRY_BUDGET,
     )
     if snapshot.read_error:
         last_good = render("last_good", when=stamp(snapshot.written_at), reason=snapshot.read_error)
         opening = paragraphs(opening, last_good, between="\n")
+    if is_skeleton(snapshot.notes) and occasion != "reading":
+        opening = paragraphs(opening, render("skeleton_request"))
     if facts.settings.updates and facts.caller.session and occasion != "reading":
         opening = paragraphs(opening, render("token", token=facts.handover.token))
     return opening
+
+
+def _means(facts: Facts) -> str:
+    """Say how this session can write its notes."""
+    host = facts.caller.host
+    if host.tool:
+        return render("means_tool", tool=host.tool)
+    if not host.has_shell:
+        return render("means_none")
+    path = facts.handover.cli_off_path
+    return paragraphs(render("means_shell"), render("means_path", path=shlex.quote(path)) if path else "", between=" ")
 
 
 def _when_written(snapshot: NotesSnapshot, now: float) -> str:
@@ -176,7 +191,7 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
         BeginAttachment(
             caller.session or "", snapshot.tranche.id, caller.host.name, caller.transcript, caller.pid, facts.now
         ),
-        *map(ForgetAttachment, facts.handover.ended_sessions),
+        *(MarkLeftOffTold(session, facts.now) for session in facts.handover.ended_sessions),
     )
     if facts.handover.lost_log_lines:
         outcome += on_delivery(MarkLogLinesTold(facts.handover.lost_log_lines))

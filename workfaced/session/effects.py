@@ -90,8 +90,11 @@ class EndAttachment(_Effect, frozen=True):
     time: float
 
 
-class ForgetAttachment(_Effect, frozen=True):
+class MarkLeftOffTold(_Effect, frozen=True):
+    """Another session has heard what this one did up to that time."""
+
     session: str
+    time: float
 
 
 class ForgetProcess(_Effect, frozen=True):
@@ -177,7 +180,7 @@ Effect = (
     | SaveReceipt
     | BeginAttachment
     | EndAttachment
-    | ForgetAttachment
+    | MarkLeftOffTold
     | ForgetProcess
     | SaveLocation
     | RecordVersion

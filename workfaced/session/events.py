@@ -69,7 +69,8 @@ class CompactionStarting(Struct, frozen=True, kw_only=True):
     owners_instructions: str = ""
     # The conversation's length, or None if no brief can be written for this compaction.
     characters: int | None = None
-    is_cache_cold: bool = False
+    # On a cold cache, two requests side by side would each pay for the whole conversation. Some hosts cannot run two.
+    must_wait_for_brief: bool = False
     # The second time: what the fork answered.
     answer: BriefAnswer | None = None
     # A brief that another request has seen to.

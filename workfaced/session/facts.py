@@ -100,6 +100,8 @@ class HandoverFacts(Struct, frozen=True, kw_only=True):
     token: str = ""
     # The session's folder.
     cwd: str | None = None
+    # The path of our command, if the session needs it and its PATH lacks it.
+    cli_off_path: str = ""
     commits: CommitCount = CommitCount()
     findings: tuple[Finding, ...] = ()
     # The ids of log lines that an overwrite has dropped, and that no hand-over has mentioned yet.

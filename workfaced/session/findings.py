@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from workfaced.notes.text import printable
 
-Kind = Literal["behind", "moved", "head", "path", "empty", "conflict", "credential", "lost", "unchecked"]
+Kind = Literal["behind", "moved", "head", "path", "empty", "skeleton", "conflict", "credential", "lost", "unchecked"]
 
 # What is wrong with the file itself. The owner is told of these too.
-DAMAGE: tuple[Kind, ...] = ("empty", "conflict", "credential")
+DAMAGE: tuple[Kind, ...] = ("empty", "skeleton", "conflict", "credential")
 _MOST_ABOUT_REPOS = 16
 _MOST_OF_A_KIND = 8
 

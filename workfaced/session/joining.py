@@ -2,7 +2,6 @@
 
 from msgspec import structs
 
-from workfaced.handover.templates import render
 from workfaced.session import delivery, notices, pinning
 from workfaced.session.effects import Attach
 from workfaced.session.facts import Facts, NotesSnapshot
@@ -10,22 +9,20 @@ from workfaced.session.outcome import Outcome, tell_owner
 from workfaced.session.seen import SeenSections
 
 
-def attach(facts: Facts, snapshot: NotesSnapshot, is_new: bool, can_hand_over: bool) -> Outcome:
+def attach(facts: Facts, snapshot: NotesSnapshot, can_hand_over: bool) -> Outcome:
     if can_hand_over:
         outcome = delivery.deliver_notes(facts, snapshot, "attach")
-        if is_new:
-            outcome += Outcome(for_agent=render("started"))
         if _pins(facts):
             outcome = pinning.pin(outcome, facts)
     else:
-        outcome = _owe_notes(facts, is_new)
+        outcome = _owe_notes(facts)
     outcome += tell_owner(snapshot.read_error) + notices.tell_pending(facts)
     return outcome + Outcome(write_now=(Attach(facts.caller.session or "", snapshot.tranche),))
 
 
 def resume(facts: Facts, snapshot: NotesSnapshot, can_hand_over: bool) -> Outcome:
     if not can_hand_over:
-        return _owe_notes(facts, is_new=False)
+        return _owe_notes(facts)
     outcome = delivery.deliver_notes(facts, snapshot, "resume")
     # The agent's own call gets them as its result. To pin them anew would cost it the prompt cache.
     is_pinned_already = facts.caller.surface == "tool" and facts.state.pinned.tranche == snapshot.tranche.id
@@ -44,6 +41,6 @@ def _pins(facts: Facts) -> bool:
     return facts.caller.host.pins_handover and facts.caller.surface != "shell"
 
 
-def _owe_notes(facts: Facts, is_new: bool) -> Outcome:
+def _owe_notes(facts: Facts) -> Outcome:
     """Leave the hand-over to the session's next prompt or tool result, unless a compaction brings one first."""
-    return structs.replace(facts.remember(seen=SeenSections(is_just_started=is_new)), is_handover_owed=True)
+    return structs.replace(facts.remember(seen=SeenSections()), is_handover_owed=True)

@@ -23,8 +23,6 @@ class SeenSections(Struct, frozen=True):
     lines: frozenset[int] | None = None
     # The tag that the notes were quoted in, which follows from their text.
     tag: str = ""
-    # While the notes are still owed to the session: whether it has just started them.
-    is_just_started: bool = False
 
     def covers(self, notes: Notes, section: Section, omitted: Collection[int]) -> bool:
         """Return whether the session has seen all that `set` would replace. Omitted lines are never replaced."""

@@ -48,8 +48,7 @@ def on_turn(event: Turn, facts: Facts) -> Outcome:
     """Decide what goes with a prompt, or with a tool's result."""
     occasion = handover_due(event, facts)
     if occasion:
-        outcome = delivery.deliver(facts, occasion, room=event.room if isinstance(event, ToolFinished) else None)
-        return outcome + Outcome(for_agent=render("started")) if facts.state.seen.is_just_started else outcome
+        return delivery.deliver(facts, occasion, room=event.room if isinstance(event, ToolFinished) else None)
     outcome = _between_handovers(facts)
     return outcome + facts.remember(told_at=facts.now) if outcome.for_agent else outcome
 

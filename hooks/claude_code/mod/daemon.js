@@ -13,6 +13,7 @@ export const session = {
   isPaced: false, // whether the daemon wants to hear when the session comes to rest
   isOwedNotes: false, // attached from the panel or in mid-turn, so the notes go with the next prompt or tool result
   isGuarded: false, // an organisation's guard is seated above us
+  tools: undefined, // the names of the built-in tools that the session has, and of ours
   hasScreen: false,
   isInTurn: false,
   lastMessage: undefined, // the id of the message that ended the last turn
@@ -30,7 +31,7 @@ export async function ask($, event, facts = {}) {
   try {
     const { session: id, cwd, transcript } = facts
     const asker = (session.asker = id ? { session: id, cwd, transcript } : await whoAsks($))
-    const effects = await request(system($), { event, ...asker, ...facts })
+    const effects = await request(system($), { event, ...asker, tools: session.tools, ...facts })
     await apply($, effects)
     return effects
   } catch (error) {
@@ -92,13 +93,18 @@ function onChange($) {
 // A rewind in the terminal is not in the transcript until the next prompt is. If there may have been one, resolves to
 // the id of the last message that is left, or to '' for none.
 export async function tipIfRewound($) {
-  if (!session.hasScreen || session.isInTurn) return undefined
+  if (session.isInTurn || !(session.hasScreen || session.lastMessage)) return undefined
   try {
     if (session.lastMessage && !('deny' in (await $.session.messages({ after: session.lastMessage })))) return undefined
     return await lastMessage($)
   } catch {
     return undefined
   }
+}
+
+export async function listTools($) {
+  const tools = await $.tool.list().catch(() => undefined)
+  session.tools = tools?.map(({ name }) => name).filter(name => name === session.tool || !name.startsWith('mcp__'))
 }
 
 export async function lastMessage($) {

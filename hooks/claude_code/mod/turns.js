@@ -1,5 +1,5 @@
 // Between compactions: the slash command, the agent's tool, reminders and asks.
-import { apply, ask, lastMessage, session, tipIfRewound } from './daemon.js'
+import { apply, ask, lastMessage, listTools, session, tipIfRewound } from './daemon.js'
 import { pace, stir } from './pacing.js'
 import { findPanel } from './panel.js'
 
@@ -18,7 +18,7 @@ export function startTurn($, e, next) {
 export async function endTurn($, e, next) {
   if (e.agentId) return next(e)
   session.isInTurn = false
-  if (session.hasScreen) session.lastMessage = await lastMessage($).catch(() => undefined)
+  session.lastMessage = await lastMessage($).catch(() => undefined)
   pace.wasInterrupted = e.reason !== 'answer'
   return next(e)
 }
@@ -26,6 +26,7 @@ export async function endTurn($, e, next) {
 /** @type {MatchedHook<'command.run', { command: 'workface' }>} */
 export async function runCommand($, e) {
   const isPanelOpen = (await findPanel($))?.isPlaced
+  await listTools($)
   const { hasScreen, isInTurn } = session
   const facts = { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen, isInTurn }
   const { failure, text, context } = await ask($, 'slash', facts)
@@ -38,7 +39,7 @@ export async function submitPrompt($, e, next) {
   if (e.command) return next(e)
   if (e.origin.kind !== 'plugin' || e.origin.name !== 'workface') pace.promptedAt = Date.now() / 1000
   if (session.unplacedPanel) await apply($, { open: session.unplacedPanel })
-  const [fill, tip] = await Promise.all([measureFill($, true), tipIfRewound($)])
+  const [fill, tip] = await Promise.all([measureFill($, true), tipIfRewound($), listTools($)])
   return next(await withNudges($, e, { origin: e.origin.kind, tip, ...fill }))
 }
 

@@ -8,7 +8,7 @@ class ClaudeCode(Host):
     name = "claude"
     title = "Claude Code"
     ops = ("hook", "status-line", "mod")
-    session_variable = "CLAUDE_CODE_SESSION_ID"
+    session_variables = ("CLAUDE_CODE_SESSION_ID",)
     is_default = True
     install_flags = {
         "hooks-only": "Use command hooks, and no mod.",

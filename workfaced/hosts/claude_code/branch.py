@@ -24,7 +24,7 @@ class _Links(Struct, rename="camel", gc=False):
     # These are in the rows that record a rewind.
     leaf_uuid: str | None = None
     explicit: bool = False
-    rewound: bool = False
+    cut_uuid: str = ""
 
 
 _decode_links = msgspec.json.Decoder(_Links).decode
@@ -35,10 +35,12 @@ def read_link(line: bytes) -> Link | Leaf | None:
     if line.startswith(b'{"type":"api-request'):
         return None
     row = _links_in(without_snapshot(line))
+    # The leaf that goes with a cut may stand before attachments that the host has kept, such as our hand-over.
+    if row.type == "last-prompt" and row.cut_uuid:
+        return Leaf(row.cut_uuid, is_taken_back=True)
     if row.type == "last-prompt" and row.explicit:
         # An id of zeros withdraws an earlier leaf.
-        is_named = bool(row.leaf_uuid and row.leaf_uuid.strip("0-"))
-        return Leaf(row.leaf_uuid if is_named else START if row.rewound else None)
+        return Leaf(row.leaf_uuid if row.leaf_uuid and row.leaf_uuid.strip("0-") else None)
     if not row.uuid or row.is_sidechain:
         return None
     is_boundary = row.subtype == "compact_boundary"

@@ -7,11 +7,15 @@ from typing import Any
 
 from workface_client import __version__
 from workfaced.errors import REINSTALL, CheckFailed
+from workfaced.hosts import probe
 from workfaced.hosts.claude_code import earlier_mods, health, program, settings_file, threshold
 from workfaced.hosts.claude_code.capabilities import Capabilities
 from workfaced.hosts.claude_code.config import PLUGIN_ID, TOOL, dotted
 from workfaced.hosts.claude_code.plugin import Plugin
 from workfaced.pipeline import Pipeline
+
+# It starts a session, runs its hooks, and leaves.
+_PROBE = ["claude", "--init-only"]
 
 
 def require_loaded(plugins: dict[str, dict[str, Any]]) -> None:
@@ -71,6 +75,11 @@ class Doctor:
             raise CheckFailed(
                 "mod, but the last session ran only the backup hooks", "Run `workface install --hooks-only`."
             )
+        # Under a guard the command hooks deliver the notes, and the mod hears nothing until a session is open.
+        wanted = "mod" if self._is_mod and not capabilities.is_guarded else "hook"
+        if wanted not in probe.ops_sent_by(_PROBE, self._plugin.places):
+            found_out = f"{self._installed.route}, but `{' '.join(_PROBE)}` did not run it"
+            raise CheckFailed(found_out, f"Run that with --debug to see why. {REINSTALL}")
         if self._installed.is_for_old_host and not capabilities.why_no_mod:
             return f"hooks, but this Claude Code can now run the panel and the brief. {REINSTALL}"
         return self._installed.route

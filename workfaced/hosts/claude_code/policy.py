@@ -1,5 +1,7 @@
 """What an organisation, or the owner's own settings, leave open to us. We read it to say so, never to get round it."""
 
+import os
+import pwd
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,8 @@ from workfaced.hosts.claude_code.settings_file import SettingsFile
 GUARD = "cc-plugin-sec-default@builtin"
 
 _MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
-_DEVICE_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")
+_PREFERENCES = Path("/Library/Managed Preferences")
+_PLIST = "com.anthropic.claudecode.plist"
 
 _PROJECT_FILES = ("settings.local.json", "settings.json")
 
@@ -30,11 +33,23 @@ class Policy(Struct, frozen=True):
     allow_rules: list[Any]
 
 
-def read(profile: str, project: str | None) -> Policy:
+def managed_settings(profile: str) -> list[SettingsFile]:
+    """Return the organisation's files that count, the strongest first. By default only the highest source does."""
+    plists = [_PREFERENCES / _user_name() / _PLIST, _PREFERENCES / _PLIST] if sys.platform == "darwin" else []
     drop_ins = sorted(_MANAGED.glob("managed-settings.d/*.json"), reverse=True)
-    managed = _load(
-        Path(profile, "remote-settings.json"), _DEVICE_PROFILE, *drop_ins, _MANAGED / "managed-settings.json"
-    )
+    sources = [
+        _load(Path(profile, "remote-settings.json")),
+        *map(_load, plists),
+        _load(*drop_ins, _MANAGED / "managed-settings.json"),
+    ]
+    highest = next(filter(None, sources), [])
+    if any(file.get("managedSourcesBehavior") == "merge" for file in highest):
+        return [file for source in sources for file in source]
+    return highest
+
+
+def read(profile: str, project: str | None) -> Policy:
+    managed = managed_settings(profile)
     of_project = [Path(project, ".claude", name) for name in _PROJECT_FILES] if project else []
     every = managed + _load(*of_project, Path(profile, "settings.json"))
     # The hooks of a plugin that the organisation itself turns on count as managed.
@@ -50,6 +65,13 @@ def read(profile: str, project: str | None) -> Policy:
         sandbox="" if is_excluded else _where_set(every, "sandbox", "enabled"),
         allow_rules=_items(every, "permissions", "allow"),
     )
+
+
+def _user_name() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return ""
 
 
 def _load(*paths: Path) -> list[SettingsFile]:

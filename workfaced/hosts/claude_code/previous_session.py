@@ -1,5 +1,7 @@
 """Works out which session a new one follows. No payload says."""
 
+from collections.abc import Mapping
+
 from workfaced.hosts.claude_code import running, transcript
 from workfaced.hosts.command_hooks import beginning_of
 from workfaced.pipeline import Pipeline
@@ -40,7 +42,17 @@ def previous_in_process(pipeline: Pipeline, source: str) -> str | None:
     ended = pipeline.services.records.get(EndedSession, env.get("CLAUDE_PID"))
     if abs(pipeline.request.now - ended.ended_at) < _SUCCESSION_SECONDS:
         return ended.session
-    named = running.host_flag(env, "--resume", "-r") if source == "fork" else None
+    return _named_by_resume_flag(pipeline, env) if source == "fork" else None
+
+
+def parent_of_shortened_fork(pipeline: Pipeline) -> str | None:
+    """Return the session that the mod's host has forked at an earlier turn. That fork may lack the notes."""
+    env = {"CLAUDE_PID": str(pipeline.request.parent_pid)}
+    return _named_by_resume_flag(pipeline, env) if running.host_flag(env, "--resume-session-at") else None
+
+
+def _named_by_resume_flag(pipeline: Pipeline, env: Mapping[str, str]) -> str | None:
+    named = running.host_flag(env, "--resume", "-r")
     return named if named and is_id(named) and pipeline.services.root.markers.exists(named) else None
 
 

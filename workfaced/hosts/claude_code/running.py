@@ -62,4 +62,4 @@ def _is_running(session: _SessionFile) -> bool:
 
 @lru_cache(maxsize=16)
 def _words_of(pid: int, _minute: float) -> list[str]:
-    return [word for argument in command_line(pid) for word in argument.split("=", 1)]
+    return [word for it in command_line(pid) for word in (it.split("=", 1) if it.startswith("-") else [it])]

@@ -54,6 +54,10 @@ def read(path: Path | str) -> SettingsFile:
         return SettingsFile(path, {})
 
 
+def from_text(name: str, text: str) -> SettingsFile:
+    return SettingsFile(name, _parse(text.encode(errors="replace"), is_plist=False))
+
+
 def read_to_edit() -> SettingsFile:
     """Read the settings of this shell's profile. Raises Refusal for a broken file, so that it is never overwritten."""
     path = Path(config_dir(os.environ, home()), "settings.json")

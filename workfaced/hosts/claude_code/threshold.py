@@ -1,14 +1,16 @@
 """When Claude Code compacts by itself. Hooks are not told, so it is worked out."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from msgspec import Struct
 
-from workfaced.hosts.claude_code import settings_file
+from workfaced.hosts.claude_code import policy, settings_file
 from workfaced.hosts.claude_code.config import config_dir
 from workfaced.hosts.claude_code.running import host_flag
+from workfaced.hosts.claude_code.settings_file import SettingsFile
 
 _RESERVED_TOKENS = 33_000
 _OUTPUT_TOKENS = 20_000
@@ -53,12 +55,23 @@ def _window_settings(
     yield flag, "--autocompact"
     if flag == "auto":
         return
-    paths = [f"{project}/.claude/settings.local.json", f"{project}/.claude/settings.json"] if project else []
-    for path in (*paths, f"{config_dir(env, home)}/settings.json"):
-        file = settings_file.read(path)
-        source = f"autoCompactWindow in {path}"
+    for file in _settings_files(env, home, project):
+        source = f"autoCompactWindow in {file.path}"
         yield file.get("modelSettings", model.removesuffix("[1m]"), "autoCompactWindow"), source
         yield file.get("autoCompactWindow"), source
+
+
+def _settings_files(env: Mapping[str, str], home: str, project: str | None) -> Iterator[SettingsFile]:
+    profile = config_dir(env, home)
+    yield from policy.managed_settings(profile)
+    flag = host_flag(env, "--settings")
+    if flag and flag.lstrip().startswith("{"):
+        yield settings_file.from_text("--settings", flag)
+    elif flag:
+        yield settings_file.read(os.path.join(project or "/", flag))
+    for name in ("settings.local.json", "settings.json") if project else ():
+        yield settings_file.read(f"{project}/.claude/{name}")
+    yield settings_file.read(f"{profile}/settings.json")
 
 
 def _default_window(model: str) -> int:

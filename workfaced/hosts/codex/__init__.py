@@ -10,10 +10,10 @@ class Codex(Host):
     name = "codex"
     title = "Codex"
     ops = ("codex", "codex-mcp")
-    session_variable = "CODEX_SESSION_ID"
+    session_variables = ("CODEX_SESSION_ID",)
 
     def is_subagents_shell(self, env: Mapping[str, str]) -> bool:
-        return env.get("CODEX_THREAD_ID") not in (None, env.get(self.session_variable))
+        return env.get("CODEX_THREAD_ID") not in (None, env.get("CODEX_SESSION_ID"))
 
     def routes(self) -> Routes:
         from workfaced.hosts.codex.routes import CodexRoutes

@@ -1,23 +1,21 @@
 """Codex's hooks, and calls of the tool."""
 
 import re
-import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from msgspec import Raw, Struct, structs
 
 from workfaced.commands.verb import VERBS
 from workfaced.conversation.message import Message, Reading
-from workfaced.files import read_or_empty
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts import command_hooks, mcp, slash
 from workfaced.hosts.base import Routes
-from workfaced.hosts.codex import conversation, transcript
+from workfaced.hosts.codex import conversation, settings, transcript
+from workfaced.hosts.codex.settings import SessionSettings
 from workfaced.pipeline import Pipeline
-from workfaced.processes import environment_at_start
+from workfaced.processes import command_line, environment_at_start
 from workfaced.protocol import Id, is_id
 from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
@@ -66,12 +64,16 @@ class CodexRoutes(Routes):
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)
 
+    def is_shared_server(self, pid: int) -> bool:
+        return _serves_many(pid)
+
     def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
         if op == "codex-mcp":
             return mcp.respond(pipeline, body, partial(_tools_caller, pipeline))
         payload = command_hooks.decode(body, _Payload)
+        configured = _session_settings(pipeline, payload)
         caller = Caller(
-            host=ABILITIES,
+            host=ABILITIES if configured.has_tool else structs.replace(ABILITIES, tool="", sandbox_advice=""),
             session=payload.session_id,
             cwd=payload.cwd,
             transcript=payload.transcript_path or "",
@@ -83,11 +85,21 @@ class CodexRoutes(Routes):
             caller = slash.with_actor(caller, False, environment_at_start(caller.pid))
             outcome = slash.run(pipeline, caller, command[1])
             return command_hooks.output(payload.hook_event_name, outcome, is_command=True)
-        return command_hooks.output(payload.hook_event_name, _run_hook(pipeline, caller, payload))
+        return command_hooks.output(payload.hook_event_name, _run_hook(pipeline, caller, payload, configured))
 
 
-def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload) -> Outcome:
-    read_fill = partial(_fill, pipeline, caller)
+def _session_settings(pipeline: Pipeline, payload: _Payload) -> SessionSettings:
+    known = pipeline.services.records.get(SessionSettings, payload.session_id)
+    if payload.hook_event_name not in ("SessionStart", "UserPromptSubmit") or payload.agent_id:
+        return known
+    found = settings.read(pipeline.request, payload.cwd)
+    if found != known:
+        pipeline.save(found, payload.session_id)
+    return found
+
+
+def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload, configured: SessionSettings) -> Outcome:
+    read_fill = partial(_fill, pipeline, caller, configured.token_limit)
     match payload.hook_event_name:
         case "SubagentStart":
             return pipeline.run(caller, events.SubagentStarted())
@@ -117,7 +129,9 @@ def _start(pipeline: Pipeline, caller: Caller, source: str) -> Outcome:
     """Answer SessionStart. That of a manual compaction waits for the next turn: it may come twice, or never."""
     gatherer = pipeline.gatherer(caller)
     process = str(caller.pid)
-    previous = pipeline.services.records.get(LastThread, process).session if source == "clear" else None
+    # In a server that terminals share, the last session may be another terminal's.
+    is_known = source == "clear" and not _serves_many(caller.pid)
+    previous = pipeline.services.records.get(LastThread, process).session if is_known else None
     pipeline.save_on_delivery(LastThread(caller.session), process)
     if previous:
         pipeline.run(structs.replace(caller, session=previous), events.Ended())
@@ -141,18 +155,14 @@ def _tools_caller(pipeline: Pipeline, meta: dict[str, Any]) -> Caller:
     )
 
 
-def _fill(pipeline: Pipeline, caller: Caller) -> events.Fill | None:
+def _fill(pipeline: Pipeline, caller: Caller, token_limit: int) -> events.Fill | None:
     counts = transcript.fill(caller.transcript, pipeline.services.timeouts)
     if not counts:
         return None
     tokens, window = counts
     threshold = int(window * _THRESHOLD_SHARE)
-    folder = pipeline.request.env.get("CODEX_HOME") or f"{pipeline.request.home}/.codex"
-    with suppress(OSError, ValueError, TypeError):
-        threshold = min(_limit_in(read_or_empty(f"{folder}/config.toml")) or threshold, threshold)
-    return events.Fill(tokens, threshold)
+    return events.Fill(tokens, min(token_limit or threshold, threshold))
 
 
-@lru_cache(maxsize=2)
-def _limit_in(config: bytes) -> int:
-    return int(tomllib.loads(config.decode("utf-8-sig")).get("model_auto_compact_token_limit", 0))
+def _serves_many(pid: int) -> bool:
+    return "app-server" in command_line(pid)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
@@ -10,8 +11,8 @@ from typing import Any
 
 from workface_client.places import Places
 from workfaced import files
-from workfaced.errors import CheckFailed, Refusal
-from workfaced.hosts import slash, tool
+from workfaced.errors import REINSTALL, CheckFailed, Refusal
+from workfaced.hosts import probe, slash, tool
 from workfaced.hosts.adapter import Profiles, client_command, run_adapter
 from workfaced.hosts.base import Host, Setup
 from workfaced.pipeline import Pipeline
@@ -20,6 +21,9 @@ _HEADER = b"// Written by `workface install`, which will write it again.\n"
 
 
 class ExtensionSetup(Setup):
+    # The host's own modules in hooks/, each after those that it imports.
+    MODULES: tuple[str, ...]
+
     def __init__(self, host: Host, places: Places) -> None:
         self._host = host
         self.places = places
@@ -29,8 +33,18 @@ class ExtensionSetup(Setup):
     @abstractmethod
     def path(self) -> Path: ...
 
-    def tool(self) -> dict[str, Any]:
-        return tool.specification()
+    @abstractmethod
+    def probe_command(self) -> list[str]:
+        """Return a command with which the host loads its extensions, asks no model anything, and exits."""
+
+    def constants(self) -> dict[str, Any]:
+        """Return what the JavaScript knows as `installed`."""
+        return {
+            "header": _HEADER.decode(),
+            "tool": tool.specification(),
+            "description": slash.DESCRIPTION,
+            "sessionVariable": self._host.session_variables[0],
+        }
 
     def why_not_loaded(self) -> str:
         """Name a setting of the host's that keeps it from loading the file, if there is one."""
@@ -82,10 +96,13 @@ class ExtensionSetup(Setup):
             raise CheckFailed(
                 f"{self.path} is missing, or does not match this build", f"Run `workface install {name}`."
             )
-        reason = self.why_not_loaded()
-        if reason:
-            raise CheckFailed(f"{reason}, so no notes would arrive", "Remove that.")
-        return str(self.path)
+        command = self.probe_command()
+        if not probe.ops_sent_by(command, self.places):
+            reason = self.why_not_loaded()
+            found = f"`{shlex.join(command)}` did not load {self.path}, so no notes would arrive"
+            fix = f"Run that to see what it says, and look for a setting that turns extensions off. {REINSTALL}"
+            raise CheckFailed(f"{reason}, and {found}" if reason else found, "Remove that." if reason else fix)
+        return f"{self._host.title} loads {self.path}"
 
     def _bridge(self, path: Path) -> list[str]:
         return client_command(self.places, "bridge", str(path), self._host.ops[0])
@@ -100,11 +117,8 @@ class ExtensionSetup(Setup):
 
     def _script(self, path: Path) -> bytes:
         """Join our modules into one file. The host takes each export for a plugin, so only the last one's stays."""
-        installed = {"bridge": self._bridge(path), "tool": self.tool(), "description": slash.DESCRIPTION}
-        installed["sessionVariable"] = self._host.session_variable
-        sources = [
-            (files.template("hooks") / name).read_text("utf-8")
-            for name in ("bridge.js", "extension.js", f"{self._host.name}/workface.js")
-        ]
+        installed = self.constants() | {"path": str(path), "bridge": self._bridge(path)}
+        names = ("bridge.js", "extension.js", *(f"{self._host.name}/{name}" for name in self.MODULES))
+        sources = [(files.template("hooks") / name).read_text("utf-8") for name in names]
         text = re.sub(r"(?m)^import .* from '\.\.?/.*\n|^export (?!default)", "", "\n".join(sources))
         return _HEADER + f"const installed = {json.dumps(installed, indent=2)}\n\n{text}".encode()

@@ -10,13 +10,14 @@ from workfaced.errors import Refusal
 from workfaced.hosts import slash, tool
 from workfaced.hosts.base import Routes
 from workfaced.hosts.extension import typed_words
-from workfaced.notes.text import printable
+from workfaced.notes.text import printable, shorten
 from workfaced.pipeline import Pipeline
 from workfaced.processes import environment_at_start
 from workfaced.protocol import Id, encode, is_id
 from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
-from workfaced.session.outcome import Outcome
+from workfaced.session.outcome import Outcome, tell_owner
+from workfaced.store.local.attachments import Attachments
 from workfaced.tranche.status import session_status_line
 
 # What the adapter is to do, as JSON.
@@ -33,6 +34,10 @@ class Message(Struct, tag_field="event", tag=lambda name: name.lower(), rename="
     cwd: str | None = None
     transcript: str = ""
     is_subagent: bool = False
+    # The names of the tools that the session has, once the adapter knows.
+    tools: list[str] | None = None
+    # The host's major version, where it has a route for each.
+    version: int = 1
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         raise NotImplementedError
@@ -43,8 +48,16 @@ class Begin(Message, kw_only=True):
     previous: str = ""
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        source = self.source
         previous = host.previous_session(self.previous)
-        outcome = pipeline.run(caller, events.Started(self.source, previous if is_id(previous) else None))
+        parent = host.unnamed_parent(pipeline, caller) if source == "startup" else None
+        if parent:
+            source = "branch"
+            previous = parent
+        # A fork is known as one each time that it is opened, and only the first of those is its beginning.
+        if source == "branch" and Attachments(pipeline.services.database).of(caller.session):
+            source = "resume"
+        outcome = pipeline.run(caller, events.Started(source, previous if is_id(previous) else None))
         return _render(outcome) | _status_line(pipeline, caller)
 
 
@@ -67,7 +80,7 @@ class Tool(Message, kw_only=True):
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         try:
-            return _render(tool.run(pipeline, caller, host.normalize_arguments(self.arguments)))
+            return _render(tool.run(pipeline, caller, host.normalize_arguments(self.arguments, caller)))
         except Refusal as refusal:
             return {"failure": str(refusal)}
 
@@ -87,7 +100,7 @@ class Turn(Message, kw_only=True):
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         if self.is_subagent:
             return _render(pipeline.run(caller, events.SubagentStarted())) if self.is_prompt else {}
-        fill = events.Fill(self.tokens, host.threshold(self.limits)) if self.tokens else None
+        fill = events.Fill(self.tokens, host.threshold(self.limits, pipeline, caller)) if self.tokens else None
         edited = (str(self.file),) if self.tool in _EDITING_TOOLS else ()
         event: events.Turn = events.ToolFinished(edited, fill)
         if self.is_prompt:
@@ -109,7 +122,30 @@ class Expanded(Message, kw_only=True):
         return {}
 
 
+class Submitted(Message, kw_only=True):
+    """A prompt is about to be stored, in a host that does not say whether a command's template has written it."""
+
+    text: str
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        typed = host.arguments_of_template(pipeline, caller, self.text)
+        if typed is not None:
+            pipeline.save(typed_words.composed(self.text, typed), typed_words.key_of(self.text))
+        return {}
+
+
+class Unsummarized(Message, kw_only=True):
+    """The request for a summary with our instructions has failed, so the host makes its own."""
+
+    reason: str
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        line = f"The model gave no summary ({shorten(self.reason, 200)}), so the host is asking again by itself."
+        return _render(tell_owner(f"{line} Notes and brief still follow it."))
+
+
 class Compacting(Message, kw_only=True):
+    is_brief_first: bool = False
     instructions: str | None = None
     characters: int = 0
     brief: events.BriefAnswer | None = None
@@ -119,6 +155,7 @@ class Compacting(Message, kw_only=True):
             owners_instructions=self.instructions or "",
             characters=self.characters if caller.host.writes_briefs else None,
             answer=self.brief,
+            must_wait_for_brief=self.is_brief_first,
         )
         outcome = pipeline.run(caller, event)
         request = outcome.brief_request
@@ -154,19 +191,32 @@ class Splice(Message, kw_only=True):
         return _render(pipeline.run(caller, event))
 
 
-_DECODER = msgspec.json.Decoder(Begin | End | Slash | Tool | Turn | Expanded | Compacting | Briefed | Splice)
+_DECODER = msgspec.json.Decoder(
+    Begin | End | Slash | Tool | Turn | Expanded | Submitted | Unsummarized | Compacting | Briefed | Splice
+)
 
 
 class ExtensionRoutes(Routes):
     ABILITIES: Abilities
 
     @abstractmethod
-    def threshold(self, limits: dict[str, Any]) -> int:
+    def threshold(self, limits: dict[str, Any], pipeline: Pipeline, caller: Caller) -> int:
         """Return the fill at which the host compacts, from what its adapter says of the model and the settings."""
 
-    def normalize_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
+    def normalize_arguments(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """Return a tool call's arguments as any other host would give them."""
         return arguments
+
+    def arguments_of_template(self, pipeline: Pipeline, caller: Caller, text: str) -> str | None:
+        """Return what was typed after a command, if that text is what its template makes of it."""
+        return None
+
+    def unnamed_parent(self, pipeline: Pipeline, caller: Caller) -> str | None:
+        """Return the session that a new one was forked from, in a host that does not say."""
+        return None
+
+    def abilities_in(self, version: int) -> Abilities:
+        return self.ABILITIES
 
     def previous_session(self, named: str) -> str:
         """Return the id of the session that a new one follows, from the host's name for it."""
@@ -178,7 +228,7 @@ class ExtensionRoutes(Routes):
     def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
         message: Message = _DECODER.decode(body)
         caller = Caller(
-            host=self.ABILITIES,
+            host=self.abilities_in(message.version).given_tools(message.tools),
             session=message.session,
             cwd=message.cwd,
             transcript=message.transcript,

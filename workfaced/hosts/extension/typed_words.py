@@ -19,8 +19,8 @@ class Composed(Record, frozen=True):
     typed: tuple[tuple[int, int], ...] = ()
 
 
-def key_of(text: str, time_ms: float) -> str:
-    """Return a key that a fork's copy of the message has too."""
+def key_of(text: str, time_ms: float = 0) -> str:
+    """Return a key that a fork's copy of the message has too. With no time, any message with the text has it."""
     return digest_of(f"{round(time_ms)} {text[:_DIGESTED_CHARACTERS]}".encode())
 
 
@@ -32,6 +32,6 @@ def composed(text: str, arguments: str) -> Composed:
     return Composed(True, tuple((start, start + len(piece)) for start, piece in starts if start >= 0))
 
 
-def typed_part(gatherer: Gatherer, text: str, time_ms: float) -> str:
+def typed_part(gatherer: Gatherer, text: str, time_ms: float = 0) -> str:
     record = gatherer.services.records.get(Composed, key_of(text, time_ms))
     return " ".join(text[start:end] for start, end in record.typed) if record.is_composed else text

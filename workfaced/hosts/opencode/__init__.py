@@ -8,8 +8,8 @@ class OpenCode(Host):
     name = "opencode"
     title = "OpenCode"
     ops = ("opencode",)
-    # Our plugin sets it.
-    session_variable = "WORKFACE_OPENCODE_SESSION"
+    # Our plugin sets the first in version 1. Version 2 sets the second itself.
+    session_variables = ("WORKFACE_OPENCODE_SESSION", "OPENCODE_SESSION_ID")
 
     def routes(self) -> Routes:
         from workfaced.hosts.opencode.routes import OpenCodeRoutes

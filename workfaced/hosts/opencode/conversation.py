@@ -1,7 +1,8 @@
 """OpenCode's conversation reader. Each major version has its own tables, and version 2 keeps those of version 1."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from msgspec import Struct
@@ -13,10 +14,16 @@ from workfaced.hosts.opencode.database import HostDatabase
 from workfaced.hosts.transcripts.budget import Budget
 from workfaced.hosts.transcripts.calls import call, text_of
 from workfaced.notes.mark import LABEL
+from workfaced.protocol import is_id
+from workfaced.timeouts import Timeouts
 
 _MESSAGES_1 = "SELECT rowid, id FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC"
 _PARTS_1 = "SELECT rowid FROM part WHERE message_id = ? ORDER BY id DESC"
 _MESSAGES_2 = "SELECT rowid, id, type FROM session_message WHERE session_id = ? ORDER BY seq DESC"
+_WITH_THE_SAME_LAST_MESSAGE = """
+    SELECT DISTINCT session.id FROM session CROSS JOIN message ON message.session_id = session.id
+    WHERE session.id != ?1 AND message.time_created = (SELECT max(time_created) FROM message WHERE session_id = ?1)
+"""
 
 
 class _Times(Struct, frozen=True):
@@ -73,6 +80,15 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
             raise FileNotFoundError(session)
 
 
+def relatives(transcript: str, timeouts: Timeouts) -> list[str]:
+    """Return the sessions that share this one's last message. A fork in version 1 copies messages with their times."""
+    path, _, session = transcript.rpartition("#")
+    with suppress(OSError, ValueError, sqlite3.Error), closing(HostDatabase(path, Budget(timeouts))) as database:
+        if database.rows("SELECT 1 FROM message WHERE session_id = ?", session).fetchone():
+            return [found for (found,) in database.rows(_WITH_THE_SAME_LAST_MESSAGE, session) if is_id(found)]
+    return []
+
+
 def _version_1(gatherer: Gatherer, database: HostDatabase, session: str, is_kept: bool) -> Iterator[Message]:
     has_passed_summary = False
     first_kept = None
@@ -90,7 +106,10 @@ def _version_1(gatherer: Gatherer, database: HostDatabase, session: str, is_kept
             elif message.role != "user":
                 yield from _agents(part, message.time, position)
             elif part.type == "text" and not part.ignored:
-                yield _users(gatherer, part.text, part.synthetic, message.time, position, is_kept)
+                typed = "" if part.synthetic else typed_part(gatherer, part.text, message.time.created)
+                yield (
+                    Message("owner", typed, time, position, is_kept) if typed else _not_typed(part.text, time, position)
+                )
         is_kept &= position != first_kept
 
 
@@ -99,11 +118,18 @@ def _version_2(gatherer: Gatherer, database: HostDatabase, session: str, is_kept
     rows = _not_undone(database.rows(_MESSAGES_2, session), database.first_undone("session_v2", session))
     for rowid, position, kind in rows:
         message = database.data("session_message", rowid, _Message) or _Message()
+        time = message.time.created / 1000
         if kind == "compaction" and message.status == "completed":
             first_kept = first_kept or (message.metadata or {}).get("keepID") or position
-            yield Message("summary", str(message.summary), message.time.created / 1000, position)
-        elif kind == "user":
-            yield _users(gatherer, message.text, False, message.time, position, is_kept)
+            yield Message("summary", str(message.summary), time, position)
+        elif kind in ("user", "synthetic"):
+            # One that version 1 stored is recorded under its time.
+            typed = (
+                typed_part(gatherer, typed_part(gatherer, message.text), message.time.created) if kind == "user" else ""
+            )
+            yield (
+                Message("owner", typed, time, position, is_kept) if typed else _not_typed(message.text, time, position)
+            )
         elif kind == "assistant":
             for part in reversed(message.content):
                 yield from _agents(part, message.time, position)
@@ -116,15 +142,9 @@ def _not_undone(newest_first: Iterator[Any], first_undone: str) -> Iterator[Any]
     return newest_first
 
 
-def _users(gatherer: Gatherer, text: str, is_synthetic: bool, times: _Times, position: str, is_kept: bool) -> Message:
-    """Return a message even if nothing in it was typed, since a checkpoint may name its position."""
-    time = times.created / 1000
-    if is_synthetic:
-        return Message("ours", text if LABEL in text else "", time, position)
-    # In version 2, what we say with a prompt is added to its text.
-    return Message(
-        "owner", typed_part(gatherer, text.partition(f"\n\n{LABEL}")[0], times.created), time, position, is_kept
-    )
+def _not_typed(text: str, time: float, position: str) -> Message:
+    """Return a message even for a row that is not ours, since a checkpoint may name its position."""
+    return Message("ours", text if LABEL in text else "", time, position)
 
 
 def _agents(part: _Part, times: _Times, position: str) -> Iterator[Message]:

@@ -3,29 +3,60 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import structs
+
 from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.extension.routes import ExtensionRoutes
-from workfaced.hosts.opencode import conversation
-from workfaced.session.caller import Abilities
+from workfaced.hosts.opencode import conversation, settings
+from workfaced.pipeline import Pipeline
+from workfaced.processes import command_line
+from workfaced.session.caller import Abilities, Caller
 
 REMOVAL = "(remove)"
 _MOST_OUTPUT_TOKENS = 32_000
 _MOST_RESERVED_TOKENS = 20_000
 
 
-class OpenCodeRoutes(ExtensionRoutes):
-    ABILITIES = Abilities(name="opencode", route="opencode", tool="workface", pins_handover=True)
+# Version 2 keeps this share of the window free, and at least this many tokens of one that is twice as large.
+_BUFFER_SHARE = 0.15
+_LEAST_BUFFER_TOKENS = 16_000
 
-    def threshold(self, limits: dict[str, Any]) -> int:
+_VERSION_1 = Abilities(name="opencode", route="opencode", tool="workface", pins_handover=True)
+_VERSION_2 = structs.replace(_VERSION_1, route="opencode2", writes_briefs=True)
+
+
+class OpenCodeRoutes(ExtensionRoutes):
+    ABILITIES = _VERSION_1
+
+    def abilities_in(self, version: int) -> Abilities:
+        return _VERSION_2 if version == 2 else _VERSION_1
+
+    def threshold(self, limits: dict[str, Any], pipeline: Pipeline, caller: Caller) -> int:
+        if caller.host.route == _VERSION_2.route:
+            return _threshold_2(limits, settings.reserved_tokens(pipeline.request, caller.cwd))
         output = min(int(limits.get("output") or _MOST_OUTPUT_TOKENS), _MOST_OUTPUT_TOKENS)
         if limits.get("input"):
             return int(limits["input"]) - int(limits.get("reserved") or min(output, _MOST_RESERVED_TOKENS))
         return int(limits.get("context") or 0) - output
 
-    def normalize_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Drop the fillers. The host makes every argument required, so an empty one or a 0 means nothing."""
+    def arguments_of_template(self, pipeline: Pipeline, caller: Caller, text: str) -> str | None:
+        return settings.arguments_in(pipeline.request, caller.cwd, text)
+
+    def unnamed_parent(self, pipeline: Pipeline, caller: Caller) -> str | None:
+        relatives = conversation.relatives(caller.transcript, pipeline.services.timeouts)
+        tranches = {pipeline.gatherer(structs.replace(caller, session=it)).attached_quietly() for it in relatives}
+        # Its parent is among them, and it matters which only if they are not all on the same tranche.
+        return relatives[0] if len(tranches) == 1 else None
+
+    def is_shared_server(self, pid: int) -> bool:
+        return "serve" in command_line(pid)
+
+    def normalize_arguments(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
+        """Drop the fillers. Version 1 makes every argument required, so an empty one or a 0 means nothing."""
+        if caller.host.route == _VERSION_2.route:
+            return arguments
         given = {name: value for name, value in arguments.items() if value and str(value).strip()}
         if given.get("action") == "set" and "text" not in given:
             raise Refusal(f"Nothing was written: `set` needs its text. To remove a section, give the text {REMOVAL}")
@@ -33,3 +64,9 @@ class OpenCodeRoutes(ExtensionRoutes):
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)
+
+
+def _threshold_2(limits: dict[str, Any], reserved: int | None) -> int:
+    window = min((int(limits[key]) for key in ("input", "context") if limits.get(key)), default=0)
+    least = _LEAST_BUFFER_TOKENS if window >= 2 * _LEAST_BUFFER_TOKENS else 0
+    return window - (max(int(window * _BUFFER_SHARE), least) if reserved is None else reserved)

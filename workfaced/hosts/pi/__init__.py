@@ -8,7 +8,7 @@ class Pi(Host):
     name = "pi"
     title = "pi"
     ops = ("pi",)
-    session_variable = "PI_SESSION_ID"
+    session_variables = ("PI_SESSION_ID",)
 
     def routes(self) -> Routes:
         from workfaced.hosts.pi.routes import PiRoutes

@@ -9,10 +9,15 @@ from workfaced.hosts.extension.install import ExtensionSetup
 
 
 class PiSetup(ExtensionSetup):
+    MODULES = ("neighbours.js", "workface.js")
+
     @property
     def path(self) -> Path:
         folder = os.environ.get("PI_CODING_AGENT_DIR") or f"{self.places.home()}/.pi/agent"
         return Path(folder, "extensions/workface.js").expanduser().absolute()
+
+    def probe_command(self) -> list[str]:
+        return ["pi", "--mode", "rpc", "--no-session"]
 
     def why_not_loaded(self) -> str:
         with suppress(OSError, ValueError, AttributeError, TypeError):

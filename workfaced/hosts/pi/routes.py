@@ -8,7 +8,8 @@ from workfaced.conversation.message import Message, Reading
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.extension.routes import ExtensionRoutes
 from workfaced.hosts.pi import conversation
-from workfaced.session.caller import Abilities
+from workfaced.pipeline import Pipeline
+from workfaced.session.caller import Abilities, Caller
 
 _RESERVED_TOKENS = 16_384
 
@@ -16,7 +17,7 @@ _RESERVED_TOKENS = 16_384
 class PiRoutes(ExtensionRoutes):
     ABILITIES = Abilities(name="pi", route="pi", tool="workface", writes_briefs=True, pins_handover=True)
 
-    def threshold(self, limits: dict[str, Any]) -> int:
+    def threshold(self, limits: dict[str, Any], pipeline: Pipeline, caller: Caller) -> int:
         return int(limits.get("window") or 0) - int(limits.get("reserved") or _RESERVED_TOKENS)
 
     def previous_session(self, named: str) -> str:

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from workfaced.conversation.message import Message
+from workfaced.conversation.message import SHELL_TOOLS, Message
 
-_SHELL_TOOLS = ("bash", "shell", "powershell")
 _EDITING_TOOLS = ("edit", "write", "multiedit", "notebookedit")
 _PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
 
 
 def call(tool: str, arguments: Any, call_id: str, time: float, position: str) -> Message:
     named = arguments if isinstance(arguments, dict) else {}
-    command = str(named.get("command", "")) if tool.lower() in _SHELL_TOOLS else ""
+    command = str(named.get("command", "")) if tool.lower() in SHELL_TOOLS else ""
     paths = [str(named[key]) for key in _PATH_ARGUMENTS if key in named] if tool.lower() in _EDITING_TOOLS else []
     text = command or "\n".join(_values_in(arguments))
     return Message("call", text, time, position, call_id=call_id, tool=tool, command=command, edited=tuple(paths[:1]))

@@ -30,6 +30,8 @@ class Leaf(NamedTuple):
     """A row that only says where the branch ends. With no id, it withdraws any earlier such row."""
 
     id: str | None
+    # Whether that is the first row to have been taken back, and not the last to stay.
+    is_taken_back: bool = False
 
 
 class Cut(NamedTuple):
@@ -50,6 +52,7 @@ class Tree:
         wanted = leaf or PREVIOUS
         is_end_known = leaf is not None
         follows_a_copy = False
+        first_taken_back = None
         off_chain = _OffChain(is_cut=is_end_known)
         # The parent that the last unreadable row named.
         parent_of_unreadable = PREVIOUS
@@ -62,6 +65,7 @@ class Tree:
                 continue
             if isinstance(link, Leaf) and not is_end_known:
                 wanted = link.id or PREVIOUS
+                first_taken_back = link.id if link.is_taken_back else None
                 is_end_known = True
                 off_chain = _OffChain(is_cut=link.id is not None)
             if not isinstance(link, Link):
@@ -73,6 +77,9 @@ class Tree:
                 is_sound = parent_of_unreadable == link.id or self._has(parent_of_unreadable, before=line.offset)
                 wanted = parent_of_unreadable if is_sound else PREVIOUS
                 is_wanted = wanted in (PREVIOUS, link.id)
+            if link.id == first_taken_back:
+                wanted = link.parent
+                is_wanted = False
             if not is_wanted:
                 cut = off_chain.add(link, line)
                 if cut:

@@ -8,7 +8,7 @@ from workfaced.store.local.records import MAX_AGE_SECONDS
 
 # A hand-over to a session that is still on its tranche, in the same process, continues the attachment.
 _BEGIN = """
-    INSERT INTO visits VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL) ON CONFLICT (session) DO UPDATE SET
+    INSERT INTO visits VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, 0) ON CONFLICT (session) DO UPDATE SET
         since = iif(tranche = ?2 AND until IS NULL AND ?5 IN (0, pid), since, ?6), until = NULL, tranche = ?2,
         host = iif(?4 = '', host, ?3), transcript = iif(?4 = '', transcript, ?4), pid = iif(?5, ?5, pid)
 """
@@ -22,6 +22,8 @@ class Attachment(Struct, frozen=True):
     pid: int
     since: float
     until: float | None
+    # When another session last heard where this one left off.
+    reported_at: float
 
 
 class Attachments:
@@ -49,8 +51,8 @@ class Attachments:
     def end(self, session: str, time: float) -> None:
         self._database.change("UPDATE visits SET until = ? WHERE session = ? AND until IS NULL", time, session)
 
-    def forget(self, session: str) -> None:
-        self._database.change("DELETE FROM visits WHERE session = ?", session)
+    def mark_reported(self, session: str, time: float) -> None:
+        self._database.change("UPDATE visits SET reported_at = ? WHERE session = ?", time, session)
 
     def forget_process(self, session: str, pid: int) -> None:
         self._database.change("UPDATE visits SET pid = 0 WHERE session = ? AND pid = ?", session, pid)

@@ -73,6 +73,7 @@ _STEPS = (
         FROM old, (VALUES ('pinned'), ('next_brief'), ('pending_text')) WHERE kind = 'Fixed';
     DROP VIEW old;
     DELETE FROM records WHERE kind IN ('Sight', 'Told', 'Reminded', 'Unattached', 'Paced', 'Fixed');
+    ALTER TABLE visits ADD COLUMN reported_at REAL DEFAULT 0;
     CREATE TABLE pending_migrations (name TEXT);
     INSERT INTO pending_migrations VALUES ('copy choices to folders')
     """,

@@ -55,7 +55,7 @@ class Compacting(Message, kw_only=True):
             owners_instructions=self.instructions or "",
             # A summary that the host prepares ahead of time may never be used.
             characters=None if self.trigger == "precompute" else self.characters,
-            is_cache_cold=self.is_cache_warm is False,
+            must_wait_for_brief=self.is_cache_warm is False,
             answer=self.fork.as_answer(pipeline) if self.fork else None,
             room=None if self.free_tokens is None else (self.free_tokens - _SUMMARY_TOKENS) * _UNITS_PER_TOKEN,
         )

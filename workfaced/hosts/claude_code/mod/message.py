@@ -26,6 +26,8 @@ class Message(Struct, tag_field="event", tag=lambda name: name.lower(), rename="
     session: Id
     cwd: str | None = None
     transcript: str = ""
+    # The names of the session's tools, as of its last prompt or compaction.
+    tools: list[str] | None = None
     tip: str | None = None
 
     def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:

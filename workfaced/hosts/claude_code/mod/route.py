@@ -20,6 +20,12 @@ _DECODER = msgspec.json.Decoder(turns.Messages | compacting.Messages | panel.Mes
 def respond(pipeline: Pipeline, body: bytes) -> bytes:
     message: Message = _DECODER.decode(body)
     host = structs.replace(ABILITIES, tool="") if health.load(pipeline).tool_refusal else ABILITIES
-    caller = Caller(host=host, session=message.session, cwd=message.cwd, transcript=message.transcript, tip=message.tip)
+    caller = Caller(
+        host=host.given_tools(message.tools),
+        session=message.session,
+        cwd=message.cwd,
+        transcript=message.transcript,
+        tip=message.tip,
+    )
     previous_session.follow_parent(pipeline, caller)
     return encode(message.answer(pipeline, caller))

@@ -41,7 +41,10 @@ class Begin(Message, kw_only=True):
     previous: Id | None = None
 
     def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
-        outcome = previous_session.start(pipeline, caller, self.source, self.previous)
+        previous = self.previous
+        if self.source == "fork" and not previous:
+            previous = previous_session.parent_of_shortened_fork(pipeline)
+        outcome = previous_session.start(pipeline, caller, self.source, previous)
         if outcome.for_agent and not outcome.for_owner:
             outcome += tell_owner("Handed over the notes.")
         return render(outcome) | status_line(pipeline, caller)

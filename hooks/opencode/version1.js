@@ -1,0 +1,134 @@
+// Forwards OpenCode 1's events to workfaced, and applies its answers.
+import { announce, ask, guarded, spliceFor } from '../extension.js'
+import installed from '../installed.js'
+import { transcriptOf } from './transcript.js'
+
+const LOOKUP_MS = 2000
+
+// The host loads this file from each of its config folders that has one, and gives them all the same `input`.
+const LOADED = Symbol.for('workface.loaded')
+
+export async function version1(input) {
+  if (input[LOADED]) return {}
+  input[LOADED] = true
+  await announce()
+  const { client, directory } = input
+  const tell = message => void client.tui.showToast({ body: { title: 'workface', message, variant: 'info' } }).catch(() => {})
+  const sessions = new Map() // by id: a promise of { who, tokens, limits, isSummarizing, commandWords }
+  const created = new Set()
+  let settings = {}
+
+  async function meet(id) {
+    const late = new Promise(settle => setTimeout(settle, LOOKUP_MS).unref())
+    const parent = (await Promise.race([client.session.get({ path: { id } }).catch(() => {}), late]))?.data?.parentID
+    if (parent) return { who: { ...(await of(parent)).who, isSubagent: true } }
+    const who = { session: id, cwd: directory, transcript: transcriptOf(id), tell }
+    await ask(who, 'begin', { source: created.delete(id) ? 'startup' : 'resume' })
+    return { who }
+  }
+
+  function of(id) {
+    if (!sessions.has(id)) sessions.set(id, meet(id))
+    return sessions.get(id)
+  }
+
+  async function turn(id, facts) {
+    const { who, tokens, limits } = await of(id)
+    return (await ask(who, 'turn', { tokens, limits, ...facts })).text
+  }
+
+  // The host has no list of a session's tools. The last setting to name one decides.
+  function toolsOf(message) {
+    const layers = [settings, settings.agent?.[message.agent] ?? {}, message]
+    const says = name => layer => layer.tools?.[name] ?? (layer.permission?.[name] && layer.permission[name] !== 'deny')
+    const rulings = name => layers.flatMap(layer => says(name)(layer) ?? says('*')(layer) ?? [])
+    return [installed.tool.name, 'bash'].filter(name => rulings(name).at(-1) ?? true)
+  }
+
+  const hooks = {
+    async config(config) {
+      settings = config
+      // The host runs parts of the filled-in template in a shell, and appends the words to one with no placeholder.
+      config.command = { workface: { description: installed.description, template: 'workface $999999' }, ...config.command }
+    },
+
+    async event({ event: { type, properties } }) {
+      if (type === 'session.created') created.add(properties.info.id)
+      const { role, summary, tokens, sessionID } = (type === 'message.updated' && properties.info) || {}
+      if (role === 'assistant' && tokens?.total) (await of(sessionID)).tokens = summary ? undefined : tokens.total
+    },
+
+    async 'chat.params'({ sessionID, agent, model }) {
+      const session = await of(sessionID)
+      if (agent === 'compaction') session.isSummarizing = false // its messages, if it had any, have been seen
+      else if (agent !== 'title') session.limits = { ...model.limit, reserved: settings.compaction?.reserved }
+    },
+
+    async 'chat.message'({ sessionID }, { message, parts }) {
+      const session = await of(sessionID)
+      session.isSummarizing = false
+      session.who.tools = toolsOf(message)
+      const { commandWords: typed } = session
+      session.commandWords = undefined
+      const time = message.time.created
+      for (const { text } of typed === undefined ? [] : parts) if (text) await ask(session.who, 'expanded', { text, time, typed })
+      const text = await turn(sessionID, { isPrompt: true, position: message.id, time })
+      const id = `${parts.at(-1)?.id ?? 'prt_'}w`
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: 'text', text, synthetic: true })
+    },
+
+    async 'tool.execute.after'({ sessionID, tool, args }, result) {
+      if (typeof result?.output !== 'string') return
+      const text = await turn(sessionID, { tool, file: args?.filePath })
+      if (text) result.output += `\n\n${text}`
+    },
+
+    async 'shell.env'({ sessionID }, { env }) {
+      if (sessionID) env[installed.sessionVariable] = sessionID
+    },
+
+    async 'experimental.session.compacting'({ sessionID }, { context }) {
+      const session = await of(sessionID)
+      session.isSummarizing = true
+      const { instructions } = session.who.isSubagent ? {} : await ask(session.who, 'compacting')
+      if (instructions) context.push(instructions)
+    },
+
+    async 'experimental.chat.messages.transform'(_, { messages }) {
+      const prompt = messages.find(({ info }) => info.role === 'user')?.info
+      const session = prompt && (await of(prompt.sessionID))
+      const at = messages.findLastIndex(({ info }) => info.summary === true && info.finish && !info.error)
+      if (!session || session.who.isSubagent) return
+      if (session.isSummarizing) return void (session.isSummarizing = false)
+      const times = messages.map(({ info }) => info.time.created / 1000)
+      const summary = messages[at]?.parts.map(part => part.text ?? '').join('')
+      const splice = await spliceFor(session.who, times, at, { summary, summarizedAt: times[at] })
+      const parts = [{ type: 'text', text: splice?.text, synthetic: true }]
+      if (splice) messages.splice(splice.index, 0, { info: { ...prompt, id: `${prompt.id}w` }, parts })
+    },
+  }
+
+  return {
+    ...Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, guarded(hook, tell)])),
+
+    async 'command.execute.before'({ command, sessionID, arguments: words }, { parts }) {
+      const session = await of(sessionID)
+      if (command !== 'workface') return void (session.commandWords = words)
+      const { fixed, told } = await ask(session.who, 'slash', { arguments: words })
+      // The host's one way to end a command without a request to the model.
+      if (!fixed) throw new Error(told?.[0] ?? 'workface')
+      parts.splice(0, parts.length, { type: 'text', text: told[0], synthetic: true })
+    },
+
+    tool: {
+      [installed.tool.name]: {
+        description: `${installed.tool.description}\n${installed.fillers}`,
+        args: installed.tool.inputSchema.properties,
+        async execute(given, { sessionID }) {
+          const { text, failure } = await ask((await of(sessionID)).who, 'tool', { arguments: given })
+          return text ?? failure
+        },
+      },
+    },
+  }
+}

@@ -1,0 +1,165 @@
+// Forwards OpenCode 2's events to workfaced, and applies its answers.
+import { announce, ask, guarded, spliceFor } from '../extension.js'
+import installed from '../installed.js'
+import { transcriptOf } from './transcript.js'
+
+// The host shows the owner a line only as the description of a message. This is such a message's text.
+const SHOWN = '[workface showed the owner a line]'
+const CANCEL_MS = 2000
+
+const userMessage = text => ({ role: 'user', content: [{ type: 'text', text }] })
+
+function dropShown(messages) {
+  const isShown = ({ content }) => (content.map?.(part => part.text).join('') ?? content) === SHOWN
+  messages.splice(0, Infinity, ...messages.filter(message => !isShown(message)))
+}
+
+// After `/compact`, the host would have the model answer a line that was only for the owner.
+function isForShownAlone(stored) {
+  const [summary, ...later] = stored
+  return summary?.type === 'compaction' && summary.reason === 'manual' && later.length > 0 && later.every(({ text }) => text === SHOWN)
+}
+
+function addBesidePrompts({ besidePrompts }, messages) {
+  for (const [id, text] of besidePrompts) {
+    const at = messages.findIndex(message => message.id === id)
+    if (at >= 0) messages.splice(at + 1, 0, userMessage(text))
+  }
+}
+
+export async function version2(ctx) {
+  await announce({ version: 2 })
+  const sessions = new Map() // by id: a promise of { who, tokens, limits, isBusy, untold, besidePrompts }
+  const stop = new AbortController()
+
+  async function meet(id) {
+    const info = await ctx.session.get({ sessionID: id })
+    if (info.parentID) return { who: { ...(await of(info.parentID)).who, isSubagent: true }, untold: [], besidePrompts: new Map() }
+    const session = { untold: [], besidePrompts: new Map() }
+    const tell = line => void session.untold.push(line)
+    session.who = { session: id, version: 2, cwd: ctx.location.directory, transcript: transcriptOf(id), tell }
+    const isNew = !(await ctx.session.context({ sessionID: id })).length
+    const source = info.fork ? 'branch' : isNew ? 'startup' : 'resume'
+    await ask(session.who, 'begin', { source, previous: info.fork?.sessionID })
+    return session
+  }
+
+  function of(id) {
+    if (!sessions.has(id)) sessions.set(id, meet(id).catch(error => (sessions.delete(id), Promise.reject(error))))
+    return sessions.get(id)
+  }
+
+  // Only between turns: a message that arrives in one would cost the model another step.
+  async function showUntold(id) {
+    const session = await sessions.get(id)
+    if (!session?.untold.length || session.isBusy) return
+    const description = `workface: ${session.untold.splice(0).join('\n')}`
+    await ctx.session.synthetic({ sessionID: id, text: SHOWN, description, resume: false })
+  }
+
+  async function turn(id, facts) {
+    const { who, tokens, limits } = await of(id)
+    return (await ask(who, 'turn', { tokens, limits, ...facts })).text
+  }
+
+  async function limitsOf({ id, providerID }) {
+    const { data } = await ctx.model.list()
+    return data.find(model => model.id === id && model.providerID === providerID)?.limit
+  }
+
+  async function writeBrief(sessionID, { prompt, timeoutMs }) {
+    const late = new Promise(settle => setTimeout(settle, timeoutMs, { failure: 'it timed out' }).unref())
+    const written = ctx.session.generate({ sessionID, prompt }).then(({ text }) => ({ text }))
+    return Promise.race([written.catch(error => ({ failure: String(error?.message ?? error) })), late])
+  }
+
+  async function cancelStep(sessionID) {
+    await Promise.race([ctx.session.interrupt({ sessionID }), new Promise(settle => setTimeout(settle, CANCEL_MS).unref())])
+  }
+
+  const sessionHooks = {
+    async prompt({ sessionID, messageID, prompt }) {
+      const session = await of(sessionID)
+      await ask(session.who, 'submitted', { text: prompt.text })
+      const text = await turn(sessionID, { isPrompt: true, position: messageID, time: Date.now() })
+      // Stored now, it would be deleted along with the messages that `/undo` has taken back.
+      if (text) session.besidePrompts.set(messageID, text)
+    },
+
+    async context({ sessionID, model, tools, messages }) {
+      const session = await of(sessionID)
+      const stored = await ctx.session.context({ sessionID })
+      if (isForShownAlone(stored)) return cancelStep(sessionID)
+      dropShown(messages)
+      addBesidePrompts(session, messages)
+      if (session.who.isSubagent) return
+      session.isBusy = true
+      session.who.tools = Object.keys(tools)
+      session.limits = await limitsOf(model)
+      const timeById = new Map(stored.map(message => [message.id, message.time.created / 1000]))
+      // A tool's result has no id, and belongs with the message before it.
+      let time = 0
+      const times = messages.map(message => (time = timeById.get(message.id) ?? time))
+      const compaction = stored[0]?.type === 'compaction' ? stored[0] : undefined
+      const at = compaction ? messages.findIndex(message => message.id === compaction.id) : -1
+      const splice = await spliceFor(session.who, times, at, { summary: compaction?.summary, summarizedAt: times[at] })
+      if (splice) messages.splice(splice.index, 0, userMessage(splice.text))
+    },
+
+    async compaction({ sessionID, system, messages }) {
+      const session = await of(sessionID)
+      dropShown(messages)
+      if (session.who.isSubagent) return
+      session.isBusy = true
+      session.tokens = undefined
+      const facts = { characters: JSON.stringify(messages).length, isBriefFirst: true }
+      let plan = await ask(session.who, 'compacting', facts)
+      if (plan.fork) plan = await ask(session.who, 'compacting', { ...facts, brief: await writeBrief(sessionID, plan.fork) })
+      if (plan.instructions) system.push({ type: 'text', text: plan.instructions })
+    },
+  }
+
+  async function afterTool({ sessionID, tool, input, status, result }) {
+    if (status !== 'completed' || !result) return
+    const text = await turn(sessionID, { tool, file: input?.path ?? input?.filePath })
+    const parts = typeof result.content === 'string' ? [{ type: 'text', text: result.content }] : result.content
+    if (text) result.content = [...(parts ?? []), { type: 'text', text }]
+  }
+
+  async function runCommand({ sessionID, prompt }) {
+    await ask((await of(sessionID)).who, 'slash', { arguments: prompt.text })
+    await showUntold(sessionID)
+  }
+
+  async function runTool(given, { sessionID }) {
+    const { text, failure } = await ask((await of(sessionID)).who, 'tool', { arguments: given })
+    return { content: text ?? failure }
+  }
+
+  // Every folder's instance of the plugin gets the events of all, so only the sessions that we have met count.
+  async function onEvent({ type, data }) {
+    const session = await sessions.get(data?.sessionID)
+    if (!session) return
+    if (type === 'session.step.ended' && data.tokens) {
+      const { input, output, reasoning, cache } = data.tokens
+      session.tokens = input + output + reasoning + cache.read + cache.write
+    }
+    if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
+      session.isBusy = false
+      await showUntold(data.sessionID)
+    }
+  }
+
+  async function listen() {
+    for await (const event of ctx.event.subscribe({ signal: stop.signal })) await onEvent(event).catch(() => {})
+  }
+
+  const safely = handler => guarded(handler, async (line, { sessionID }) => (await sessions.get(sessionID))?.untold.push(line))
+  for (const [name, hook] of Object.entries(sessionHooks)) await ctx.session.hook(name, safely(hook))
+  await ctx.tool.hook('execute.after', safely(afterTool))
+  const { name, description, inputSchema: input } = installed.tool
+  await ctx.tool.transform(tools => tools.add({ name, description, input, execute: runTool, options: { codemode: false } }))
+  await ctx.command.transform(commands => commands.add({ name, description: installed.description, execute: safely(runCommand) }))
+  void listen().catch(() => {})
+  return () => stop.abort()
+}
