@@ -6,6 +6,8 @@ import time
 import uuid
 from datetime import UTC, datetime
 
+_USAGE = {"input_tokens": 1000, "output_tokens": 10}
+
 
 def _now():
     return datetime.now(UTC).isoformat()
@@ -42,7 +44,7 @@ class Claude(Lines):
         call = f"toolu_{uuid.uuid4().hex}"
         bodies = {
             "owner": [{"type": "user", "origin": {"kind": "human"}, "message": {"content": text}}],
-            "agent": [{"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}],
+            "agent": [{"type": "assistant", "message": {"content": [{"type": "text", "text": text}], "usage": _USAGE}}],
             "ours": [{"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [text]}}],
             "summary": [{"type": "user", "isCompactSummary": True, "message": {"content": text}}],
         }.get(speaker) or [

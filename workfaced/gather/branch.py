@@ -17,6 +17,8 @@ from workfaced.session.state import SessionState
 from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
 
+# A hand-over may follow, which reads the conversation too.
+_MOST_SECONDS = 0.5
 _MOST_VERSIONS_ON_THE_LOOP = 6
 
 
@@ -25,7 +27,7 @@ def branch_facts(gatherer: Gatherer, event: Event, state: SessionState, snapshot
     tags = going_back.sent_tags(state)
     # A session from an earlier release has a tag, but no time for it.
     first_sent_at = min((copy.time for copy in state.sent_copies), default=0 if tags else now)
-    found = survey(read_own_conversation(gatherer), state.checkpoint, tags, first_sent_at, now)
+    found = survey(read_own_conversation(gatherer, seconds=_MOST_SECONDS), state.checkpoint, tags, first_sent_at, now)
     return BranchFacts(
         survey=found,
         held_tag=going_back.held_tag(event, state, found, gatherer.caller.host.pins_handover),

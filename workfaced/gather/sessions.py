@@ -32,7 +32,7 @@ def running_sessions(gatherer: Gatherer) -> list[RunningSession]:
 
 
 def read_own_conversation(
-    gatherer: Gatherer, kinds: frozenset[Kind] = EVERY_KIND, is_compacting: bool = False
+    gatherer: Gatherer, kinds: frozenset[Kind] = EVERY_KIND, is_compacting: bool = False, seconds: float = 1
 ) -> Iterator[Message]:
     """Read the live branch of the caller's session, also when the question comes from a shell or the tool."""
     caller = gatherer.caller
@@ -42,7 +42,9 @@ def read_own_conversation(
     if attachment:
         host = attachment.host
         transcript = attachment.transcript
-    reading = Reading(host=host, transcript=transcript, kinds=kinds, is_compacting=is_compacting, tip=caller.tip)
+    reading = Reading(
+        host=host, transcript=transcript, kinds=kinds, seconds=seconds, is_compacting=is_compacting, tip=caller.tip
+    )
     return gatherer.hosts.conversation(gatherer, reading)
 
 

@@ -15,6 +15,7 @@ from workfaced.timeouts import Timeouts
 
 _FIRST_READ_BYTES = 1 << 14
 _LARGEST_READ_BYTES = 1 << 19
+_RECENT_BYTES = 8 << 20
 
 Row = TypeVar("Row")
 
@@ -81,12 +82,15 @@ def row_of(data: bytes, of: type[Row]) -> Row | None:
 
 
 def recent_rows(path: str, timeouts: Timeouts, of: type[Row], *telling: bytes) -> Iterator[Row]:
-    """Yield the rows that have one of the `telling` words, the newest first, for as long as they can be read."""
+    """Yield the rows near the end that have one of the `telling` words, the newest first. It raises nothing."""
     with suppress(OSError, ValueError, OutOfTime), LineFile(path, Budget(timeouts)) as file:
+        earliest = file.size - _RECENT_BYTES
         for line in file.backwards():
             row = row_of(line.data, of) if any(word in line.data for word in telling) else None
             if row:
                 yield row
+            if line.offset < earliest:
+                return
 
 
 def first_row(path: str, timeouts: Timeouts, of: type[Row]) -> Row | None:
