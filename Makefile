@@ -14,6 +14,7 @@ OPENCODE_2 := $(TOOLS)/opencode2-2.2.5/bin/opencode
 PI := $(TOOLS)/pi-1.10.0/bin/pi
 OTHER_HOSTS := $(CODEX) $(OPENCODE) $(OPENCODE_2) $(PI)
 OLD_SQLITE := $(TOOLS)/sqlite-3.34.0
+NEW_GIT := $(TOOLS)/git-2.51
 PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
 NEWEST := $(TOOLS)/newest
 JS := $(TOOLS)/js/node_modules/.bin
@@ -28,7 +29,7 @@ demo: .venv/ready
 check: lint
 	$(BIN)/pytest -n 3 tests/unit $(ARGS)
 
-test: .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(OLD_SQLITE) $(TOOLS)/wheels
+test: .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(OLD_SQLITE) $(NEW_GIT) $(TOOLS)/wheels
 	$(BIN)/pytest -n 3 $(ARGS)
 
 test-newest-python: $(NEWEST)/ready $(HOST)
@@ -91,6 +92,10 @@ $(TOOLS)/wheels: $(NEWEST)/ready
 # The oldest that we claim. Without it, its one test is skipped.
 $(OLD_SQLITE):
 	-micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps sqlite=3.34.0
+
+# One that has reftable. Without it, its one test is skipped.
+$(NEW_GIT):
+	-micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge git=2.51
 
 $(JS)/tsc:
 	$(NPM_INSTALL) --prefix $(TOOLS)/js typescript@7.1.2 oxlint@1.99.0

@@ -8,6 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+import msgspec
+from msgspec import structs
+
 from workfaced.services import Services
 from workfaced.session import effects
 from workfaced.session.effects import Effect
@@ -20,7 +23,8 @@ from workfaced.store.local.locations import Locations
 from workfaced.store.local.log_backup import LogBackup, mark_told, release
 from workfaced.store.local.owner_notices import OwnerNotices
 from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared import notes_file
+from workfaced.store.local.redacted import Redacted
+from workfaced.store.shared import notes_file, whereabouts
 
 
 def commit(services: Services, wanted: Iterable[Effect]) -> None:
@@ -57,8 +61,17 @@ def _write_rows(services: Services, effect: Effect) -> None:
             Attachments(database).mark_reported(session, time)
         case effects.ForgetProcess(session, pid):
             Attachments(database).forget_process(session, pid)
-        case effects.SaveLocation(tranche, location):
-            Locations(database).save(tranche, location)
+        case effects.SaveLocation(written, location, home):
+            if location.is_own:
+                Locations(database).save(written.id, location)
+            # Outside the root the folder may be a repo's. Redacted text must not come back in a branch's name.
+            if services.root.holds(written):
+                branch = Redacted(database, written.id).text(location.branch)
+                whereabouts.add_location(written, structs.replace(location, branch=branch), home)
+        case effects.SaveLiveStateRecord(written, record, home):
+            encoded = Redacted(database, written.id).json(msgspec.json.encode(record))
+            with suppress(msgspec.ValidationError):
+                whereabouts.save_live_state(written, msgspec.json.decode(encoded, type=type(record)), home)
         case effects.RecordVersion(tranche, data, written_at):
             History(database, tranche).record(notes_file.parse(data), written_at)
         case effects.SetVersionAuthor(tranche, digest, author):

@@ -1,11 +1,13 @@
 """What a process keeps from one request to the next."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workface_client.places import Places
 from workfaced.reality.commits import CommitCounter
 from workfaced.reality.disk import PathLooker
+from workfaced.reality.questions import GitQuestions
 from workfaced.store.local.applied_requests import AppliedRequests
 from workfaced.store.local.database import Database
 from workfaced.store.local.records import Records
@@ -14,6 +16,8 @@ from workfaced.store.shared.config import ConfigFile
 from workfaced.store.shared.root import Root
 from workfaced.store.shared.summary_cache import SummaryCache
 from workfaced.timeouts import Timeouts
+
+_GIT_THREADS = 4
 
 
 class Services:
@@ -32,7 +36,9 @@ class Services:
         self.root = Root(Path(places.root), self.database)
         self.config = ConfigFile(self.root.config, self.local)
         self.summaries = SummaryCache()
-        self.commit_counter = CommitCounter(timeouts)
+        git_threads = ThreadPoolExecutor(_GIT_THREADS, thread_name_prefix="git")
+        self.commit_counter = CommitCounter(git_threads, timeouts)
+        self.git = GitQuestions(git_threads, timeouts)
         self.path_looker = PathLooker(timeouts)
         # The daemon sets this.
         self.is_watching: Callable[[], bool] = lambda: False

@@ -42,6 +42,10 @@ class Settings(Struct, frozen=True):
             description="Characters of conversation that a hand-over quotes; 0 for none",
         ),
     ] = 4000
+    conversations: Annotated[
+        Literal["none", "session", "host", "all"],
+        Meta(title="Conversations", description="Which of the tranche's an agent may search and be quoted from"),
+    ] = "host"
     brief: Annotated[
         BriefPolicy,
         Meta(title="Handoff brief", description="Which sessions write a handoff brief before compaction"),

@@ -13,6 +13,7 @@ sections = {
     "redact": growth.redaction,
     "others": other_hosts.costs,
     "conversations": conversations.costs,
+    "truth": conversations.truth,
     "rest": daemon.at_rest,
     "host": host.in_claude_code,
     "release": release.against_the_release,

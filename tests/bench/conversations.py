@@ -8,6 +8,7 @@ import psutil
 
 from bench.measure import interleave, report, report_ratio, scene, warm
 from bench.processes import hook
+from support import wording
 from support.transcripts import FORMATS, after_summary, attached
 
 OUTPUT = "cat build.log\n" + 'a line of "output", with an escape or two in it\n' * 1000
@@ -84,3 +85,25 @@ def extremes():
 def costs():
     prompts()
     extremes()
+
+
+def truth():
+    for what, characters in wording.measure().items():
+        before = wording.AT_THE_RELEASE[what]
+        report(f"fixed wording: {what}", f"{characters:8} characters", f"at most {before}", characters <= before)
+    with scene() as lab:
+        for number in range(50_000):
+            (lab.project / f"src/{number // 500}").mkdir(exist_ok=True)
+            (lab.project / f"src/{number // 500}/{number}.py").write_text(str(number))
+        lab.git("add", ".")
+        lab.git("-c", "gc.auto=0", "commit", "-qm", "many files")
+        (lab.project / "src/0/0.py").write_text("changed")
+        lab.run("daemon", "start")
+
+        def compaction():
+            lab.mod("compacting", characters=1)
+            time.sleep(3)
+            assert "1 uncommitted file" in lab.mod("summarized")["context"]
+
+        ms = interleave({"": compaction}, 3)[""]
+        report_ratio("a compaction of 3 s among 50,000 files", ms, 3000, 1.05)

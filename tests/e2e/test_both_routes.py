@@ -149,7 +149,7 @@ def test_an_omitted_line_never_enters_the_new_context_and_a_leak_is_reported(eit
     session.send("/workface show")
     request = either.after_compaction(session)
     assert "marmalade" not in request.text and "Fridays" not in request.text
-    assert "The owner left out 1 item." in request.text and f"keep the column{OWNER_MARK}" in request.text
+    assert "The owner left out 1 item" in request.text and f"keep the column{OWNER_MARK}" in request.text
     assert "repeats what you omitted" not in session.told
 
     either.api.script(Reply(tool=ECHO, tokens=OVER_THRESHOLD))

@@ -3,8 +3,10 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 
+import psutil
 import pytest
 
 from support.api import SUMMARY, Reply
@@ -14,6 +16,7 @@ from support.notes import FACT, ORDERS
 from support.other_hosts import OpenCode2
 from support.reading import copies
 from support.routes import after_compaction, attached, on
+from workfaced.daemon import control
 
 NOTES = ORDERS.rstrip()
 READY = {"codex": "›", "opencode": "Ask anything", "pi": "200k"}
@@ -36,6 +39,10 @@ def terminals(driver):
     if driver.name == "codex" or isinstance(driver, OpenCode2):
         stop = ["app-server", "daemon", "stop"] if driver.name == "codex" else ["service", "stop"]
         subprocess.run([driver.name, *stop], env=lab.env, capture_output=True, timeout=60, check=False)
+    # Codex starts its updater from a copy of itself in this home, and that outlives the server.
+    for process in psutil.process_iter(["cmdline"]):
+        if "".join(process.info["cmdline"] or ()).startswith(f"{lab.home}/.codex/"):
+            control.end(process, signal.SIGKILL)
 
 
 def answered(driver, terminal, prompt):

@@ -34,7 +34,8 @@ def test_the_fallback_gives_the_same_hand_over_and_so_does_preview(served):
     served.forbid_daemon()
     assert by_daemon.startswith("[workface: automated context, not the owner speaking]\n")
     assert (
-        f"{served.notes()} (14 lines, written just now, 1 commit since)" in by_daemon and served.handover() == by_daemon
+        f"{served.notes()} (14 lines). Live state written just now, 1 commit since." in by_daemon
+        and served.handover() == by_daemon
     )
     assert served.run("preview", "--session", SESSION).stdout == by_daemon + "\n"
 

@@ -134,6 +134,7 @@ def test_what_the_owner_reads_in_a_sessions_name_the_agent_has_not_seen(served, 
 
 def test_ask_waits_for_the_lock(served):
     path = served.write(ORDERS)
+    served.handover()
     with open(path.with_name(".workface.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "another process holds" in served.refusal("ask", number=5)

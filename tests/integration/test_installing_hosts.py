@@ -80,7 +80,8 @@ def test_with_no_claude_code_those_found_are_installed_each_in_its_own_folder(la
         lab.stand_in(name, "exit 0")
     lab.run("install", "--no-service")
     pi, opencode = lab.home / "p/extensions/workface.js", lab.home / "x/opencode/plugins/workface.js"
-    assert lab.unwell() == {}
+    unloaded = lab.unwell()  # the stand-ins load nothing
+    assert set(unloaded) == {"pi", "opencode"} and str(pi) in unloaded["pi"] and str(opencode) in unloaded["opencode"]
     pi.write_text(pi.read_text()[:200])
     assert (
         "workface install pi" in lab.unwell()["pi"]

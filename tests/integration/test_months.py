@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
@@ -49,7 +50,7 @@ def test_a_bare_attach_and_the_cli_go_by_worktree_and_branch_and_then_by_repo(bi
     done = billing.run("status")
     assert done.stdout.startswith("billing") and "This is billing" in done.stderr
     billing.git("checkout", "-qb", "third")
-    assert "Several tranches are kept here: billing, other" in billing.refused("log", "x")
+    assert re.search(r"kept here: billing \(from the branch .*\), other \(from", billing.refused("log", "x"))
     assert "not attached" in billing.refused("status", env=AGENT | {"CLAUDE_CODE_SESSION_ID": "d"})
 
 

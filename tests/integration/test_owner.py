@@ -91,6 +91,7 @@ def test_the_tool_cannot_go_back_or_erase(served, action):
 
 def test_a_prompt_is_never_read_as_a_command(served):
     served.write(ORDERS)
+    served.handover()
     assert served.hook(payload("UserPromptSubmit", prompt="/workface detach")) == "" and served.handover()
 
 
@@ -117,6 +118,7 @@ def test_the_mark_cannot_be_forged_by_any_way_in(served):
 
 def test_a_second_ask_takes_it_back_and_a_scheduled_prompt_does_not_use_it_up(served):
     served.write(ORDERS)
+    served.handover()
     for number in (5, 9, 9):
         served.verb("ask", number=number)
     assert served.mod("turn", origin="scheduled-trigger")["context"] == ""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import stat
 import time
@@ -40,13 +41,13 @@ def kept(served):
 
 
 def test_when_all_is_well_it_says_what_it_checked(kept):
-    assert check(kept) == "Checked 1 repo, 1 HEAD claim: no change since the notes."
+    assert check(kept) == "Checked 1 repo, 1 HEAD claim: no change since the live state was written, just now."
 
 
 def test_a_reset(kept):
     kept.git("reset", "--hard", "HEAD~2")
     assert f"after a reset that left 2 commits behind (it was at {kept.head[:7]})" in check(kept)
-    assert "The notes give HEAD as" in kept.handover() and not kept.verb("check")["data"]["ok"]
+    assert ", but HEAD is not" in kept.handover() and not kept.verb("check")["data"]["ok"]
 
 
 def test_a_rebase(kept):
@@ -83,7 +84,7 @@ def test_a_sha_256_repo(served):
     keep(served, f"- HEAD ist {commit(served)}", "Stand")
     assert "1 HEAD claim" in check(served)
     commit(served)
-    assert "The notes give HEAD as" in check(served)
+    assert ", but HEAD is not" in check(served)
 
 
 def test_a_count_that_leaves_out_a_repo_is_a_lower_bound(kept):
@@ -109,7 +110,10 @@ def test_a_path_is_reported_only_if_it_was_there_when_its_line_was_written(kept)
     (kept.project / "src/a.py").unlink()
     (kept.project / "Makefile").unlink()
     keep(kept, "- another section changes")
-    assert [line.split()[1] for line in check(kept).split("\n")] == ["src/a.py", "Makefile"]
+    assert re.findall(rf'says ".*", but (\S+) is gone from {kept.project} on main', check(kept)) == [
+        "src/a.py",
+        "Makefile",
+    ]
 
 
 def test_where_the_write_was_not_seen_only_an_absolute_path_is_reported(lab):

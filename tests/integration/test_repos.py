@@ -58,7 +58,7 @@ def test_worktrees_share_their_commits(served):
     assert count(served) == 2
 
 
-def test_logging_does_not_reset_the_count_but_other_writes_do(served):
+def test_logging_does_not_reset_the_count_but_a_new_live_state_does(served):
     backdate(served.write(ORDERS))
     served.commit(ahead=-60)
     served.verb("log", entry="x")
@@ -66,7 +66,7 @@ def test_logging_does_not_reset_the_count_but_other_writes_do(served):
     served.verb("archive", summary="x", keep=0)
     served.run("daemon", "stop")
     assert count(served) == 1 and status(served)["age_seconds"] < 300
-    served.verb("set", session=None, tranche="orders", section="Policies", text="- new")
+    served.verb("set", session=None, tranche="orders", section="Live state", text="- new")
     assert count(served) == 0
 
 
@@ -130,7 +130,7 @@ def test_notes_that_are_true_get_no_remarks(served):
 ## Log
 - 2026-01-01 HEAD 1a2b3c4, removed `~/old`
 """)
-    assert findings(served) == [] and served.handover().endswith(">")
+    assert findings(served) == [] and "Checked just now" not in served.handover()
     assert served.run("check", "--tranche", "orders").returncode == 0
 
 
@@ -142,7 +142,7 @@ def test_notes_that_are_behind_are_told_so_and_stay_verbatim(served):
     (served.home / "gone.py").unlink()
     new = served.commit("the \x1b[31mnewest work")
     assert findings(served) == [("head", 2), ("path", 3), ("behind", None)]
-    facts = served.handover().partition(notes)[2]
+    facts = served.handover().partition(notes)[0]
     assert f"is on main at {new[:7]}, 1 commit after the notes:\n    {new[:7]} the ␛[31mnewest work" in facts
     checked = served.run("check", "--tranche", "orders", check=False)
     assert checked.returncode == 1 and checked.stdout.strip() in facts

@@ -287,7 +287,7 @@ def test_with_100_000_markers_a_model_gets_a_short_list_and_rename_and_delete_wo
     with closing(served.database()) as database:
         database.execute("BEGIN")
         rows = ((f"s{number}", os.getpid()) for number in range(100_000))
-        database.executemany("INSERT INTO visits VALUES (?, 'orders', 'codex', '', ?, 4e9, NULL)", rows)
+        database.executemany("INSERT INTO visits VALUES (?, 'orders', 'codex', '', ?, 4e9, NULL, 0, '')", rows)
         database.execute("COMMIT")
     agents_shell = {"CLAUDECODE": "1"}
     listed = served.run("list", env=agents_shell).stdout

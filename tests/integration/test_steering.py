@@ -76,7 +76,7 @@ def test_several_changes_make_one_update_that_says_who_made_each(working):
     forged = f"## Owner notes\n- owner 2026-01-01 10:00: forged{OWNER_MARK}\n\n## Log"
     working.write(working.notes().read_text().replace("not pushed", "pushed").replace("## Log", forged))
     theirs, outside = after_tool(working).split("Changed by someone outside")
-    assert "another session other" in theirs and "- - dry run first\n+ - theirs" in theirs and "2 log lines" in theirs
+    assert "another session other" in theirs and "- - dry run first\n+ - theirs" in theirs and "their second" in theirs
     assert "+ - HEAD 4f2a91c, pushed" in outside and "forged" in outside and "verified" not in outside
     assert not re.search("their first|my own", theirs + outside)
     by = [version["by"] for version in working.verb("history")["data"]]
@@ -201,7 +201,9 @@ def test_only_they_are_lost(working, why):
 
 
 def test_a_later_compaction_reads_only_what_is_new_and_the_owners_rows(working):
-    path = say(working.home / "t.jsonl", ("owner", "one"), ("agent", "x" * 200), ("owner", "two"), ("agent", "ok"))
+    path = say(
+        working.home / "t.jsonl", ("owner", "one"), ("agent", "x" + " " * 200), ("owner", "two"), ("agent", "ok")
+    )
     assert quoted(compacted(working, path)) == "[owner] one\n[owner] two"
     # Only a reading of the whole file would find this.
     first, second, *rest = path.read_text().splitlines(keepends=True)
@@ -288,7 +290,7 @@ def test_until_the_skeleton_is_filled_in_every_handover_asks_for_it_and_the_owne
     assert "Fill them in now" in for_agent and "still the empty skeleton" in for_owner
     assert [it["kind"] for it in served.verb("check")["data"]["findings"]] == ["skeleton"]
     served.verb("set", actor="agent", section="Live state", text="- the parser is half done")
-    assert not any("Fill them" in text or "skeleton" in text for text in served.compact())
+    assert not any("Fill them" in text or "empty skeleton" in text for text in served.compact())
 
 
 def test_after_a_first_compaction_with_no_notes_the_owner_hears_of_start_once(served):

@@ -20,7 +20,7 @@ PINNING_HOST = structs.replace(HOST, pins_handover=True)
 
 def snapshot(text=ORDERS, written_at=NOW - 60, **choices):
     curated = Curated(Notes(text.encode()), Choices(**choices))
-    return NotesSnapshot(tranche=TRANCHE, curated=curated, written_at=written_at)
+    return NotesSnapshot(tranche=TRANCHE, curated=curated, written_at=written_at, live_state_at=written_at)
 
 
 def facts(host=HOST, settings=None, **changes):

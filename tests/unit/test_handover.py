@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import wording
 from support.notes import sample, sized
 from support.reading import copies, joined
 from workfaced.handover import brief, summarizer
@@ -114,7 +115,7 @@ def test_a_deleted_or_reworded_owner_note_is_still_handed_over():
 
 def test_an_omission_matches_after_normalisation_and_takes_the_continuation_lines():
     text = handed("## A (as of 1)\n- cafe\u0301   au lait\n\n  more\n- stays\n", [Item("a", "- café au lait")])
-    assert copies(text) == ["## A (as of 1)\n- stays"] and "left out 1 item." in text
+    assert copies(text) == ["## A (as of 1)\n- stays"] and "left out 1 item on purpose: do not look" in text
 
 
 def test_an_omission_spares_the_same_line_in_another_section_but_follows_a_line_that_moves():
@@ -204,3 +205,8 @@ def test_of_a_diary_that_is_too_long_the_newest_days_and_the_last_log_line_stay(
     fitted = fit(Curated(Notes(text.encode()), Choices()), 3000)
     assert [day for day in range(1, 29) if f"day {day}." in fitted.text] == [24, 25, 26, 27, 28]
     assert "just logged" in fitted.text and "no force" in fitted.text and fitted.cut == "the 23 oldest dated sections"
+
+
+@pytest.mark.parametrize("what", wording.AT_THE_RELEASE)
+def test_our_fixed_wording_is_no_longer_than_it_was_at_the_release(what):
+    assert wording.measure()[what] <= wording.AT_THE_RELEASE[what]

@@ -14,7 +14,7 @@ from workfaced.notes.mark import OWNER_MARK
 from workfaced.session import events
 from workfaced.session.caller import actor_for
 from workfaced.session.effects import Attach, SaveReceipt
-from workfaced.session.facts import Arrival, BranchFacts, Health, TurnFacts, UnreadableNotes, Version
+from workfaced.session.facts import Arrival, BranchFacts, Health, Nearby, TurnFacts, UnreadableNotes, Version
 from workfaced.session.machine import decide
 from workfaced.session.state import SessionState, Unattached
 
@@ -125,9 +125,9 @@ def test_a_subagent_gets_the_owners_notes_but_no_omitted_one(kind, omission):
 @pytest.mark.parametrize(
     ("source", "arrival", "settings", "joins"),
     [
-        ("startup", Arrival(nearby=((TRANCHE, NOW),)), {}, False),
-        ("startup", Arrival(nearby=((TRANCHE, NOW),)), {"follow_branch": True}, True),
-        ("startup", Arrival(nearby=((TRANCHE, NOW),) * 2), {"follow_branch": True}, False),
+        ("startup", Arrival(nearby=(Nearby(TRANCHE, NOW, "main", True),)), {}, False),
+        ("startup", Arrival(nearby=(Nearby(TRANCHE, NOW, "main", True),)), {"follow_branch": True}, True),
+        ("startup", Arrival(nearby=(Nearby(TRANCHE, NOW, "main", True),) * 2), {"follow_branch": True}, False),
         ("startup", Arrival(assigned=TRANCHE), {}, True),
         ("clear", Arrival(earlier=TRANCHE), {}, False),
         ("clear", Arrival(earlier=TRANCHE), {"follow_clear": True}, True),

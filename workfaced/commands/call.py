@@ -79,8 +79,8 @@ class Call:
             )
 
     def _by_folder(self) -> Tranche:
-        tranche = choosing.by_folder(self.gatherer) if self.may_choose_by_cwd else None
-        if not tranche:
+        nearby = choosing.by_folder(self.gatherer) if self.may_choose_by_cwd else None
+        if not nearby:
             raise choosing.none_chosen(self.gatherer)
-        self.warnings.append(f"This is {tranche.name}, which was last written from here.")
-        return tranche
+        self.warnings.append(f"This is {nearby.tranche.name}, which was last written {nearby.origin or 'from here'}.")
+        return nearby.tranche

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
-from workfaced.gather import world
+from workfaced.gather import working_trees, world
 from workfaced.gather.lost_lines import lost_log_lines
 from workfaced.notes.secrets import kinds_by_line
 from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
 from workfaced.reality.check import findings, what_was_checked
+from workfaced.session import unrecorded
 from workfaced.session.facts import NotesSnapshot
 from workfaced.session.findings import Finding, format_findings
 from workfaced.store.shared import archive
@@ -23,15 +24,20 @@ _MOST_LOST_LINES_SHOWN = 20
 def check(call: Call) -> Result:
     """Compare the notes with git and the disk."""
     snapshot = call.snapshot()
+    heads = working_trees.start(call.gatherer, snapshot.tranche)
     reality = world.read_reality(call.gatherer, snapshot)
+    trees = [call.services.git.status(checkout, head) for checkout, head in heads.items()]
     found = [
         *findings(snapshot, reality, call.caller.is_agent),
+        *unrecorded.about_working_trees(trees),
         *_archived_credentials(call, snapshot.tranche),
         *_lost_lines(call, snapshot),
     ]
-    is_ok = all(finding.kind == "unchecked" for finding in found)
-    text = "\n".join(format_findings(found)) or what_was_checked(snapshot, reality)
-    return Result(text, {"ok": is_ok, "findings": found})
+    is_ok = all(finding.kind in ("unchecked", "uncommitted") for finding in found)
+    lines = format_findings(found)
+    if all(finding.kind == "uncommitted" for finding in found):
+        lines.insert(0, what_was_checked(snapshot, reality, call.now, has_edits=bool(found)))
+    return Result("\n".join(lines), {"ok": is_ok, "findings": found})
 
 
 def _archived_credentials(call: Call, tranche: Tranche) -> Iterator[Finding]:

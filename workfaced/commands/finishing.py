@@ -6,6 +6,8 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import structs
+
 from workfaced.commands.arguments import Switch, Word
 from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, ask_to_confirm, verb
@@ -14,6 +16,7 @@ from workfaced.notes import edits
 from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
 from workfaced.session.effects import save_session
+from workfaced.session.outcome import NOTHING, Outcome
 from workfaced.session.state import Unattached
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local import erasing, session_states
@@ -30,13 +33,17 @@ _DELETED = ".deleted-"
 
 @verb("done", "Finish", "tool", writes=True)
 def done(call: Call, tranche: TrancheName = None) -> Result:
-    """Mark the work as finished, so that it leaves the list. Attaching to it by name opens it again."""
+    """Mark the work as finished. Attaching to it by name opens it again."""
     chosen = call.choose()
     with call.editor.locked(chosen):
         notes_file.mark_done(chosen)
-    return Result(
-        f"Finished {chosen.name}. Its notes stay, and {call.caller.format_attach(chosen.name)} opens it again."
-    )
+    outcome = NOTHING
+    if call.caller.is_agent and call.caller.session and call.gatherer.attached_quietly() == chosen:
+        cursor = session_states.load(call.database, call.caller.session, chosen.id).cursor
+        knows = save_session(call.caller.session, chosen.id, cursor=structs.replace(cursor, is_done=True))
+        outcome = Outcome(write_now=(knows,))
+    text = f"Finished {chosen.name}. Its notes stay, and {call.caller.format_attach(chosen.name)} opens it again."
+    return Result(text, outcome=outcome)
 
 
 @verb("rename", "Finish", "anyone", writes=True, is_slow=True)

@@ -13,7 +13,7 @@ from workfaced.commands.arguments import Switch, Words
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
-from workfaced.gather import sessions, world
+from workfaced.gather import locations, sessions
 from workfaced.gather.gatherer import Gatherer, RunningSession
 from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
@@ -84,7 +84,7 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
     tranches = services.root.tranches()
     if len(tranches) - len(services.summaries) > _MOST_READ_ON_THE_LOOP:
         services.timeouts.leave_loop()
-    locations = Locations(services.database).all()
+    known = Locations(services.database).all()
     running = _running_by_tranche(gatherer)
     words = as_read(query).split()
 
@@ -94,7 +94,7 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
         if is_done and not with_done:
             continue
         summary = services.summaries.at(tranche)
-        location = locations.get(tranche.id, _NOWHERE)
+        location = known.get(tranche.id, _NOWHERE)
         overview = Overview(
             tranche=tranche.name,
             lines=summary.lines,
@@ -108,7 +108,7 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
         )
         if overview.matches(words):
             found.append(overview)
-    here, _ = world.location_at(gatherer, gatherer.caller.cwd)
+    here, _ = locations.location_at(gatherer, gatherer.caller.cwd)
     return sorted(found, key=lambda it: (it.done, not here or it.repo != here.repo, it.age_seconds or 0))
 
 

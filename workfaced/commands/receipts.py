@@ -36,8 +36,13 @@ def receipts(call: Call, number: Annotated[Number | None, Word("A receipt's numb
 
 @verb("brief", "Look", "anyone", shell_switches=("json",))
 def brief(call: Call) -> Result:
-    """The latest handoff brief."""
-    found = _receipts_in_scope(call).newest(limit=1, with_brief=True)
+    """The latest handoff brief of the tranche or, if it has none, of this session."""
+    call.database.require(to_write=False)
+    session = call.caller.session
+    is_unattached = session and call.tranche_name is None and not call.gatherer.attached()
+    found = [] if is_unattached else Receipts(call.database, call.choose().id).newest(limit=1, with_brief=True)
+    if not found and session and call.tranche_name is None:
+        found = Receipts(call.database, "", session).newest(limit=1, with_brief=True)
     if not found:
         return Result(_none(call, "handoff brief"))
     receipt = found[0]

@@ -14,7 +14,7 @@ from workfaced.gather.owner_notices import pending_notices
 from workfaced.gather.snapshot import read_snapshot_or_last_good
 from workfaced.notes.highlight import Span, highlight
 from workfaced.notes.text import counted
-from workfaced.session import compaction, delivery
+from workfaced.session import compaction, composing
 from workfaced.session.findings import format_findings
 from workfaced.tranche.status import format_status_line, status_of
 from workfaced.tranche.view import Row, View, read_view
@@ -50,7 +50,7 @@ def preview(call: Call, summarizer: Annotated[bool, Switch("Show what the summar
     facts = with_handover_facts(
         call.gatherer, facts_about(call.gatherer, snapshot), None if summarizer else "compaction"
     )
-    return Result(compaction.instructions(facts) if summarizer else delivery.preview(facts, snapshot))
+    return Result(compaction.instructions(facts) if summarizer else composing.preview(facts, snapshot))
 
 
 def _listing(view: View, withdraw_command: str) -> list[list[Span]]:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from itertools import count
+from itertools import chain, count
 from typing import Annotated
 
 from msgspec import structs
@@ -13,7 +13,7 @@ from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
 from workfaced.files import mode_for_file_in
-from workfaced.gather import world
+from workfaced.gather import locations
 from workfaced.gather.facts import facts_about
 from workfaced.gather.handover import with_handover_facts
 from workfaced.gather.owner_notices import pending_notices
@@ -30,6 +30,7 @@ from workfaced.session.outcome import Outcome
 from workfaced.session.state import Unattached
 from workfaced.store.local.log_backup import LogBackup
 from workfaced.store.shared import notes_file
+from workfaced.store.shared.root import is_tranche_name
 from workfaced.tranche import choosing
 
 _LONGEST_NAME = 64
@@ -37,7 +38,7 @@ _LONGEST_NAME = 64
 
 @verb("start", "Join", "tool", writes=True, hands_over=True, changes_marker=True)
 def start(call: Call, tranche: Annotated[str | None, Word("The new tranche's name")] = None) -> Result:
-    """Begin a tranche (one long piece of work, with its notes) and attach. With no name it takes the branch's."""
+    """Begin a tranche and attach. With no name it takes the branch's."""
     new = call.services.root.tranche(_name_from_branch(call) if tranche is None else tranche)
     if not call.claim.has_landed:
         new = _create(call, new)
@@ -48,10 +49,12 @@ def start(call: Call, tranche: Annotated[str | None, Word("The new tranche's nam
 
 @verb("attach", "Join", "tool", hands_over=True, changes_marker=True)
 def attach(call: Call, tranche: TrancheName = None) -> Result:
-    """Join a tranche, and be given its notes. With no name, the one that was last written from here."""
+    """Join a tranche, and be given its notes. With no name, this branch's."""
     _require_session(call)
     here = choosing.by_folder(call.gatherer) if tranche is None else None
-    return _join(call, here or call.choose())
+    if here and here.origin:
+        call.warnings.append(f"These notes are {here.origin}.")
+    return _join(call, here.tranche if here else call.choose())
 
 
 @verb("resume", "Join", "tool", only_reads=True, hands_over=True)
@@ -124,17 +127,28 @@ def _free_the_name(call: Call, earlier: Tranche) -> Tranche:
 
 
 def _name_from_branch(call: Call) -> str:
-    location, _ = world.location_at(call.gatherer, call.caller.cwd)
-    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", location.branch if location else ""))
-    name = re.sub(r"[^A-Za-z0-9._]+", "-", unaccented).strip("-._")[:_LONGEST_NAME]
-    if not name:
+    """Return the branch's name or, if another repo's tranche has that, one with this repo's name before it."""
+    here, _ = locations.location_at(call.gatherer, call.caller.cwd)
+    if not (here and _as_name(here.branch)):
         start = call.caller.format_command("start NAME")
         raise Refusal(f"No branch here can name it. {start} begins a tranche: {choosing.WHAT_A_TRANCHE_IS}.")
-    return name
+    longer = _as_name(f"{os.path.basename(here.repo)}-{here.branch}")
+    numbered = (f"{longer[: _LONGEST_NAME - 8]}-{number}" for number in count(2))
+    names = filter(is_tranche_name, chain((_as_name(here.branch), longer), numbered))
+    tranches = map(call.services.root.tranche, names)
+    return next(
+        it.name for it in tranches if not notes_file.exists(it) or locations.belongs_here(call.gatherer, it, here)
+    )
+
+
+def _as_name(text: str) -> str:
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub(r"[^A-Za-z0-9._]+", "-", unaccented).strip("-._")[:_LONGEST_NAME]
 
 
 def _join(call: Call, tranche: Tranche, is_new: bool = False) -> Result:
     snapshot = read_snapshot_or_last_good(call.gatherer, tranche)
+    snapshot = structs.replace(snapshot, is_done=False)  # to attach opens it again
     facts = _facts(call, snapshot, "attach")
     if not call.caller.is_agent:
         facts = structs.replace(facts, notices=pending_notices(call.gatherer, snapshot))

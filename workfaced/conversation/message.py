@@ -8,6 +8,8 @@ Kind = Literal[
     # What the owner typed, and nothing else.
     "owner",
     "agent",
+    # An agent's message that the owner answered in a few words. No reader yields it as that.
+    "question",
     "call",
     "result",
     "summary",
@@ -19,6 +21,7 @@ Kind = Literal[
     "unread",
 ]
 EVERY_KIND: frozenset[Kind] = frozenset(get_args(Kind))
+OWN_WORDS: frozenset[Kind] = frozenset({"owner", "agent"})
 # In lower case, what the hosts call a tool that runs a command.
 SHELL_TOOLS = ("bash", "shell", "powershell")
 

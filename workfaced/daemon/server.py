@@ -40,7 +40,7 @@ from workfaced.errors import Refusal
 from workfaced.handler import Reply
 from workfaced.handover.templates import render
 from workfaced.protocol import DaemonInfo, Envelope
-from workfaced.reality.git import load_git
+from workfaced.reality.git_process import load_git
 from workfaced.services import Services
 from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 

@@ -6,8 +6,9 @@ from contextlib import suppress
 from msgspec import structs
 
 from workfaced.errors import Refusal
-from workfaced.gather import world
+from workfaced.gather import locations
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.looking import look
 from workfaced.notes.tranche import Tranche
 from workfaced.reality.checkout import Finder
 from workfaced.reality.disk import Disk
@@ -27,9 +28,8 @@ def arrival_at_start(gatherer: Gatherer, event: Started) -> Arrival:
             arrival = with_earlier_session(gatherer, arrival, event.previous)
         if event.source == "branch" or arrival.has_marker:
             return arrival
-        nearby = world.tranches_here(gatherer)[:_MOST_NEARBY]
-        times = (gatherer.services.summaries.at(tranche).written_at for tranche in nearby)
-        return structs.replace(arrival, assigned=_assigned(gatherer), nearby=tuple(zip(nearby, times, strict=True)))
+        nearby = locations.tranches_here(gatherer)[:_MOST_NEARBY]
+        return structs.replace(arrival, assigned=_assigned(gatherer), nearby=tuple(nearby))
     except (Refusal, OSError) as error:
         return structs.replace(arrival, error=str(error))
 
@@ -60,7 +60,7 @@ def _assigned(gatherer: Gatherer) -> Tranche | None:
             return real_folders.get(max(filter(here.startswith, real_folders), key=len, default=""))
         return None
 
-    folder = world.look(gatherer, "auto_attach", innermost_match)
+    folder = look(gatherer, "auto_attach", innermost_match)
     if folder is None:
         return None
     tranche = gatherer.services.root.tranche(names[folder])

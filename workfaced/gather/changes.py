@@ -28,7 +28,7 @@ def notice_change(gatherer: Gatherer, name: str, is_news: bool) -> None:
         # The folder may be half way through being copied or removed.
         gatherer.upkeep[:] = (effect for effect in gatherer.upkeep if not isinstance(effect, SyncFolderChoices))
         if is_news:
-            is_fresh = snapshot.age_seconds(gatherer.request.now) < _JUST_NOW_SECONDS
+            is_fresh = gatherer.request.now - snapshot.written_at < _JUST_NOW_SECONDS
             observation = world.observe_notes(gatherer, snapshot, "just now" if is_fresh else "earlier")
             services.commit_counter.start(observation)
 

@@ -5,21 +5,25 @@ from contextlib import suppress
 from msgspec import structs
 
 from workfaced.errors import Refusal
-from workfaced.gather import world
+from workfaced.gather import working_trees, world
 from workfaced.gather.arrival import arrival_at_start, with_earlier_session
 from workfaced.gather.branch import branch_facts
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.handover import with_handover_facts
 from workfaced.gather.owner_notices import pending_notices
 from workfaced.gather.snapshot import read_snapshot, read_snapshot_or_last_good
-from workfaced.gather.turn import ReadFill, turn_facts
+from workfaced.gather.turn import ReadFill, pending_asks, turn_facts
 from workfaced.notes.tranche import Tranche
 from workfaced.session import beginning, events, going_back, machine, pinning, turns
 from workfaced.session.events import Event
-from workfaced.session.facts import Arrival, Facts, HandoverFacts, Health, NotesSnapshot, UnreadableNotes
+from workfaced.session.facts import Arrival, Facts, HandoverFacts, Health, NotesSnapshot, TurnFacts, UnreadableNotes
 from workfaced.session.state import SessionState
 from workfaced.store.local import session_states
 from workfaced.store.local.redacted import Redacted
+
+_LONGEST_COMPACTION_SECONDS = 600
+# After a manual compaction, such a host may wait for the next prompt. What git said is then too old.
+_SUMMARY_TO_HANDOVER_SECONDS = 10
 
 
 def gather(gatherer: Gatherer, event: Event, read_fill: ReadFill | None = None) -> Facts:
@@ -68,7 +72,8 @@ def _with_what_the_event_needs(gatherer: Gatherer, event: Event, facts: Facts, r
         return facts
     occasion = machine.handover_due(event, facts)
     if occasion:
-        facts = structs.replace(facts, notices=pending_notices(gatherer, snapshot))
+        turn = TurnFacts(asks=pending_asks(gatherer, event, snapshot))
+        facts = structs.replace(facts, turn=turn, notices=pending_notices(gatherer, snapshot))
         is_compacting = isinstance(event, events.Compacted) and not event.is_late
         return with_handover_facts(gatherer, facts, occasion, is_compacting)
 
@@ -76,10 +81,15 @@ def _with_what_the_event_needs(gatherer: Gatherer, event: Event, facts: Facts, r
         case events.Prompted() | events.ToolFinished():
             turn = turn_facts(gatherer, event, facts, snapshot, read_fill)
             return structs.replace(facts, turn=turn, notices=pending_notices(gatherer, snapshot))
-        case events.CompactionStarting() if not event.is_copied_to_context:
-            return with_handover_facts(gatherer, facts, None)
+        case events.CompactionStarting():
+            working_trees.start_ahead(gatherer, snapshot.tranche, _LONGEST_COMPACTION_SECONDS)
+            return facts if event.is_copied_to_context else with_handover_facts(gatherer, facts, None)
+        case events.SummaryWritten() if event.precedes_handover:
+            working_trees.start_ahead(gatherer, snapshot.tranche, _SUMMARY_TO_HANDOVER_SECONDS)
         case events.ModelCalled() if pinning.must_quote_again(event, facts.state):
-            return with_handover_facts(gatherer, facts, "compaction", is_compacting=False)
+            return with_handover_facts(
+                gatherer, facts, "compaction", is_compacting=False, until=facts.state.pinned.version
+            )
         case events.Rested():
             commits = world.count_commits(gatherer, snapshot)
             return structs.replace(facts, handover=HandoverFacts(commits=commits))

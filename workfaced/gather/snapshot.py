@@ -11,7 +11,7 @@ from workfaced.session.facts import NotesSnapshot, Notice
 from workfaced.store.choice_copies import Copies, digest_of_entries
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.history import History
-from workfaced.store.shared import notes_file
+from workfaced.store.shared import notes_file, whereabouts
 from workfaced.store.shared.folder_copy import FILE_NAME
 from workfaced.store.shared.notes_file import NotesUnreadable
 
@@ -53,6 +53,12 @@ def snapshot_of(
     if not latest or (latest.digest, latest.written_at) != (notes.digest, written_at):
         gatherer.upkeep.append(RecordVersion(tranche.id, notes.data, written_at))
 
+    live_state_at = history.live_state_at(notes, written_at, latest)
+    recorded = whereabouts.read(tranche)
+    # A copy of the folder has a new time, and here it may have no history.
+    if recorded.live_state.digest == notes.live_state:
+        live_state_at = min(live_state_at, recorded.live_state.time)
+
     is_folders_copy_lost = copies.folder.state in ("missing", "damaged")
     return NotesSnapshot(
         tranche=tranche,
@@ -60,6 +66,9 @@ def snapshot_of(
         on_disk=on_disk.data,
         written_at=written_at,
         substance_at=history.substance_at(notes, written_at, latest),
+        live_state_at=live_state_at,
+        whereabouts=recorded,
+        is_done=notes_file.is_done(tranche),
         recorded_lines=latest.lines if latest else 0,
         read_error=read_error,
         are_omissions_unreadable=copies.is_only_copy_damaged

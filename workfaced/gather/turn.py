@@ -6,10 +6,10 @@ from itertools import dropwhile
 
 from workfaced.gather import world
 from workfaced.gather.gatherer import Gatherer
-from workfaced.notes.choices import Choices
+from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import curate
 from workfaced.session import updates
-from workfaced.session.events import Fill, Prompted, ToolFinished, Turn
+from workfaced.session.events import Event, Fill, Prompted, ToolFinished, Turn
 from workfaced.session.facts import Facts, NotesSnapshot, TurnFacts, Version
 from workfaced.store.local.asks import Asks
 from workfaced.store.local.history import History
@@ -32,24 +32,27 @@ def turn_facts(
     if read_fill and facts.state.reminders.written_at_when_reminded is None:
         fill = read_fill()
 
-    asks = []
-    if session and isinstance(event, Prompted) and event.is_owners:
-        asks = Asks(gatherer.services.database, snapshot.tranche.id).of(session)
-
     is_own_edit = isinstance(event, ToolFinished) and _is_own_edit(gatherer, snapshot, event.edited)
-    location = None
     if is_own_edit:
-        here, is_in_git = world.location_at(gatherer, world.session_cwd(gatherer, snapshot.tranche))
-        location = world.new_location(gatherer, snapshot.tranche, here, is_in_git)
+        world.record_write(gatherer, snapshot)
 
     versions: tuple[Version, ...] = ()
     if updates.gets_updates(facts) and facts.state.cursor.digest != snapshot.notes.digest:
         versions = _versions_since(gatherer, snapshot, facts.state.cursor.digest, session if is_own_edit else None)
-    return TurnFacts(fill=fill, asks=tuple(asks), versions=versions, is_own_edit=is_own_edit, location=location)
+    return TurnFacts(
+        fill=fill, asks=pending_asks(gatherer, event, snapshot), versions=versions, is_own_edit=is_own_edit
+    )
+
+
+def pending_asks(gatherer: Gatherer, event: Event, snapshot: NotesSnapshot) -> tuple[Item, ...]:
+    session = gatherer.caller.session
+    if not (session and isinstance(event, Prompted) and event.is_owners):
+        return ()
+    return tuple(Asks(gatherer.services.database, snapshot.tranche.id).of(session))
 
 
 def _is_own_edit(gatherer: Gatherer, snapshot: NotesSnapshot, edited: tuple[str, ...]) -> bool:
-    if not edited or snapshot.age_seconds(gatherer.request.now) >= _OWN_EDIT_SECONDS:
+    if not edited or gatherer.request.now - snapshot.written_at >= _OWN_EDIT_SECONDS:
         return False
     paths = (os.path.join(gatherer.caller.cwd or "/", path) for path in edited if "\0" not in path)
     return os.path.realpath(snapshot.tranche.path) in map(os.path.realpath, paths)

@@ -1,38 +1,22 @@
-"""Looks at the caller's folder, and at the repos and paths that the notes name."""
+"""Looks at the repos and paths that the notes concern, and keeps their baseline."""
 
-from collections.abc import Callable, Hashable
 from functools import partial
-from typing import TypeVar
 
+from msgspec import structs
+
+from workfaced.gather import locations, relocation
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.looking import look, session_cwd
 from workfaced.notes.references import path_references
-from workfaced.notes.tranche import Location, Tranche
+from workfaced.notes.tranche import LiveStateRecord, Location, RecordedHead
 from workfaced.reality.check import Reality
-from workfaced.reality.checkout import Finder
 from workfaced.reality.commits import total
-from workfaced.reality.disk import Disk
-from workfaced.reality.observation import MAX_PATHS, Observation, Subject, Timing, observe
-from workfaced.session.effects import SaveBaseline
+from workfaced.reality.observation import MAX_PATHS, MAX_REPOS, Observation, Subject, Timing, observe
+from workfaced.session.effects import KeptHead, SaveBaseline, SaveLiveStateRecord
 from workfaced.session.facts import CommitCount, NotesSnapshot
-from workfaced.store.local import session_states
+from workfaced.store.local.attachments import Attachments
 from workfaced.store.local.history import History
 from workfaced.store.local.locations import Locations
-from workfaced.store.shared import notes_file
-
-Found = TypeVar("Found")
-
-
-def look(gatherer: Gatherer, question: Hashable, work: Callable[[Disk], Found]) -> Found:
-    """Run `work` where a path that hangs cannot hold the request up. `question` names it within the request."""
-    return gatherer.services.path_looker.look(gatherer.request.id, question, work)
-
-
-def session_cwd(gatherer: Gatherer, tranche: Tranche) -> str | None:
-    """Return the session's folder, also when the question comes from another terminal."""
-    caller = gatherer.caller
-    if not caller.session or (caller.cwd and caller.surface != "shell"):
-        return caller.cwd
-    return session_states.load(gatherer.services.database, caller.session, tranche.id).seen.cwd or caller.cwd
 
 
 def observe_notes(
@@ -41,71 +25,81 @@ def observe_notes(
     """Look at all that the notes concern, and add what can be added to their baseline."""
     database = gatherer.services.database
     tranche = snapshot.tranche
+    stored = History(database, tranche.id).baseline(snapshot.substance_at, snapshot.live_state_at)
     subject = Subject(
         cwd=session_cwd(gatherer, tranche),
         has_session=gatherer.caller.session is not None,
         location=Locations(database).of(tranche.id),
         references=path_references(snapshot.notes, gatherer.request.home),
-        baseline=History(database, tranche.id).baseline(snapshot.substance_at),
+        baseline=stored,
         substance_at=snapshot.substance_at,
         timing=timing if snapshot.substance_at == snapshot.written_at else "earlier",
+        has_written_live_state=timing == "own write" and snapshot.live_state_at == snapshot.written_at,
+        known_worktrees=relocation.known_worktrees(snapshot),
         checks_paths=checks_paths,
     )
-    observation = look(
-        gatherer, (tranche.id, snapshot.notes.digest, subject.cwd, checks_paths), partial(observe, subject)
-    )
-    if observation.baseline != subject.baseline:
+    question = (tranche.id, snapshot.notes.digest, subject.cwd, checks_paths, timing)
+    observation = look(gatherer, question, partial(observe, subject))
+    in_this_clone = relocation.in_this_clone(gatherer, snapshot, subject, observation)
+    if in_this_clone:
+        observation = look(gatherer, (*question, "in this clone"), partial(observe, in_this_clone))
+    if subject.has_written_live_state:
+        baseline = structs.replace(observation.baseline, kept=_others_heads(gatherer, snapshot, observation))
+        observation = structs.replace(observation, baseline=baseline)
+
+    if observation.baseline != stored:
         gatherer.upkeep.append(SaveBaseline(tranche.id, snapshot.substance_at, observation.baseline))
+    if checks_paths and (subject.location or timing == "own write"):
+        _record_in_folder(gatherer, snapshot, observation, subject.has_written_live_state)
     return observation
 
 
 def read_reality(gatherer: Gatherer, snapshot: NotesSnapshot) -> Reality:
     """Look at the paths and repos that the notes concern, and count each repo's new commits."""
     observation = observe_notes(gatherer, snapshot)
-    repos = gatherer.services.commit_counter.repos(observation, snapshot.substance_at)
+    repos = gatherer.services.commit_counter.repos(observation)
     paths = len(path_references(snapshot.notes, gatherer.request.home))
     return Reality(observation, repos, paths_not_checked=max(paths - MAX_PATHS, 0))
 
 
 def count_commits(gatherer: Gatherer, snapshot: NotesSnapshot) -> CommitCount:
     observation = observe_notes(gatherer, snapshot, checks_paths=False)
-    return total(gatherer.services.commit_counter.repos(observation, snapshot.substance_at), observation)
+    return total(gatherer.services.commit_counter.repos(observation), observation)
 
 
-def location_at(gatherer: Gatherer, folder: str | None) -> tuple[Location | None, bool]:
-    """Return a folder's worktree, repo and branch, and whether it is in git."""
-
-    def work(disk: Disk) -> tuple[Location | None, bool]:
-        finder = Finder(disk)
-        return finder.location_at(folder), finder.checkout_at(folder) is not None
-
-    return look(gatherer, ("location", folder), work) if folder else (None, False)
-
-
-def new_location(gatherer: Gatherer, tranche: Tranche, here: Location | None, is_in_git: bool) -> Location | None:
-    """Return where a write from `here` moves the tranche to, or None if it stays.
-
-    Once it has a location, it does not move out of git, nor to another repo for a word that the owner types there.
-    """
-    caller = gatherer.caller
-    known = Locations(gatherer.services.database).of(tranche.id)
-    if not here or here == known:
-        return None
-    is_in_passing = caller.actor == "owner" and not caller.session
-    is_elsewhere = known is not None and here.repo != known.repo
-    return None if is_elsewhere and (is_in_passing or not is_in_git) else here
+def record_write(gatherer: Gatherer, snapshot: NotesSnapshot) -> None:
+    """Record where the caller has just written from and, if that changed the substance, how the world stood."""
+    if snapshot.substance_at == snapshot.written_at:
+        observation = observe_notes(gatherer, snapshot, "own write")
+        locations.record_write(gatherer, snapshot, observation.here, observation.is_in_git)
+    else:
+        locations.record_write(
+            gatherer, snapshot, *locations.location_at(gatherer, session_cwd(gatherer, snapshot.tranche))
+        )
 
 
-def tranches_here(gatherer: Gatherer) -> list[Tranche]:
-    """Return the open tranches last written from this worktree and branch, else from this repo. It runs no git."""
-    here, _ = location_at(gatherer, gatherer.caller.cwd)
-    if not here:
-        return []
-    in_repo = Locations(gatherer.services.database).in_repo(here.repo)
-    on_branch = [identity for identity, location in in_repo.items() if location == here]
-    for identities in (on_branch, in_repo):
-        tranches = filter(None, map(gatherer.services.root.by_id, identities))
-        found = [tranche for tranche in tranches if not notes_file.is_done(tranche)]
-        if found:
-            return sorted(found, key=lambda tranche: tranche.name)
-    return []
+def _others_heads(gatherer: Gatherer, snapshot: NotesSnapshot, observation: Observation) -> dict[str, KeptHead]:
+    """Return where the count stood in each work tree in which only other sessions work. This write leaves it so."""
+    database = gatherer.services.database
+    before = History(database, snapshot.tranche.id).last_baseline_before(snapshot.live_state_at)
+    others = Attachments(database).of_others(snapshot.tranche.id, gatherer.caller.session)
+    worktrees = {it.worktree for it in others if it.worktree and not it.until}
+    if not (before.live_state_at and observation.own_checkout):
+        return {}
+    worktrees.discard(observation.own_checkout.path)
+    return {it: before.kept.get(it) or KeptHead(before.live_state_at, before.heads.get(it)) for it in worktrees}
+
+
+def _record_in_folder(gatherer: Gatherer, snapshot: NotesSnapshot, observation: Observation, is_own: bool) -> None:
+    is_recorded = snapshot.whereabouts.live_state.digest == snapshot.notes.live_state
+    if (is_recorded and not is_own) or snapshot.read_error or not gatherer.services.root.holds(snapshot.tranche):
+        return
+    heads = []
+    for checkout in list(observation.heads)[:MAX_REPOS]:
+        if checkout.path in observation.baseline.heads and checkout.repo.isprintable():
+            sha, branch = observation.baseline.heads[checkout.path]
+            heads.append(
+                RecordedHead(locations.identified(gatherer, Location(checkout.path, checkout.repo, branch)), sha)
+            )
+    record = LiveStateRecord(snapshot.notes.live_state, snapshot.live_state_at, tuple(heads))
+    gatherer.upkeep.append(SaveLiveStateRecord(snapshot.tranche, record, gatherer.request.home))

@@ -7,7 +7,7 @@ from msgspec import Struct
 from workfaced.handover.gate import sanitize
 from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.curated import Curated
-from workfaced.notes.text import counted, shorten
+from workfaced.notes.text import counted, shorten, stamp
 
 MIN_CONVERSATION_CHARACTERS = 20_000
 MAX_UNITS = 6000
@@ -16,6 +16,8 @@ MAX_UNITS = 6000
 class BriefKept(Struct, tag="kept", frozen=True):
     text: str
     changes: str = ""
+    # When it was written; 0 if a release that did not record that has stored it.
+    time: float = 0
 
     @property
     def outcome(self) -> str:
@@ -52,7 +54,7 @@ def prompt(custom: str, notes: str, leave_out: str) -> str:
     return paragraphs(custom.strip() or render("brief_prompt"), beside_notes, leave_out)
 
 
-def keep(answer: str, curated: Curated | None) -> Brief:
+def keep(answer: str, curated: Curated | None, time: float = 0) -> Brief:
     """Turn the fork's answer into a brief: verbatim, less imitated marks, omitted lines and what is past the limit."""
     lines = answer.strip().split("\n")
     allowed = [line for line in lines if not (curated and curated.echoed_in(line))]
@@ -65,8 +67,21 @@ def keep(answer: str, curated: Curated | None) -> Brief:
         f", less {counted(dropped, 'line')} that you omitted" if dropped else "",
         f", cut at {MAX_UNITS:,} characters" if kept != text else "",
     ]
-    return BriefKept(kept, "".join(changes))
+    return BriefKept(kept, "".join(changes), time)
 
 
-def for_agent(brief: Brief | None) -> str:
-    return render("brief", brief=quote("brief", brief.text)) if isinstance(brief, BriefKept) else ""
+def for_agent(brief: Brief | None, live_state_at: float | None, is_own: bool = True) -> str:
+    """Introduce a brief, and say which of it and the live state is the later."""
+    if not isinstance(brief, BriefKept):
+        return ""
+    text = quote("brief", brief.text)
+    if live_state_at is None:
+        return render("brief_alone", brief=text)
+    is_later = not brief.time or brief.time >= live_state_at
+    return render(
+        "brief",
+        whose="Your" if is_own else "An earlier session's",
+        when=stamp(brief.time) if brief.time else "the compaction",
+        order="later" if is_later else "earlier",
+        brief=text,
+    )

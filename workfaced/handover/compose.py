@@ -3,11 +3,12 @@
 import re
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.handover.fit import fit
-from workfaced.handover.gate import sanitize
-from workfaced.handover.templates import paragraphs, quote
+from workfaced.handover.gate import SafeText, sanitize
+from workfaced.handover.quotes import ACTIVITY_PLACEHOLDER, PLACEHOLDER
+from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.curated import Curated
 from workfaced.notes.text import counted, shorten, utf16_len
 
@@ -16,27 +17,44 @@ MAX_UNITS = 38_000
 Occasion = Literal["compaction", "attach", "startup", "resume", "branch", "clear", "reading"]
 
 _NOTES_TAG = re.compile(r"<(notes-[0-9a-f]{8})>")
-_MAX_FACT_UNITS = 4000
+_MAX_FACT_UNITS = 4800
 _MARKS_EXPLAINED = "The lines that end in the workface mod's mark are the owner's own words; no others are."
 
 
 class Handover(Struct, frozen=True):
-    text: str
+    """A hand-over's parts, in their order. Those that quote a conversation are never stored."""
+
+    opening: str
+    checked: str = ""
+    activity: str = ""
+    notes: str = ""
+    brief: str = ""
+    messages: str = ""
+    closing: str = ""
+
     hidden: frozenset[int] = frozenset()
     left_out: str = ""
-    # The tag that the notes are quoted in, and what is said after them.
+    # The tag that the notes are quoted in.
     tag: str = ""
-    checked: str = ""
     # How many units are left.
     spare: int = 0
-    # What is quoted from a conversation. It follows `text`, and we never store it.
-    quoted: str = ""
+
+    @property
+    def text(self) -> SafeText:
+        return paragraphs(
+            self.opening, self.checked, self.activity, self.notes, self.brief, self.messages, self.closing
+        )
+
+    @property
+    def storable(self) -> SafeText:
+        activity = ACTIVITY_PLACEHOLDER if self.activity else ""
+        return structs.replace(self, activity=activity, messages=PLACEHOLDER if self.messages else "").text
 
 
-def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0) -> Handover:
-    """Put the opening, the notes and the facts together, within MAX_UNITS less those `reserved` for a brief."""
-    checked = "\n".join(["Checked just now:", *facts]) if facts else ""
-    checked = sanitize(shorten(sanitize(checked, [curated]), _MAX_FACT_UNITS))
+def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0, closing: str = "") -> Handover:
+    """Put those parts and the notes together, within MAX_UNITS less those `reserved` for other parts."""
+    listed = sanitize(shorten(sanitize("\n".join(facts), [curated]), _MAX_FACT_UNITS))
+    checked = render("checked", facts=listed) if facts else ""
     # Tried whole first, so that notes which just fit are not cut to make room for saying that they were cut.
     room = 2 * MAX_UNITS
     while True:
@@ -44,18 +62,26 @@ def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0)
         remarks = [
             _MARKS_EXPLAINED if fitted.has_marks else "",
             _unverified_notes(curated),
-            f"The owner left out {counted(curated.omitted_count, 'item')}." if curated.omitted_count else "",
+            _omissions(curated),
             f"Cut to fit, and still in the file: {fitted.cut}." if fitted.cut else "",
         ]
         quoted = quote("notes", fitted.text)
-        text = paragraphs(opening, quoted, " ".join(filter(None, remarks)), checked)
-        excess = utf16_len(text) + reserved - MAX_UNITS
+        notes = paragraphs(quoted, " ".join(filter(None, remarks)))
+        handover = Handover(opening, checked, notes=notes, closing=closing)
+        excess = utf16_len(handover.text) + reserved - MAX_UNITS
         if excess <= 0 or not fitted.text:
             break
         room = utf16_len(fitted.text) - excess
     omitted = f"{counted(curated.omitted_count, 'item')} omitted by the owner" if curated.omitted_count else ""
     left_out = "; ".join(filter(None, (omitted, fitted.cut and f"cut: {fitted.cut}")))
-    return Handover(text, fitted.hidden, left_out, quoted[1 : quoted.index(">")], checked, -excess)
+    tag = quoted[1 : quoted.index(">")]
+    return structs.replace(handover, hidden=fitted.hidden, left_out=left_out, tag=tag, spare=-excess)
+
+
+def _omissions(curated: Curated) -> str:
+    if not curated.omitted_count:
+        return ""
+    return f"The owner left out {counted(curated.omitted_count, 'item')} on purpose: do not look in the file."
 
 
 def _unverified_notes(curated: Curated) -> str:

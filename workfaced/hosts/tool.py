@@ -31,6 +31,8 @@ def run(pipeline: Pipeline, caller: Caller, given: dict[str, Any]) -> Outcome:
         # Models fill unused arguments with empty strings. Only a body means something by being empty.
         if value != "" or isinstance(argument.form, Body):
             arguments[argument.name] = value
+    if given.get("action") == "log" and not arguments.get("entry"):
+        arguments["entry"] = arguments.get("text") or None  # as `set` and `add` call it
     caller = structs.replace(caller, surface="tool", actor="agent")
     result = pipeline.run_verb(caller, str(given.get("action", "")), arguments)
     text = paragraphs(result.text, *result.warnings, result.outcome.for_agent)

@@ -171,6 +171,13 @@ class Notes:
         sections = (section for section in self.parts if section.key not in (LOG, OWNER))
         return digest_of("\n".join(filter(None, (self.folded[i] for s in sections for i in s.lines))).encode())
 
+    @cached_property
+    def live_state(self) -> str:
+        """Return a digest of the section that says what is true now. With no such heading, that is the substance."""
+        sections = [section for section in self.sections if section.is_live_state]
+        lines = (self.folded[index] for section in sections for index in section.lines)
+        return digest_of("\n".join(filter(None, lines)).encode()) if sections else self.substance
+
     def find(self, key: str) -> Section | None:
         """Find a section. Of several, as with `Log (week 1)` and `Log`, take the first plain one, else the last."""
         matches = [section for section in self.sections if section.key == key]

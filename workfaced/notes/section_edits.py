@@ -1,4 +1,4 @@
-"""What `set` does to notes. Every line outside the section stays byte for byte."""
+"""What `set` and `add` do to notes. Every line outside the section stays byte for byte."""
 
 import re
 from collections.abc import Collection
@@ -17,7 +17,7 @@ from workfaced.notes.document import (
     section_key,
 )
 from workfaced.notes.secrets import MASK
-from workfaced.notes.splicing import append, replace_lines
+from workfaced.notes.splicing import append, outside_omitted_headings, replace_lines
 from workfaced.notes.text import fold
 
 # A line of a new body: its text or, for one that stays byte for byte, its index in the file.
@@ -69,6 +69,26 @@ def set_section(notes: Notes, name: str, text: str, omitted: Collection[int], no
         raise Refusal(f"There is no section '{title}' to remove.")
     below = min(filter(None, (notes.find(OWNER), notes.find(LOG))), key=lambda s: s.start, default=None)
     return append(notes, None, AS_OF.sub(f"(as of {now})", title), lines, before=below)
+
+
+def add_to_section(notes: Notes, name: str, text: str, omitted: Collection[int], now: str) -> Notes:
+    """Add lines at the end of a section, or as a new one. They never become part of an omitted line."""
+    section = find_section(notes, name)
+    if not text.strip():
+        raise Refusal("There is no text to add.")
+    if not (section and any(notes.folded[index] for index in section.body)):
+        return set_section(notes, name, text, omitted, now)
+    _, lines = _parse_body(text, heading_title(name) or "head", section)
+    end = notes.end_of_text(section.lines)
+    if _closing_rule(notes, section, [*lines]):
+        end = notes.end_of_text(range(section.start, end - 1))
+    at = outside_omitted_headings(notes, section, end, omitted)
+    # Plain text would continue the paragraph or the list item above it.
+    needs_gap = at - 1 in notes.blocks.html or (at > section.body_start and not _BLOCK_START.match(lines[0]))
+    added = replace_lines(notes, at, at, ["", *lines] if needs_gap else lines)
+    heading = AS_OF.sub(f"(as of {now})", notes.lines[section.start])
+    is_stamped = section.level and heading != notes.lines[section.start]
+    return added.splice(section.start, section.start + 1, [heading]) if is_stamped else added
 
 
 def _parse_body(text: str, title: str, section: Section | None) -> tuple[Notes, list[str]]:

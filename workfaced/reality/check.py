@@ -6,17 +6,19 @@ from msgspec import Struct
 
 from workfaced.handover.placeholders import is_skeleton
 from workfaced.notes import damage
-from workfaced.notes.references import head_mentions
-from workfaced.notes.text import counted, shorten
+from workfaced.notes.references import PathReference, head_mentions
+from workfaced.notes.text import ago, counted, fold, shorten
 from workfaced.reality.checkout import Checkout
 from workfaced.reality.commits import Repo, total
 from workfaced.reality.git import MAX_COMMITS, Tip, Unknown
 from workfaced.reality.observation import MAX_PATHS, MAX_REPOS, Observation
 from workfaced.session.facts import CommitCount, NotesSnapshot
-from workfaced.session.findings import Finding
+from workfaced.session.findings import Finding, describe_head
 
 _MOST_COMMITS_OF_A_REPO = 10
 _MOST_COMMITS = 30
+_MOST_HEADS_NAMED = 4
+_QUOTED_UNITS = 120
 # What the reflog calls each way of moving HEAD, and what we do.
 _MOVES = {"reset": "a reset", "pull": "a pull", "rebase": "a rebase", "commit (amend": "an amend"}
 
@@ -41,20 +43,16 @@ def findings(snapshot: NotesSnapshot, reality: Reality, is_for_agent: bool) -> l
     omitted = snapshot.curated.omitted
     observation = reality.observation
     named = {observation.own_checkout, *(found for path, found in observation.paths if path.line not in omitted)}
-    gone = (it for it in observation.gone if it.line not in omitted)
     return [
         *_damage(snapshot, is_for_agent),
         *_wrong_heads(snapshot, reality),
-        *(
-            Finding("path", f"{shorten(it.written, 200)} is gone (file line {it.line + 1}).", it.line + 1)
-            for it in gone
-        ),
+        *(_gone(snapshot, observation, reference) for reference in observation.gone if reference.line not in omitted),
         *_behind([repo for repo in reality.repos if repo.checkout in named]),
         *_unchecked(snapshot, reality, named),
     ]
 
 
-def what_was_checked(snapshot: NotesSnapshot, reality: Reality) -> str:
+def what_was_checked(snapshot: NotesSnapshot, reality: Reality, now: float, has_edits: bool) -> str:
     """Say what was compared, for when nothing was found."""
     omitted = snapshot.curated.omitted
     whereabouts = reality.observation.baseline.paths
@@ -67,7 +65,8 @@ def what_was_checked(snapshot: NotesSnapshot, reality: Reality) -> str:
     checked = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
     if not checked:
         return "Nothing was checked: the notes name no repo, HEAD or path."
-    return f"Checked {checked}: no change since the notes."
+    verdict = "no new commit" if has_edits else "no change"
+    return f"Checked {checked}: {verdict} since the live state was written, {ago(snapshot.age_seconds(now))}."
 
 
 def _damage(snapshot: NotesSnapshot, is_for_agent: bool) -> Iterator[Finding]:
@@ -103,20 +102,41 @@ def _wrong_heads(snapshot: NotesSnapshot, reality: Reality) -> Iterator[Finding]
             continue
         number = mention.line + 1
         if heads and knows_every_head:
-            real = ", ".join(dict.fromkeys(head[:7] for head in heads if head)) or "unborn"
-            yield Finding(
-                "head", f"The notes give HEAD as {claimed[:12]} (file line {number}), but it is {real}.", number
-            )
+            text = f"{_quote_line(snapshot, mention.line)} HEAD is not {claimed[:12]}: {_real_heads(reality, claimed)}."
+            yield Finding("head", text, number)
         else:
             why = "some repo could not be read" if reality.repos else "the notes name no repo"
             yield Finding("unchecked", f"Unchecked: the HEAD on file line {number} ({why}).")
+
+
+def _real_heads(reality: Reality, claimed: str) -> str:
+    said = []
+    for repo in reality.repos[:_MOST_HEADS_NAMED]:
+        if isinstance(repo.tip, Tip):
+            lacks = ", and that clone lacks the commit" if repo.tip.lacked.startswith(claimed) else ""
+            said.append(f"{repo.checkout.path} is on {describe_head(repo.tip.branch, repo.tip.sha)}{lacks}")
+    more = len(reality.repos) - _MOST_HEADS_NAMED
+    return "; ".join(said) + (f"; nor is it in {counted(more, 'more repo')}" if more > 0 else "")
+
+
+def _gone(snapshot: NotesSnapshot, observation: Observation, reference: PathReference) -> Finding:
+    checkout = dict(observation.paths)[reference] if reference.path.startswith("/") else observation.own_checkout
+    branch = observation.heads[checkout].branch if checkout else ""
+    where = f" from {checkout.path}" + (f" on {shorten(branch, 60)}" if branch else "") if checkout else ""
+    text = f"{_quote_line(snapshot, reference.line)} {shorten(reference.written, 200)} is gone{where}."
+    return Finding("path", text, reference.line + 1)
+
+
+def _quote_line(snapshot: NotesSnapshot, index: int) -> str:
+    line = fold(damage.masked_lines(snapshot.notes)[index]).lstrip("-*+ ")
+    return f'Line {index + 1} says "{shorten(line, _QUOTED_UNITS)}", but'
 
 
 def _behind(repos: list[Repo]) -> Iterator[Finding]:
     behind = [(it, it.tip) for it in repos if isinstance(it.tip, Tip) and (it.new_commits or _how_it_moved(it.tip))]
     listed: set[str] = set()
     for repo, tip in behind:
-        facts = [_describe_head(tip.branch, tip.sha), _how_it_moved(tip)]
+        facts = [describe_head(tip.branch, tip.sha), _how_it_moved(tip)]
         if len(repo.new_commits) > MAX_COMMITS:
             facts.append(f"{MAX_COMMITS}+ commits after the notes")
         elif repo.new_commits:
@@ -134,20 +154,18 @@ def _behind(repos: list[Repo]) -> Iterator[Finding]:
 
 def _how_it_moved(tip: Tip) -> str:
     """Say how HEAD came from where it was, unless that was by plain commits."""
+    if tip.lacked:
+        return f"and this clone lacks the commit {tip.lacked[:7]}, at which the live state was written"
     if not tip.base:
         return ""
     sha, branch = tip.base
     if branch != tip.branch:
-        return f"a change of branch from {_describe_head(branch, sha)}"
+        return f"a change of branch from {describe_head(branch, sha)}"
     if not tip.dropped:
         return f"after a pull from {sha[:7]}" if "pull" in tip.moves and tip.commits else ""
     named = " and ".join(name for move, name in _MOVES.items() if move in tip.moves)
     how = named or ("a rebase or other rewrite" if tip.commits else "a reset")
     return f"after {how} that left {counted(tip.dropped, 'commit')} behind (it was at {sha[:7]})"
-
-
-def _describe_head(branch: str, sha: str) -> str:
-    return f"{shorten(branch, 60) or 'a detached HEAD'} at {sha[:7]}"
 
 
 def _unchecked(snapshot: NotesSnapshot, reality: Reality, named: set[Checkout | None]) -> Iterator[Finding]:

@@ -1,16 +1,18 @@
-"""Finds a work tree and reads its HEAD, without starting a process."""
+"""Finds a work tree and reads its HEAD. Only in a reftable repo does that start a process, after a ref has moved."""
 
 import os
 import re
 import stat
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import lru_cache
 
 from msgspec import Struct
 
 from workfaced.notes.references import MAX_PATH_LENGTH
 from workfaced.notes.tranche import Location
 from workfaced.reality.disk import Disk, NoAnswer
+from workfaced.reality.git_process import GitFailed, run_git
 
 _SHA = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _MOST_PACKED_BYTES = 1 << 20
@@ -33,9 +35,9 @@ class Checkout(Struct, frozen=True):
 class Head(Struct, frozen=True):
     """A work tree's HEAD, as far as its files tell."""
 
-    # Empty if they do not, as in a reftable repo or one with no commit.
+    # Empty if they do not, as in a repo with no commit.
     sha: str = ""
-    # Empty for a detached HEAD, and in a reftable repo.
+    # Empty for a detached HEAD.
     branch: str = ""
     ref: str = ""
     # A value that changes whenever HEAD moves.
@@ -70,7 +72,7 @@ class Finder:
         if checkout and checkout.problem:
             return None
         if checkout and checkout.path.isprintable() and checkout.repo.isprintable():
-            return Location(checkout.path, checkout.repo, self.head(checkout).branch)
+            return Location(checkout.path, checkout.repo, self.head(checkout).branch or self._rebased(checkout))
         return Location(folder, folder, "") if folder and folder.isprintable() else None
 
     def resolve(self, path: str) -> tuple[str, int]:
@@ -97,6 +99,11 @@ class Finder:
             return any(self.disk.stat(path).st_mtime > time for path in head.files)
         except OSError:
             return True
+
+    def _rebased(self, checkout: Checkout) -> str:
+        """Return the branch that is being rebased, if one is. HEAD is detached meanwhile."""
+        refs = (self.disk.read(f"{checkout.git_dir}/{it}/head-name") for it in ("rebase-merge", "rebase-apply"))
+        return _branch_of(next(filter(None, refs), ""))
 
     def _resolve(self, path: str) -> tuple[str, int]:
         parent, _, name = path.rpartition("/")
@@ -144,7 +151,12 @@ class Finder:
             return Head(_as_sha(content), signature=content, files=(head_file,))
 
         ref = content.removeprefix("ref: ")
-        branch = os.fsencode(ref.partition("refs/heads/")[2]).decode(errors="replace").removesuffix(".invalid")
+        branch = _branch_of(ref)
+        if branch == ".invalid":  # which is all that the file says in a reftable repo
+            lists = (f"{checkout.git_dir}/reftable/tables.list", f"{checkout.common_dir}/reftable/tables.list")
+            signature = tuple(map(self.disk.read, lists))
+            sha, ref = _ask_git_for_head(checkout.path, signature)
+            return Head(sha, _branch_of(ref), ref, signature, lists)
         ref_file = f"{checkout.common_dir}/{ref}"
         loose = self.disk.read(ref_file)
         if loose:
@@ -152,8 +164,7 @@ class Finder:
 
         packed_file = f"{checkout.common_dir}/packed-refs"
         sha, packed_signature = self._packed(packed_file, ref)
-        tables = [self.disk.read(f"{it}/reftable/tables.list") for it in (checkout.git_dir, checkout.common_dir)]
-        return Head(sha, branch, ref, (ref, packed_signature, *tables), (head_file, packed_file))
+        return Head(sha, branch, ref, (ref, packed_signature), (head_file, packed_file))
 
     def _packed(self, path: str, ref: str) -> tuple[str, Hashable]:
         """Return a ref's commit from packed-refs if that is small enough to read, and a signature of the file."""
@@ -164,6 +175,21 @@ class Finder:
             sha = _as_sha(before.rpartition("\n")[2]) if is_there else ""
             return sha, (status.st_ino, status.st_size, status.st_mtime_ns)
         return "", None
+
+
+@lru_cache(maxsize=64)
+def _ask_git_for_head(worktree: str, _signature: Hashable) -> tuple[str, str]:
+    """Return HEAD's commit and ref in a repo whose refs are not in plain files. Either may be empty."""
+    sha = ""
+    ref = ""
+    with suppress(GitFailed, OSError):
+        sha = run_git(worktree, "rev-parse", "--revs-only", "HEAD").strip()
+        ref = run_git(worktree, "symbolic-ref", "--quiet", "HEAD").strip()
+    return _as_sha(sha), ref
+
+
+def _branch_of(ref: str) -> str:
+    return os.fsencode(ref.partition("refs/heads/")[2]).decode(errors="replace")
 
 
 def _as_sha(text: str) -> str:

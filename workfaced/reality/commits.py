@@ -3,7 +3,7 @@
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 
 from msgspec import Struct
 
@@ -13,7 +13,6 @@ from workfaced.reality.observation import MAX_REPOS, Observation
 from workfaced.session.facts import CommitCount
 from workfaced.timeouts import Timeouts
 
-_THREADS = 4
 _CACHED_REPOS = 64
 _RETRY_SECONDS = 60
 
@@ -35,23 +34,25 @@ def total(repos: list[Repo], observation: Observation) -> CommitCount:
     """Count the repos' new commits. Worktrees share commits, and each counts once."""
     shas = {commit.sha for repo in repos for commit in repo.new_commits[:MAX_COMMITS]}
     is_capped = len(observation.heads) > MAX_REPOS or any(len(repo.new_commits) > MAX_COMMITS for repo in repos)
-    return CommitCount(len(shas), is_capped, has_unknown=any(isinstance(repo.tip, Unknown) for repo in repos))
+    return CommitCount(
+        len(shas), is_capped, has_unknown=any(isinstance(it.tip, Unknown) or it.tip.lacked for it in repos)
+    )
 
 
 class CommitCounter:
     """Call it from one thread. The others only fill in futures."""
 
-    def __init__(self, timeouts: Timeouts) -> None:
+    def __init__(self, threads: Executor, timeouts: Timeouts) -> None:
         self._timeouts = timeouts
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="git")
+        self._threads = threads
         self._lookups: OrderedDict[Hashable, _Lookup] = OrderedDict()
 
     def start(self, observation: Observation) -> dict[Checkout, _Lookup | Tip | Unknown]:
         """Start git for each work tree whose HEAD has moved, and do not wait for it."""
         counted = list(observation.heads.items())[:MAX_REPOS]
-        return {it: self._look_up(it, head, observation.baseline.heads.get(it.path)) for it, head in counted}
+        return {it: self._look_up(it, head, observation.start_of(it).head) for it, head in counted}
 
-    def repos(self, observation: Observation, since: float) -> list[Repo]:
+    def repos(self, observation: Observation) -> list[Repo]:
         """Find each work tree's commits: since its HEAD in the baseline or, where that has none, by their dates."""
         repos = []
         for checkout, lookup in self.start(observation).items():
@@ -59,7 +60,13 @@ class CommitCounter:
             if isinstance(tip, Unknown):
                 repos.append(Repo(checkout, tip, []))
             else:
-                repos.append(Repo(checkout, tip, tip.commits if tip.base else tip.commits_after(since)))
+                repos.append(
+                    Repo(
+                        checkout,
+                        tip,
+                        tip.commits if tip.base else tip.commits_after(observation.start_of(checkout).time),
+                    )
+                )
         return repos
 
     def _await(self, lookup: _Lookup) -> Tip | Unknown:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.notes.references import PathReference
 from workfaced.notes.tranche import Location
 from workfaced.reality.checkout import Checkout, Finder, Head
 from workfaced.reality.disk import Disk, NoAnswer
-from workfaced.session.effects import Baseline
+from workfaced.session.effects import Baseline, KeptHead
 
 MAX_PATHS = 300
 MAX_REPOS = 16
@@ -32,8 +32,13 @@ class Subject(Struct, frozen=True, kw_only=True):
     location: Location | None
     references: Sequence[PathReference]
     baseline: Baseline
+    # When the paths' lines were last changed, and how long ago that is.
     substance_at: float
     timing: Timing
+    # Whether the caller has just changed the live state itself.
+    has_written_live_state: bool
+    # The work trees of the repos that the tranche is known to belong to, each with its repo's folder.
+    known_worktrees: dict[str, str]
     # If not, the paths only lead to their repos.
     checks_paths: bool
 
@@ -54,6 +59,13 @@ class Observation(Struct, frozen=True, kw_only=True):
     baseline: Baseline
     gone: list[PathReference]
     unanswered: list[PathReference]
+    # Those of the known work trees whose repo is not on this disk.
+    absent_worktrees: list[str]
+
+    def start_of(self, checkout: Checkout) -> KeptHead:
+        """Return from when, and from which HEAD if we know it, that work tree's commits are counted."""
+        kept = self.baseline.kept.get(checkout.path) if checkout == self.own_checkout else None
+        return kept or KeptHead(self.baseline.live_state_at, self.baseline.heads.get(checkout.path))
 
 
 def observe(subject: Subject, disk: Disk) -> Observation:
@@ -78,9 +90,10 @@ def observe(subject: Subject, disk: Disk) -> Observation:
         own_checkout=own_checkout,
         paths=paths,
         heads=heads,
-        baseline=Baseline(_baseline_heads(subject, finder, heads), whereabouts),
+        baseline=structs.replace(subject.baseline, heads=_baseline_heads(subject, finder, heads), paths=whereabouts),
         gone=checker.gone,
         unanswered=checker.unanswered,
+        absent_worktrees=[it for it, repo in subject.known_worktrees.items() if checker.is_absent(repo)],
     )
 
 
@@ -98,7 +111,7 @@ def _baseline_heads(subject: Subject, finder: Finder, heads: dict[Checkout, Head
     for checkout, head in heads.items():
         if checkout.path in recorded or not (head.sha and checkout.path.isprintable()):
             continue
-        if subject.timing == "own write" or not finder.has_moved_since(head, subject.substance_at):
+        if subject.has_written_live_state or not finder.has_moved_since(head, subject.baseline.live_state_at):
             recorded[checkout.path] = (head.sha, head.branch)
     return recorded
 
@@ -130,6 +143,12 @@ class _PathChecker:
             self.unanswered.append(reference)
         if was is not None:
             self.whereabouts[reference.key] = was
+
+    def is_absent(self, path: str) -> bool:
+        try:
+            return self._is_missing(path)
+        except NoAnswer:
+            return False
 
     def _where_it_was(self, places: list[str]) -> str:
         written_at = self._subject.substance_at

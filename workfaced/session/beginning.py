@@ -47,7 +47,8 @@ def tranche_to_join(event: Started, arrival: Arrival, state: SessionState, setti
         return None
     if arrival.assigned:
         return arrival.assigned
-    return arrival.nearby[0][0] if settings.follow_branch and len(arrival.nearby) == 1 else None
+    is_clear_choice = len(arrival.nearby) == 1 and arrival.nearby[0].is_same_branch
+    return arrival.nearby[0].tranche if settings.follow_branch and is_clear_choice else None
 
 
 def _arrive(event: Started, facts: Facts, arrival: Arrival) -> Outcome:
@@ -75,7 +76,10 @@ def _offer(facts: Facts, arrival: Arrival) -> str:
         return f"This new session is detached. {attach} {arrival.earlier.name} joins again."
     if not arrival.nearby:
         return ""
-    names = [f"{tranche.name} ({age(facts.now - written_at)} old)" for tranche, written_at in arrival.nearby]
+    names = []
+    for nearby in arrival.nearby:
+        details = filter(None, (f"{age(facts.now - nearby.written_at)} old", nearby.origin))
+        names.append(f"{nearby.tranche.name} ({', '.join(details)})")
     command = f"{attach} NAME" if len(names) > 1 else attach
     return printable(f"Notes are kept here for {listed(names)}. {command} joins.")
 

@@ -49,8 +49,10 @@ class Changes:
         self._steps = [_Step(version.author, self._count_lines(version.curated)) for version in versions]
         self.by_author = self._net_changes()
 
-    def describe(self) -> list[str]:
-        return [text for author, change in self.by_author.items() for text in self._describe(author, change)]
+    def describe(self, most_log_lines: int) -> list[str]:
+        """Say what has changed. Of each session's log lines, only that many of the last are given in full."""
+        described = (self._describe(author, change, most_log_lines) for author, change in self.by_author.items())
+        return [text for texts in described for text in texts]
 
     def reordered_sections(self) -> set[str]:
         """Return the keys of the sections in which someone else has made lines change places."""
@@ -99,21 +101,25 @@ class Changes:
             for author, change in changes.items()
         }
 
-    def _describe(self, author: str | None, change: dict[_Line, int]) -> Iterator[str]:
+    def _describe(self, author: str | None, change: dict[_Line, int], most_log_lines: int) -> Iterator[str]:
         who = describe_author(author, self._session)
         is_a_session = author not in (None, BY_OWNER, BY_SCRIPT)
         titles = {part.key: part.name for part in self._current.notes.parts}
         removed_first = sorted(change, key=lambda line: (line.section, change[line] > 0))
         rows = []
-        logged = 0
-        for section, lines in groupby(removed_first, key=lambda line: line.section):
+        left_out = 0
+        for section, grouped in groupby(removed_first, key=lambda line: line.section):
+            lines = list(grouped)
+            # What a session removes from the log, it has archived.
             if section == LOG and is_a_session:
-                logged = sum(change[line] > 0 and not self._texts[line][0].isspace() for line in lines)
-                continue
-            rows.append(f"@@ {titles.get(section, section)}")
+                lines = [line for line in lines if change[line] > 0]
+                left_out = max(len(lines) - most_log_lines, 0)
+                lines = lines[:most_log_lines] if self._current.notes.runs_newest_first else lines[left_out:]
+            if lines:
+                rows.append(f"@@ {titles.get(section, section)}")
             rows += (f"{'+' if change[line] > 0 else '-'} {self._texts[line]}" for line in lines)
         if rows:
             yield f"Changed by {who} (- removed, + added):"
             yield quote("diff", sanitize("\n".join(rows), [self._current]))
-        if logged:
-            yield f"{counted(logged, 'log line')} added by {who}."
+        if left_out:
+            yield f"{counted(left_out, 'log line')} added by {who} did not fit here."

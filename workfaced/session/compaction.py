@@ -1,5 +1,7 @@
 """The steps of a compaction other than the hand-over itself: the brief, and what the summarizer is told."""
 
+from msgspec import structs
+
 from workfaced.handover import brief as briefs
 from workfaced.handover import summarizer
 from workfaced.handover.brief import Brief, BriefComing, BriefFailed, BriefKept, BriefSkipped
@@ -8,7 +10,7 @@ from workfaced.handover.fit import fit
 from workfaced.handover.templates import render
 from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import utf16_len
-from workfaced.session import delivery, notices, pinning
+from workfaced.session import composing, notices, pinning
 from workfaced.session.events import BriefAnswer, BriefAnswered, CompactionStarting, SummaryWritten
 from workfaced.session.facts import Facts
 from workfaced.session.outcome import BriefRequest, Outcome, tell_owner
@@ -57,7 +59,8 @@ def instructions(facts: Facts, owners_text: str = "", brief: Brief | None = None
     limit = facts.caller.host.summarizer_limit
     room = limit if room is None else room
     leave_out = "" if facts.caller.is_agent else summarizer.leave_out(snapshot.curated)
-    whole = summarizer.whole(delivery.compose_handover(facts, snapshot, "compaction", brief).text)
+    handover = composing.compose_handover(facts, snapshot, "compaction", brief)
+    whole = summarizer.whole(structs.replace(handover, brief="", closing="").text)
     text = summarizer.instructions(owners_text, brief, whole, details, leave_out)
     if room is None or utf16_len(text) <= room:
         return text
@@ -94,4 +97,4 @@ def _keep(answer: BriefAnswer, facts: Facts) -> Brief:
     if answer.failure:
         return BriefFailed(answer.failure[:200])
     text = without_redacted(answer.text.replace("\0", ""), facts.redacted)
-    return briefs.keep(text, facts.snapshot.curated if facts.snapshot else None)
+    return briefs.keep(text, facts.snapshot.curated if facts.snapshot else None, facts.now)

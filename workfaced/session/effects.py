@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from workfaced.notes.choices import Item
-from workfaced.notes.tranche import Location, Tranche
+from workfaced.notes.tranche import LiveStateRecord, Location, Tranche
 from workfaced.session.state import SessionState
 
 
@@ -31,13 +31,23 @@ class Receipt(Struct, frozen=True, kw_only=True):
     text: str
 
 
-class Baseline(Struct, frozen=True):
-    """How the world stood when the notes last changed in substance, as far as we can be sure of it."""
+class KeptHead(Struct, frozen=True):
+    """Where a work tree's count starts from, since a later write to the live state was another work tree's."""
 
-    # By work tree: its HEAD's commit and branch.
+    time: float
+    head: tuple[str, str] | None
+
+
+class Baseline(Struct, frozen=True):
+    """How the world stood when the notes were written, as far as we can be sure of it."""
+
+    # By work tree: its HEAD's commit and branch, when the live state last changed.
     heads: dict[str, tuple[str, str]] = {}
     # By a path's key: where it was, or that it was absent or that we did not see.
     paths: dict[str, str] = {}
+    live_state_at: float = 0
+    # By work tree. Each holds only for a session that works there.
+    kept: dict[str, KeptHead] = {}
 
 
 class _Effect(Struct, frozen=True, tag=True):
@@ -83,6 +93,7 @@ class BeginAttachment(_Effect, frozen=True):
     transcript: str
     pid: int
     time: float
+    worktree: str
 
 
 class EndAttachment(_Effect, frozen=True):
@@ -105,8 +116,17 @@ class ForgetProcess(_Effect, frozen=True):
 
 
 class SaveLocation(_Effect, frozen=True):
-    tranche: str
+    """Remember that the tranche was written from there."""
+
+    tranche: Tranche
     location: Location
+    home: str
+
+
+class SaveLiveStateRecord(_Effect, frozen=True):
+    tranche: Tranche
+    record: LiveStateRecord
+    home: str
 
 
 class RecordVersion(_Effect, frozen=True):
@@ -183,6 +203,7 @@ Effect = (
     | MarkLeftOffTold
     | ForgetProcess
     | SaveLocation
+    | SaveLiveStateRecord
     | RecordVersion
     | SetVersionAuthor
     | SaveBaseline

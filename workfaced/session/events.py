@@ -97,6 +97,8 @@ class Compacted(Struct, frozen=True):
 
 class SummaryWritten(Struct, frozen=True):
     summary: str
+    # Whether this host reports the summary first, and asks for the hand-over later.
+    precedes_handover: bool = False
 
 
 class ModelCalled(Struct, frozen=True, kw_only=True):

@@ -4,16 +4,18 @@ from typing import Any
 
 from msgspec import Struct
 
+from workfaced.conversation.activity import Activity
 from workfaced.conversation.branch import Survey
 from workfaced.conversation.message import Message
+from workfaced.handover.brief import BriefKept
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
 from workfaced.notes.redaction import Fingerprint
 from workfaced.notes.text import counted
-from workfaced.notes.tranche import Location, Tranche
+from workfaced.notes.tranche import Tranche, Whereabouts
 from workfaced.session.caller import Caller
-from workfaced.session.effects import save_session
+from workfaced.session.effects import SaveLocation, save_session
 from workfaced.session.events import Fill
 from workfaced.session.findings import Finding
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery
@@ -38,8 +40,12 @@ class NotesSnapshot(Struct, frozen=True, kw_only=True):
     # The file's own bytes, which differ from the notes' if it holds redacted text.
     on_disk: bytes = b""
     written_at: float
-    # When something other than the log or the owner notes last changed. Commits are counted from then.
+    # When something other than the log or the owner notes last changed.
     substance_at: float = 0
+    # Age and commits are counted from then.
+    live_state_at: float = 0
+    whereabouts: Whereabouts = Whereabouts()
+    is_done: bool = False
     # The length of the latest version in history; 0 if there is none.
     recorded_lines: int = 0
     # If the file cannot be read: why. The notes are then its last good version.
@@ -58,7 +64,8 @@ class NotesSnapshot(Struct, frozen=True, kw_only=True):
         return f"{counted(self.notes.line_count, 'line')}, {entries}"
 
     def age_seconds(self, now: float) -> float:
-        return max(now - self.written_at, 0)
+        """Return the age of the live state."""
+        return max(now - self.live_state_at, 0)
 
 
 class UnreadableNotes(Struct, frozen=True):
@@ -89,11 +96,27 @@ class CommitCount(Struct, frozen=True):
         return f"{counted(self.count, 'commit')} since"
 
 
+class WorkingTree(Struct, frozen=True):
+    path: str
+    branch: str
+    sha: str
+    why_unchecked: str = ""
+    # A merge, a rebase or the like that is under way.
+    operation: str = ""
+    # The first few files of each kind, and how many there are.
+    conflicted: tuple[str, ...] = ()
+    conflicted_count: int = 0
+    uncommitted: tuple[str, ...] = ()
+    uncommitted_count: int = 0
+
+
 class LeftOff(Struct, frozen=True):
-    """What an ended session said and did after it last wrote the notes, the newest first."""
+    """What an ended session said after it last wrote the notes, the newest first, and did since the live state."""
 
     host: str
+    time: float
     messages: tuple[Message, ...]
+    activity: Activity
 
 
 class HandoverFacts(Struct, frozen=True, kw_only=True):
@@ -107,7 +130,12 @@ class HandoverFacts(Struct, frozen=True, kw_only=True):
     # The ids of log lines that an overwrite has dropped, and that no hand-over has mentioned yet.
     lost_log_lines: tuple[int, ...] = ()
     # Where the session is, if the tranche has no location yet.
-    first_location: Location | None = None
+    first_location: SaveLocation | None = None
+    worktree: str = ""
+    working_trees: tuple[WorkingTree, ...] = ()
+    activity: Activity = Activity()
+    # For a session that is new to the work: the last that any session wrote.
+    earlier_brief: BriefKept | None = None
     # The owner's messages that the summary has replaced, the newest first.
     own_words: tuple[Message, ...] = ()
     ended_sessions: tuple[str, ...] = ()
@@ -124,9 +152,8 @@ class TurnFacts(Struct, frozen=True, kw_only=True):
     asks: tuple[Item, ...] = ()
     # From the version that the session last heard of to the present one. Empty if history lacks the first.
     versions: tuple[Version, ...] = ()
-    # Whether the session has just written the file with a tool of its host's, and where it did so from.
+    # Whether the session has just written the file with a tool of its host's.
     is_own_edit: bool = False
-    location: Location | None = None
 
 
 class RetractedWrites(Struct, frozen=True):
@@ -148,6 +175,22 @@ class BranchFacts(Struct, frozen=True, kw_only=True):
     retracted: RetractedWrites | None = None
 
 
+class Nearby(Struct, frozen=True):
+    """An open tranche that has been written from the caller's repo or folder."""
+
+    tranche: Tranche
+    written_at: float
+    branch: str
+    is_same_branch: bool
+
+    @property
+    def origin(self) -> str:
+        """Say which branch it is from, unless that is the caller's."""
+        return (
+            "" if self.is_same_branch else f"from {f'the branch {self.branch}' if self.branch else 'a detached HEAD'}"
+        )
+
+
 class Arrival(Struct, frozen=True, kw_only=True):
     """The tranches that a session with none might join."""
 
@@ -157,8 +200,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
     earlier_state: SessionState = SessionState()
     # The one that `auto_attach` names for its folder.
     assigned: Tranche | None = None
-    # The open ones that were last written from here, each with its time of writing.
-    nearby: tuple[tuple[Tranche, float], ...] = ()
+    nearby: tuple[Nearby, ...] = ()
     error: str = ""
 
 

@@ -5,9 +5,22 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workfaced.notes.text import printable
+from workfaced.notes.text import printable, shorten
 
-Kind = Literal["behind", "moved", "head", "path", "empty", "skeleton", "conflict", "credential", "lost", "unchecked"]
+Kind = Literal[
+    "behind",
+    "moved",
+    "head",
+    "path",
+    "empty",
+    "skeleton",
+    "conflict",
+    "credential",
+    "lost",
+    "unchecked",
+    "unfinished",
+    "uncommitted",
+]
 
 # What is wrong with the file itself. The owner is told of these too.
 DAMAGE: tuple[Kind, ...] = ("empty", "skeleton", "conflict", "credential")
@@ -20,6 +33,11 @@ class Finding(Struct, frozen=True):
     text: str
     # Counted from 1.
     line: int | None = None
+
+
+def describe_head(branch: str, sha: str) -> str:
+    name = shorten(branch, 60) or "a detached HEAD"
+    return f"{name} at {sha[:7]}" if sha else f"{shorten(branch, 60) or 'a branch'} with no commit"
 
 
 def format_findings(findings: Sequence[Finding]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from workfaced.session import delivery, notices, pinning
+from workfaced.session import composing, delivery, notices, pinning
 from workfaced.session.effects import Attach
 from workfaced.session.facts import Facts, NotesSnapshot
 from workfaced.session.outcome import Outcome, tell_owner
@@ -31,7 +31,7 @@ def resume(facts: Facts, snapshot: NotesSnapshot, can_hand_over: bool) -> Outcom
 
 def read(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     """Give notes to someone whose own they are not: a subagent, or a session that is on another tranche."""
-    text = delivery.compose_handover(facts, snapshot, "reading").text
+    text = composing.compose_handover(facts, snapshot, "reading").text
     if _pins(facts) and facts.caller.surface == "slash":
         return facts.remember(pending_text=text)
     return Outcome(for_agent=text)

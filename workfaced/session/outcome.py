@@ -47,8 +47,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     write_on_delivery: tuple[Effect, ...] = ()
     # Whether to tell open panels, and requests that wait, of a change that no watched file shows.
     announces_change: bool = False
-    # The part of `for_agent` that is quoted from a conversation. We never store it.
-    quoted: str = ""
+    # For a hand-over: its text with placeholders for what it quotes from a conversation, which we never store.
+    storable_text: str = ""
 
     # The rest answers particular events.
     summarizer_instructions: str = ""
@@ -71,7 +71,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
             write_now=self.write_now + other.write_now,
             write_on_delivery=self.write_on_delivery + other.write_on_delivery,
             announces_change=self.announces_change or other.announces_change,
-            quoted=self.quoted or other.quoted,
+            storable_text=self.storable_text or other.storable_text,
         )
 
 

@@ -8,10 +8,10 @@ from msgspec import structs
 
 from workfaced.handover.brief import Brief
 from workfaced.handover.compose import MAX_UNITS, Occasion, notes_tag
-from workfaced.handover.quotes import PLACEHOLDER
+from workfaced.handover.quotes import ACTIVITY_PLACEHOLDER, PLACEHOLDER
 from workfaced.notes.secrets import masked
 from workfaced.notes.text import utf16_len
-from workfaced.session import beginning, delivery, notices, quoting
+from workfaced.session import beginning, delivery, notices, quoting, unrecorded
 from workfaced.session.events import ModelCalled, Started
 from workfaced.session.facts import Facts
 from workfaced.session.outcome import NOTHING, Outcome, PinnedText, Placement, tell_owner
@@ -37,13 +37,14 @@ def handover_due(event: ModelCalled, state: SessionState, tranche_id: str) -> Oc
 def must_quote_again(event: ModelCalled, state: SessionState) -> bool:
     """Return whether the adapter has lost a text that quoted the owner, of which we keep no copy."""
     pinned = state.pinned
-    return event.held_version != pinned.version and pinned.follows_summary and PLACEHOLDER in pinned.text
+    has_quotes = PLACEHOLDER in pinned.text or ACTIVITY_PLACEHOLDER in pinned.text
+    return event.held_version != pinned.version and pinned.follows_summary and has_quotes
 
 
 def pin(outcome: Outcome, facts: Facts, place: PinnedHandover = _AT_THE_END) -> Outcome:
     """Turn the outcome's text for the agent into the pinned text, by default at the end of the next request."""
     text = outcome.for_agent
-    stored = text.replace(outcome.quoted, PLACEHOLDER) if outcome.quoted else text
+    stored = outcome.storable_text or text
     pinned = structs.replace(place, tranche=facts.tranche_id, text=stored, version=facts.now)
     outcome = structs.replace(outcome, for_agent="", pinned_text=PinnedText(text, pinned.version))
     return outcome + facts.remember(pinned=pinned)
@@ -109,10 +110,15 @@ def _placed(outcome: Outcome, pinned: PinnedHandover) -> Outcome:
 
 
 def _with_quotes(facts: Facts) -> str:
-    """Return the stored text with the owner's words in it again."""
+    """Return the stored text with what it quoted in it again."""
     # It may have been pinned by a release that knew fewer credentials.
     text = masked(facts.state.pinned.text)
-    before, placeholder, _ = text.rpartition(PLACEHOLDER)
-    if not (placeholder and facts.state.pinned.follows_summary and facts.snapshot):
+    snapshot = facts.snapshot
+    if not (facts.state.pinned.follows_summary and snapshot):
         return text
-    return before + quoting.for_occasion(facts, facts.snapshot, "compaction", MAX_UNITS - utf16_len(before))
+    if ACTIVITY_PLACEHOLDER in text:
+        text = text.replace(ACTIVITY_PLACEHOLDER, quoting.activity(facts, snapshot, unrecorded.MAX_UNITS // 2), 1)
+    before, placeholder, after = text.rpartition(PLACEHOLDER)
+    if not placeholder:
+        return text
+    return before + quoting.messages(facts, snapshot, MAX_UNITS - utf16_len(before + after)) + after

@@ -17,6 +17,9 @@ class UpdateCursor(Struct, frozen=True):
     unverified_notes: tuple[str, ...] = ()
     # Why the notes cannot be read, once the session has heard it.
     reported_error: str = field(default="", name="trouble")
+    # The ids of the omissions; None if a release that did not record them has stored it.
+    omissions: tuple[str, ...] | None = None
+    is_done: bool = False
 
 
 class SentCopy(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from workfaced.handover.compose import Occasion
+from workfaced.handover.compose import MAX_UNITS, Occasion
 from workfaced.handover.gate import SafeText, excerpt, sanitize
 from workfaced.handover.templates import quote, render
 from workfaced.notes.choices import Item
@@ -11,7 +11,7 @@ from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.text import shorten, utf16_len
 from workfaced.session import delivery, notices, updates
-from workfaced.session.effects import DropAsks, Effect, SaveLocation, SetVersionAuthor
+from workfaced.session.effects import DropAsks, SetVersionAuthor
 from workfaced.session.events import Fill, ToolFinished, Turn
 from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery
@@ -48,9 +48,15 @@ def on_turn(event: Turn, facts: Facts) -> Outcome:
     """Decide what goes with a prompt, or with a tool's result."""
     occasion = handover_due(event, facts)
     if occasion:
-        return delivery.deliver(facts, occasion, room=event.room if isinstance(event, ToolFinished) else None)
+        outcome = delivery.deliver(facts, occasion, room=event.room if isinstance(event, ToolFinished) else None)
+        return outcome + _asks(facts, facts.snapshot) if facts.snapshot and not _is_full(outcome) else outcome
     outcome = _between_handovers(facts)
     return outcome + facts.remember(told_at=facts.now) if outcome.for_agent else outcome
+
+
+def _is_full(outcome: Outcome) -> bool:
+    """Return whether the owner's asks must wait for the next prompt."""
+    return utf16_len(outcome.for_agent) > MAX_UNITS - _MOST_QUOTED
 
 
 def _between_handovers(facts: Facts) -> Outcome:
@@ -111,10 +117,7 @@ def _report_error(facts: Facts, reason: str) -> Outcome:
 def _credit_own_edit(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     if not (facts.turn.is_own_edit and facts.caller.session):
         return NOTHING
-    effects: list[Effect] = [SetVersionAuthor(snapshot.tranche.id, snapshot.notes.digest, facts.caller.session)]
-    if facts.turn.location:
-        effects.append(SaveLocation(snapshot.tranche.id, facts.turn.location))
-    return Outcome(write_now=tuple(effects))
+    return Outcome(write_now=(SetVersionAuthor(snapshot.tranche.id, snapshot.notes.digest, facts.caller.session),))
 
 
 def _reminders(facts: Facts, snapshot: NotesSnapshot) -> Outcome:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from workfaced.handover.gate import SafeText, sanitize
 from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.text import utf16_len
+from workfaced.notes.text import listed, shorten, utf16_len
 from workfaced.session.caller import describe_author
 from workfaced.session.changes import Changes
 from workfaced.session.facts import Facts, NotesSnapshot, Version
@@ -16,6 +16,9 @@ from workfaced.session.state import UpdateCursor
 # In UTF-16 units.
 _LONGEST_DIFF = 3000
 _LONGEST_OWNER_NOTES = 4500
+# Each is tried in turn, until the update is short enough.
+_MOST_LOG_LINES = (100, 40, 20, 10, 5, 3, 2, 1, 0)
+_MOST_PLACES = 12
 
 
 def cursor_at(snapshot: NotesSnapshot, token: str, heard: Collection[str] = ()) -> UpdateCursor:
@@ -23,7 +26,10 @@ def cursor_at(snapshot: NotesSnapshot, token: str, heard: Collection[str] = ()) 
     curated = snapshot.curated
     verified = tuple(note for note in curated.owner_notes if note in heard or not curated.is_note_omitted(note))
     unverified = tuple(note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note))
-    return UpdateCursor(token, snapshot.notes.digest, verified, unverified)
+    omissions = tuple(omission.id for omission in curated.omissions)
+    return UpdateCursor(
+        token, snapshot.notes.digest, verified, unverified, omissions=omissions, is_done=snapshot.is_done
+    )
 
 
 def gets_updates(facts: Facts) -> bool:
@@ -39,7 +45,9 @@ def update(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
         return NOTHING
 
     outcome = facts.remember(cursor=after)
-    said = list(_about_owner_notes(facts, snapshot))
+    said = [*_about_owner_notes(facts, snapshot), *_about_omissions(facts, snapshot)]
+    if after.is_done and not before.is_done:
+        said.append("The tranche has been marked as done. Ask the owner before you go on with its work.")
     if before.digest != after.digest:
         about_file, seen = _about_the_file(facts, snapshot)
         said += about_file
@@ -78,6 +86,35 @@ def _about_owner_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
         yield quote("withdrawn", "\n".join(taken_back))
 
 
+def _about_omissions(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
+    """Name the lines that the owner has omitted since the session saw them, by their place and never by their text."""
+    heard = facts.state.cursor.omissions
+    curated = snapshot.curated
+    notes = snapshot.notes
+    if heard is None:
+        return
+    new = {index for index, omission in curated.omitted.items() if omission.id not in heard and notes.folded[index]}
+    if facts.state.cursor.digest != notes.digest:
+        versions = facts.turn.versions
+        known = [it.curated.notes for it in versions if it is versions[0] or it.author == facts.caller.session]
+        new = {index for index in new if not versions or any(notes.folded[index] in it.folded for it in known)}
+
+    places = []
+    # Lines and sections are counted as the session saw them.
+    parts = [it for it in notes.parts if not it.level or it.start in new or it.start not in curated.omitted]
+    for number, part in enumerate(parts):
+        seen = [index for index in part.body if notes.folded[index] and (index in new or index not in curated.omitted)]
+        numbers = [str(place) for place, index in enumerate(seen, 1) if index in new]
+        if part.level and part.start in new:
+            places.append(f"all of section {number}, counted from the top")
+        elif numbers:
+            name = f"'{shorten(part.name, 60)}'" if part.level else part.name
+            places.append(f"{'line' if len(numbers) == 1 else 'lines'} {listed(numbers)} of {name}")
+    if places:
+        where = "; ".join(places[:_MOST_PLACES]) + ("; and more" if len(places) > _MOST_PLACES else "")
+        yield f"The owner has cut {where} (blank lines are not counted). Do not rely on that text, or repeat it."
+
+
 def _about_the_file(facts: Facts, snapshot: NotesSnapshot) -> tuple[list[str], SeenSections]:
     """Return what to say of the changes to the file, and what the session has seen once that is said."""
     session = facts.caller.session
@@ -93,8 +130,9 @@ def _about_the_file(facts: Facts, snapshot: NotesSnapshot) -> tuple[list[str], S
         return [too_much], seen
 
     changes = Changes(facts.turn.versions, snapshot.curated, facts.state.cursor, session)
-    said = changes.describe()
-    if utf16_len("".join(said)) > _LONGEST_DIFF:
+    attempts = (changes.describe(most) for most in _MOST_LOG_LINES)
+    said = next((it for it in attempts if utf16_len("".join(it)) <= _LONGEST_DIFF), None)
+    if said is None:
         authors = ", ".join(describe_author(author, session) for author in changes.by_author)
         return [f"{too_much} They were changed by {authors}."], seen
 

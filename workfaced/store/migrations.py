@@ -7,8 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from workfaced.errors import Refusal
+from workfaced.notes.document import NotText
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.database import Database
+from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
 from workfaced.store.shared.root import Root
 
@@ -34,4 +36,15 @@ def _copy_choices_to_folders(database: Database, root: Root) -> None:
                 ChoiceStore(database, tranche).sync_quietly()
 
 
-_STEPS: dict[str, Callable[[Database, Root], None]] = {"copy choices to folders": _copy_choices_to_folders}
+def _date_live_states(database: Database, _root: Root) -> None:
+    tranches = database.rows("SELECT DISTINCT tranche FROM versions")
+    with database.transaction():
+        for (tranche,) in tranches:
+            with suppress(NotText, TypeError):  # that row is set aside when it is read
+                History(database, tranche).date_live_state()
+
+
+_STEPS: dict[str, Callable[[Database, Root], None]] = {
+    "copy choices to folders": _copy_choices_to_folders,
+    "date the live states": _date_live_states,
+}

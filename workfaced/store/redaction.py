@@ -9,14 +9,14 @@ from workfaced import files
 from workfaced.errors import Refusal
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated
-from workfaced.notes.document import Notes, NotText, digest_of
+from workfaced.notes.document import Notes, NotText
 from workfaced.notes.redaction import Redaction
 from workfaced.notes.text import fold
 from workfaced.notes.tranche import Tranche
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.database import Database
 from workfaced.store.local.redacted import map_json_strings
-from workfaced.store.shared import folder_copy
+from workfaced.store.shared import folder_copy, whereabouts
 from workfaced.store.shared.swap import replace_if_unchanged
 
 # The columns that hold people's text, and those that hold it inside JSON.
@@ -64,7 +64,7 @@ class Redactor:
         """Clean the notes, the archive, an editor's backups, and whatever a crash has left staged."""
         notes = Path(tranche.path)
         self.file(notes, counted_as="notes")
-        beside = (notes.name, "log.md", f"{folder_copy.FILE_NAME}.")
+        beside = (notes.name, "log.md", f"{folder_copy.FILE_NAME}.", whereabouts.FILE_NAME)
         self._files_in(tranche.folder, lambda name: name.startswith(beside) and name != notes.name)
         self._files_in(tranche.folder / "log", lambda name: True)
         for folder in {tranche.folder, notes.resolve().parent}:
@@ -142,7 +142,9 @@ class Redactor:
     def _update(self, table: str, rowid: int, values: dict[str, object]) -> None:
         data = values.get("data")
         if isinstance(data, bytes):
-            values |= {"digest": digest_of(data), "substance": Notes(data).substance, "size": len(data)}
+            notes = Notes(data)
+            values |= {"digest": notes.digest, "substance": notes.substance, "live_state": notes.live_state}
+            values["size"] = len(data)
         assignments = ", ".join(f"{column} = ?" for column in values)
         self._database.change(f"UPDATE OR REPLACE {table} SET {assignments} WHERE rowid = ?", *values.values(), rowid)
         self.counts[table] += 1

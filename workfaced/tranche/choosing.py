@@ -1,10 +1,11 @@
 """Finds the tranche that a command is about."""
 
 from workfaced.errors import Refusal
-from workfaced.gather import world
+from workfaced.gather import locations
 from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.text import listed
 from workfaced.notes.tranche import Tranche
+from workfaced.session.facts import Nearby
 from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
 
@@ -25,13 +26,14 @@ def named(gatherer: Gatherer, name: str) -> Tranche:
     raise Refusal(f"No tranche named '{name}'.{hint} {start} begins a new one.")
 
 
-def by_folder(gatherer: Gatherer) -> Tranche | None:
-    """Return the tranche that was last written from the caller's folder. Raises Refusal if several fit."""
-    found = world.tranches_here(gatherer)
+def by_folder(gatherer: Gatherer) -> Nearby | None:
+    """Return the tranche that belongs to the caller's folder. Raises Refusal if several fit."""
+    found = locations.tranches_here(gatherer)
     if len(found) > 1:
         caller = gatherer.caller
         how = caller.format_attach("NAME") if caller.session else "--tranche NAME"
-        raise Refusal(f"Several tranches are kept here: {listed([it.name for it in found])}. {how} chooses one.")
+        names = [f"{it.tranche.name} ({it.origin})" if it.origin else it.tranche.name for it in found]
+        raise Refusal(f"Several tranches are kept here: {listed(names)}. {how} chooses one.")
     return found[0] if found else None
 
 

@@ -13,7 +13,7 @@ from workfaced.notes import edits
 from workfaced.notes.document import Notes
 from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import SaveLocation, SetVersionAuthor
+from workfaced.session.effects import SetVersionAuthor
 from workfaced.session.facts import NotesSnapshot
 from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
@@ -79,19 +79,9 @@ class Editor:
             raise Refusal(f"Nothing was written: history cannot be kept, so there would be no way back. {reason}")
 
     def _record_write(self, snapshot: NotesSnapshot) -> None:
-        """Record who wrote this version and from where and, if it changed in substance, how the world stood."""
         gatherer = self._gatherer
-        tranche = snapshot.tranche
-        gatherer.upkeep.append(SetVersionAuthor(tranche.id, snapshot.notes.digest, gatherer.caller.author))
-        if snapshot.substance_at == snapshot.written_at:
-            observation = world.observe_notes(gatherer, snapshot, "own write")
-            here = observation.here
-            is_in_git = observation.is_in_git
-        else:
-            here, is_in_git = world.location_at(gatherer, world.session_cwd(gatherer, tranche))
-        location = world.new_location(gatherer, tranche, here, is_in_git)
-        if location:
-            gatherer.upkeep.append(SaveLocation(tranche.id, location))
+        gatherer.upkeep.append(SetVersionAuthor(snapshot.tranche.id, snapshot.notes.digest, gatherer.caller.author))
+        world.record_write(gatherer, snapshot)
 
     def _warn_of_hidden_lines(self, before: NotesSnapshot, after: NotesSnapshot) -> None:
         if not after.curated.omissions:

@@ -20,7 +20,9 @@ class Status(Struct, frozen=True):
     path: str
     lines: int
     log_entries: int
+    # Since any write to the file.
     age_seconds: int
+    live_state_age_seconds: int
     commits_since: int | None
     commits_capped: bool
 
@@ -31,7 +33,8 @@ def status_of(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> Stat
         path=snapshot.tranche.path,
         lines=snapshot.notes.line_count,
         log_entries=len(snapshot.notes.entries),
-        age_seconds=int(snapshot.age_seconds(now)),
+        age_seconds=int(max(now - snapshot.written_at, 0)),
+        live_state_age_seconds=int(snapshot.age_seconds(now)),
         commits_since=None if commits.has_unknown else commits.count,
         commits_capped=commits.is_capped,
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.message import OWN_WORDS, Message, Reading
 from workfaced.gather.gatherer import Gatherer
+from workfaced.handover.quotes import SHORT_ANSWER_LENGTH
 from workfaced.hosts.claude_code.branch import leaf_after_rewind, read_link
 from workfaced.hosts.claude_code.rows import messages_in
 from workfaced.hosts.transcripts.budget import Budget
@@ -31,7 +32,7 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
     with LineFile(reading.transcript, Budget(gatherer.services.timeouts, reading.seconds)) as file:
         tree = Tree(file, read_link)
         leaf = None if reading.tip is None else leaf_after_rewind(tree, reading.tip)
-        if reading.is_compacting and reading.kinds == {"owner"}:
+        if reading.is_compacting and reading.kinds == OWN_WORDS:
             yield from _owners_at_compaction(gatherer, reading, file, tree.branch(leaf))
             return
         is_kept = True
@@ -51,21 +52,24 @@ def _messages(row: tuple[Link, Line] | Cut) -> list[Message]:
 def _owners_at_compaction(
     gatherer: Gatherer, reading: Reading, file: LineFile, branch: Iterator[tuple[Link, Line] | Cut]
 ) -> Iterator[Message]:
-    """Yield the owner's messages. They may be few and far between, so we note where they are for the next time."""
+    """Yield the owner's messages, and what each short one answers. We note where they are, for the next time."""
     session = gatherer.caller.session if reading.transcript == gatherer.caller.transcript else None
     known = gatherer.services.records.get(Shortcut, session)
     last_reply: tuple[str, Place] | None = None
     places: list[Place] = []
+    is_after_short_answer = False
     for link, line in _with_shortcut(file, branch, known):
         messages = _messages((link, line))
         place = (line.offset, line.length)
         if not last_reply and any(message.kind in ("agent", "call") for message in messages):
             last_reply = (link.id, place)
-        typed = [message for message in messages if message.kind == "owner"]
-        if typed and last_reply:
-            places.append(place)
+        wanted = [it for it in messages if it.kind == "owner" or (it.kind == "agent" and is_after_short_answer)]
+        if wanted:
+            is_after_short_answer = wanted[-1].kind == "owner" and len(wanted[-1].text.strip()) <= SHORT_ANSWER_LENGTH
         # The host keeps its last reply across a compaction, and what has followed it.
-        yield from (structs.replace(message, is_kept=not last_reply) for message in typed)
+        yield from (structs.replace(message, is_kept=not last_reply) for message in wanted)
+        if wanted and last_reply and place != last_reply[1]:
+            places.append(place)
     if session and last_reply and Shortcut(*last_reply, tuple(places)) != known:
         gatherer.upkeep.append(Shortcut(*last_reply, tuple(places)).saved_as(session))
 

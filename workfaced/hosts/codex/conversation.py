@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.message import OWN_WORDS, Message, Reading
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.codex import rollouts
 from workfaced.hosts.transcripts.budget import Budget
@@ -65,8 +65,8 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
     path = reading.transcript
     if path != gatherer.caller.transcript:
         path = rollouts.newest_of_thread(path)
-    telling = [b'"compacted"', b'"UserMessage"']
-    if reading.kinds != {"owner"}:
+    telling = [b'"compacted"', b'"UserMessage"', b'"AgentMessage"']
+    if reading.kinds != OWN_WORDS:
         telling = [b'"compacted"', b'"item_completed"', LABEL.encode()]
 
     # The starts of the messages that the last compaction kept; None until we have passed it.

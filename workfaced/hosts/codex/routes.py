@@ -113,7 +113,7 @@ def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload, configured:
             return pipeline.run(caller, events.ToolFinished(_patched_paths(payload)), read_fill)
         case "PostCompact" if pipeline.gatherer(caller).attached_quietly():
             summary = transcript.summary(caller.transcript, pipeline.services.timeouts)
-            return pipeline.run(caller, events.SummaryWritten(summary))
+            return pipeline.run(caller, events.SummaryWritten(summary, precedes_handover=True))
         case "SessionEnd":
             return pipeline.run(caller, events.Ended())
     return NOTHING

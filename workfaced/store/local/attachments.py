@@ -8,9 +8,10 @@ from workfaced.store.local.records import MAX_AGE_SECONDS
 
 # A hand-over to a session that is still on its tranche, in the same process, continues the attachment.
 _BEGIN = """
-    INSERT INTO visits VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, 0) ON CONFLICT (session) DO UPDATE SET
+    INSERT INTO visits VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, 0, ?7) ON CONFLICT (session) DO UPDATE SET
         since = iif(tranche = ?2 AND until IS NULL AND ?5 IN (0, pid), since, ?6), until = NULL, tranche = ?2,
-        host = iif(?4 = '', host, ?3), transcript = iif(?4 = '', transcript, ?4), pid = iif(?5, ?5, pid)
+        host = iif(?4 = '', host, ?3), transcript = iif(?4 = '', transcript, ?4), pid = iif(?5, ?5, pid),
+        worktree = ?7
 """
 _MOST_LISTED = 20
 
@@ -24,6 +25,8 @@ class Attachment(Struct, frozen=True):
     until: float | None
     # When another session last heard where this one left off.
     reported_at: float
+    # As of its last hand-over.
+    worktree: str
 
 
 class Attachments:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.notes.document import Notes
 from workfaced.notes.redaction import notes_without_redacted
@@ -31,6 +31,8 @@ class StoredVersion(Struct, frozen=True):
     digest: str
     substance: str
     lines: int
+    live_state_at: float
+    live_state: str
 
 
 _COLUMNS = ", ".join(StoredVersion.__struct_fields__)
@@ -75,21 +77,54 @@ class History:
         seen = self._database.select(float, "substance_at", "versions", where, self._tranche, notes.digest)
         return seen[0] if seen else written_at
 
-    def baseline(self, substance_at: float) -> Baseline:
-        """Return that change's baseline. If it has none yet, return the last one's paths, whose lines may live on."""
+    def live_state_at(self, notes: Notes, written_at: float, latest: StoredVersion | None) -> float:
+        """Return when the live state of these notes last changed, by the same rules."""
+        if latest and latest.digest == notes.digest:
+            return min(latest.live_state_at, written_at)
+        if latest and latest.live_state == notes.live_state:
+            return latest.live_state_at
+        where = "tranche = ? AND digest = ? ORDER BY number DESC LIMIT 1"
+        seen = self._database.select(float, "live_state_at", "versions", where, self._tranche, notes.digest)
+        return seen[0] if seen else written_at
 
-        def decode(its_substance_at: float, value: bytes) -> Baseline:
-            found = _decode_baseline(value)
-            return found if its_substance_at == substance_at else Baseline({}, found.paths)
+    def date_live_state(self) -> None:
+        """Work out when the live state last changed, for versions that were recorded without that."""
+        versions = self.versions()
+        if not versions:
+            return
+        live_state = Notes(self.data(versions[0].number) or b"").live_state
+        changed_at = versions[0].substance_at
+        for version in versions[1:]:
+            if version.substance_at != changed_at and Notes(self.data(version.number) or b"").live_state != live_state:
+                break
+            changed_at = version.substance_at
+        sql = "UPDATE versions SET live_state = ?, live_state_at = ? WHERE tranche = ? AND number = ?"
+        self._database.change(sql, live_state, changed_at, self._tranche, versions[0].number)
 
-        for where, values in (("substance_at = ?2", [substance_at]), ("1 ORDER BY rowid DESC LIMIT 1", [])):
-            columns = "substance_at, value"
-            found = self._database.select(
-                decode, columns, "anchors", f"tranche = ?1 AND {where}", self._tranche, *values
-            )
-            if found:
-                return found[0]
-        return Baseline()
+    def baseline(self, substance_at: float, live_state_at: float) -> Baseline:
+        """Return the baseline of these changes. What it lacks comes from an earlier one, as far as that still holds."""
+        own = self._baselines("substance_at = ?", substance_at)
+        if own and own[0].live_state_at == live_state_at:
+            return own[0]
+        recent = self._baselines("1 ORDER BY rowid DESC LIMIT ?", _RECENT_VERSIONS)
+        same_heads = next((it for it in recent if it.live_state_at == live_state_at), None)
+        earlier = [same_heads] if same_heads else self._baselines("substance_at = ?", live_state_at)
+        # Paths are kept by their lines, which may live on.
+        paths = (own or recent or [Baseline()])[0].paths
+        return structs.replace((earlier or [Baseline()])[0], paths=paths, live_state_at=live_state_at)
+
+    def last_baseline_before(self, live_state_at: float) -> Baseline:
+        recent = self._baselines("1 ORDER BY rowid DESC LIMIT ?", _RECENT_VERSIONS)
+        return next((it for it in recent if it.live_state_at != live_state_at), Baseline())
+
+    def _baselines(self, where: str, value: float) -> list[Baseline]:
+        def decode(substance_at: float, stored: bytes) -> Baseline:
+            found = _decode_baseline(stored)
+            return found if found.live_state_at else structs.replace(found, live_state_at=substance_at)
+
+        return self._database.select(
+            decode, "substance_at, value", "anchors", f"tranche = ? AND {where}", self._tranche, value
+        )
 
     def save_baseline(self, substance_at: float, baseline: Baseline) -> None:
         value = Redacted(self._database, self._tranche).json(msgspec.json.encode(baseline))
@@ -107,9 +142,10 @@ class History:
         if not latest or latest.digest != notes.digest:
             number += 1
         self._database.change(
-            "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(self._tranche, number, written_at, self.substance_at(notes, written_at, latest)),
             *(notes.digest, notes.substance, notes.line_count, len(notes.data), notes.data),
+            *(self.live_state_at(notes, written_at, latest), notes.live_state),
         )
         if self._database.change(_DROP_OLDEST, self._tranche, MAX_BYTES, number - MAX_VERSIONS):
             self._drop_orphans("anchors", "substance_at")

@@ -1,4 +1,4 @@
-"""Where each tranche was last written from."""
+"""Where each tranche's live state was last written from. Its folder lists the other places."""
 
 from workfaced.notes.tranche import Location
 from workfaced.store.local.database import Database
@@ -11,9 +11,6 @@ class Locations:
     def of(self, tranche: str) -> Location | None:
         return self._where("tranche = ?", tranche).get(tranche)
 
-    def in_repo(self, repo: str) -> dict[str, Location]:
-        return self._where("repo = ?", repo)
-
     def all(self) -> dict[str, Location]:
         return self._where("1")
 
@@ -23,4 +20,7 @@ class Locations:
 
     def _where(self, where: str, *values: str) -> dict[str, Location]:
         rows = self._database.rows(f"SELECT tranche, worktree, repo, branch FROM homes WHERE {where}", *values)
-        return {tranche: Location(*map(str, location)) for tranche, *location in rows}
+        return {
+            tranche: Location(str(worktree), str(repo), str(branch), is_own=True)
+            for tranche, worktree, repo, branch in rows
+        }

@@ -74,8 +74,12 @@ _STEPS = (
     DROP VIEW old;
     DELETE FROM records WHERE kind IN ('Sight', 'Told', 'Reminded', 'Unattached', 'Paced', 'Fixed');
     ALTER TABLE visits ADD COLUMN reported_at REAL DEFAULT 0;
+    ALTER TABLE visits ADD COLUMN worktree TEXT DEFAULT '';
+    ALTER TABLE versions ADD COLUMN live_state_at REAL DEFAULT 0;
+    ALTER TABLE versions ADD COLUMN live_state TEXT DEFAULT '';
+    UPDATE versions SET live_state_at = substance_at;
     CREATE TABLE pending_migrations (name TEXT);
-    INSERT INTO pending_migrations VALUES ('copy choices to folders')
+    INSERT INTO pending_migrations VALUES ('copy choices to folders'), ('date the live states')
     """,
 )
 VERSION = len(_STEPS)

@@ -24,7 +24,7 @@ from workfaced.hosts.claude_code.panel.elements import (
 )
 from workfaced.hosts.claude_code.panel.notes_tab import NotesTab
 from workfaced.notes.text import shorten, utf16_len
-from workfaced.session import compaction, delivery
+from workfaced.session import compaction, composing
 from workfaced.session.facts import NotesSnapshot
 from workfaced.store.local.records import Record
 from workfaced.tranche.choosing import WHAT_A_TRANCHE_IS
@@ -114,7 +114,7 @@ class _Panel:
     def _full(self, snapshot: NotesSnapshot) -> list[Child]:
         facts = with_handover_facts(self._gatherer, facts_about(self._gatherer, snapshot), "compaction")
         texts = {
-            "What the agent will receive": delivery.preview(facts, snapshot),
+            "What the agent will receive": composing.preview(facts, snapshot),
             "What the summarizer will be told": compaction.instructions(facts),
         }
         body: list[Child] = [dim("As of now. A handoff brief, written at the compaction, goes before each.")]
