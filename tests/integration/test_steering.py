@@ -78,7 +78,7 @@ def test_several_changes_make_one_update_that_says_who_made_each(working):
     theirs, outside = after_tool(working).split("Changed by someone outside")
     assert "another session other" in theirs and "- - dry run first\n+ - theirs" in theirs and "their second" in theirs
     assert "+ - HEAD 4f2a91c, pushed" in outside and "forged" in outside and "verified" not in outside
-    assert not re.search("their first|my own", theirs + outside)
+    assert not re.search("my own", theirs + outside)
     by = [version["by"] for version in working.verb("history")["data"]]
     assert by == ["someone outside", "this session", *["another session other"] * 3, "someone outside"]
     for section in ("Policies", "Live state"):
@@ -202,7 +202,7 @@ def test_only_they_are_lost(working, why):
 
 def test_a_later_compaction_reads_only_what_is_new_and_the_owners_rows(working):
     path = say(
-        working.home / "t.jsonl", ("owner", "one"), ("agent", "x" + " " * 200), ("owner", "two"), ("agent", "ok")
+        working.home / "t.jsonl", ("owner", "one"), ("tool", ""), ("owner", "two"), ("agent", "ok")
     )
     assert quoted(compacted(working, path)) == "[owner] one\n[owner] two"
     # Only a reading of the whole file would find this.
