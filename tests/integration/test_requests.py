@@ -148,7 +148,7 @@ def test_the_owner_is_told_of_an_attach_by_branch_that_had_to_wait_for_git(lab):
     lab.configure("follow_branch = true\nstatus_line = true")
     lab.commit("after the notes")
     reply = lab.mod("begin", source="startup")
-    assert "after the notes" in reply["context"] and "by the setting follow_branch" in reply["log"][0]
+    assert "after the notes" in reply["context"] and "by the setting follow_branch" in " ".join(reply["log"])
 
 
 def test_a_command_that_waits_for_git_after_its_write_still_gives_its_own_reply(lab):
