@@ -14,6 +14,7 @@ from msgspec import structs
 from workfaced.services import Services
 from workfaced.session import effects
 from workfaced.session.effects import Effect
+from workfaced.session.facts import Notice
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local import session_states
 from workfaced.store.local.asks import Asks
@@ -24,6 +25,7 @@ from workfaced.store.local.log_backup import LogBackup, mark_told, release
 from workfaced.store.local.owner_notices import OwnerNotices
 from workfaced.store.local.receipts import Receipts
 from workfaced.store.local.redacted import Redacted
+from workfaced.store.local.stretches import Stretches
 from workfaced.store.shared import notes_file, whereabouts
 
 
@@ -55,8 +57,13 @@ def _write_rows(services: Services, effect: Effect) -> None:
             Receipts(database).add(receipt)
         case effects.BeginAttachment():
             Attachments(database).begin(effect)
-        case effects.EndAttachment(session, time):
+            Stretches(database).begin(effect)
+        case effects.EndAttachment(session, time, is_detached):
             Attachments(database).end(session, time)
+            if is_detached:
+                Stretches(database).end(session, time)
+        case effects.QueueNotice(tranche, key, text):
+            OwnerNotices(database, tranche).queue([Notice(key, text)])
         case effects.MarkLeftOffTold(session, time):
             Attachments(database).mark_reported(session, time)
         case effects.ForgetProcess(session, pid):

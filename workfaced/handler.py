@@ -147,6 +147,10 @@ class _AllHosts:
     def is_shared_server(self, host: str, pid: int) -> bool:
         return any(it.routes().is_shared_server(pid) for it in HOSTS if it.name == host)
 
+    def find_transcript(self, request: Request, session: str) -> Reading | None:
+        readings = (Reading(host=it.name, transcript=it.routes().find_transcript(request, session)) for it in HOSTS)
+        return next((reading for reading in readings if reading.transcript), None)
+
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         """Yield a host's messages, and then one of the kind "unread" if its reader could not get to their start."""
         host = next((it for it in HOSTS if it.name == reading.host), None)

@@ -41,6 +41,8 @@ class ShellCommand(Struct, frozen=True):
     # The host in whose shell it was given.
     host: str = ""
     subagent: bool = False
+    # Whether `session` was given by a flag, in an agent's shell whose own session is another.
+    is_anothers_session: bool = False
 
 
 class DaemonInfo(Struct, frozen=True):

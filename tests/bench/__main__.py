@@ -2,7 +2,7 @@ import argparse
 import platform
 from pathlib import Path
 
-from bench import conversations, daemon, growth, host, other_hosts, processes, release
+from bench import conversations, daemon, growth, host, other_hosts, processes, release, search
 
 sections = {
     "processes": processes.against_the_floor,
@@ -14,6 +14,8 @@ sections = {
     "others": other_hosts.costs,
     "conversations": conversations.costs,
     "truth": conversations.truth,
+    "search": search.speed,
+    "locomo": lambda: search.locomo(options.locomo),
     "rest": daemon.at_rest,
     "host": host.in_claude_code,
     "release": release.against_the_release,
@@ -21,6 +23,7 @@ sections = {
 parser = argparse.ArgumentParser("make bench ARGS=")
 parser.add_argument("only", nargs="*", help=f"any of: {', '.join(sections)}")
 parser.add_argument("--peers", type=Path, help="a folder in which npm has installed the peers already")
+parser.add_argument("--locomo", type=Path, help="a JSON file of LoCoMo's conversations and questions")
 options = parser.parse_args()
 print(f"{platform.platform()}, Python {platform.python_version()}. Medians of interleaved rounds.")
 for name in options.only or sections:

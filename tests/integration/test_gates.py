@@ -28,6 +28,7 @@ WORDS = {
     "summary": "s",
     "text": "t",
     "name": "renamed",
+    "ref": "0123456789ab",
 }
 
 

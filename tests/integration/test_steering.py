@@ -201,9 +201,7 @@ def test_only_they_are_lost(working, why):
 
 
 def test_a_later_compaction_reads_only_what_is_new_and_the_owners_rows(working):
-    path = say(
-        working.home / "t.jsonl", ("owner", "one"), ("tool", ""), ("owner", "two"), ("agent", "ok")
-    )
+    path = say(working.home / "t.jsonl", ("owner", "one"), ("tool", ""), ("owner", "two"), ("agent", "ok"))
     assert quoted(compacted(working, path)) == "[owner] one\n[owner] two"
     # Only a reading of the whole file would find this.
     first, second, *rest = path.read_text().splitlines(keepends=True)

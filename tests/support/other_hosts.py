@@ -221,7 +221,7 @@ class OpenCode(Driver):
         return "bash", {"command": command, "description": "a command"}
 
     def agent_calls(self, session, arguments):
-        fillers = dict.fromkeys(("tranche", "entry", "section", "text", "summary", "query"), "")
+        fillers = dict.fromkeys(("tranche", "entry", "section", "text", "summary", "query", "ref"), "")
         return super().agent_calls(session, fillers | {"keep": 0, "number": 0, "all": False} | arguments)
 
 

@@ -26,7 +26,7 @@ def request(
     """
     caller: dict[str, object] = {"actor": "owner" if os.isatty(0) else "user"}
     if any(host.is_agents_shell(os.environ) for host in HOSTS):
-        caller = {"actor": "agent"}
+        caller = {"actor": "agent", "is_anothers_session": bool(session)}
     try:
         host, its_session = innermost_host()
     except LookupError as hosts:
@@ -38,6 +38,8 @@ def request(
     else:
         if host and host.is_agents_shell(os.environ):
             caller |= {"host": host.name, "subagent": host.is_subagents_shell(os.environ)}
+        if session == its_session:
+            caller.pop("is_anothers_session", None)
         session = session or (its_session if inherits_session else None)
     body = {"action": action, "session": session, "cwd": _cwd(), **caller, **fields}
     try:

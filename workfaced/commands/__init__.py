@@ -8,6 +8,7 @@ from workfaced.commands import (  # noqa: F401
     listing,
     log,
     owner,
+    recall,
     receipts,
     redact,
     search,

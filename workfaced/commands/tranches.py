@@ -79,7 +79,7 @@ def detach(call: Call) -> Result:
     session = _require_session(call)
     was_attached = call.services.root.markers.remove(session)
     by_choice = save_session(session, "", unattached=Unattached(is_by_choice=True, knows_of_start=True))
-    outcome = Outcome(write_now=(by_choice, EndAttachment(session, call.now)))
+    outcome = Outcome(write_now=(by_choice, EndAttachment(session, call.now, is_detached=True)))
     text = "Detached. The notes stay where they are." if was_attached else "This session was not attached."
     return Result(text, outcome=outcome)
 

@@ -1,5 +1,6 @@
 """What every host's reader is asked for, and what it yields."""
 
+from collections.abc import Callable, Iterator
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -44,6 +45,9 @@ class Message(Struct, frozen=True):
     # None where the host does not record it.
     has_failed: bool | None = None
 
+    # If `text` is only a part of it, this yields all of it in pieces. Call it before asking for the next message.
+    whole: Callable[[], Iterator[str]] | None = None
+
 
 class Reading(Struct, frozen=True, kw_only=True):
     """Which conversation to read, and how much of it. A reader yields its live branch, the newest message first."""
@@ -58,3 +62,8 @@ class Reading(Struct, frozen=True, kw_only=True):
     is_compacting: bool = False
     # The last message on the owner's screen, where a rewind shows there before it does in the transcript.
     tip: str | None = None
+    # A quick look at a row's JSON. A reader may skip the messages of a row that this turns down.
+    sieve: Callable[[bytes], bool] | None = None
+
+    def wants(self, row: bytes) -> bool:
+        return not self.sieve or self.sieve(row)

@@ -38,7 +38,7 @@ def with_earlier_session(gatherer: Gatherer, arrival: Arrival, session: str) -> 
     """Add the tranche and the state of the session that this one follows. Raises Refusal if its marker is bad."""
     tranche = gatherer.services.root.attached(session, gatherer.request.home)
     state = session_states.load(gatherer.services.database, session, tranche.id if tranche else "")
-    return structs.replace(arrival, earlier=tranche, earlier_state=state)
+    return structs.replace(arrival, earlier=tranche, earlier_session=session, earlier_state=state)
 
 
 def _assigned(gatherer: Gatherer) -> Tranche | None:

@@ -12,7 +12,6 @@ from workfaced.gather.looking import look, session_cwd
 from workfaced.gather.lost_lines import lost_log_lines
 from workfaced.handover import brief as briefs
 from workfaced.handover.compose import Occasion
-from workfaced.notes.document import digest_of
 from workfaced.notes.tranche import Location
 from workfaced.reality import check
 from workfaced.reality.disk import Disk
@@ -35,7 +34,7 @@ def with_handover_facts(
     reality = world.read_reality(gatherer, snapshot)
     observation = reality.observation
     handover = HandoverFacts(
-        token=facts.state.cursor.token or _new_token(gatherer),
+        token=facts.state.cursor.token or sessions.update_token(gatherer, gatherer.caller.session),
         cwd=session_cwd(gatherer, snapshot.tranche),
         cli_off_path=_cli_off_path(gatherer),
         commits=reality.commits,
@@ -87,9 +86,3 @@ def _cli_off_path(gatherer: Gatherer) -> str:
         return False
 
     return "" if look(gatherer, "cli", is_on_path) or not os.path.exists(ours) else ours
-
-
-def _new_token(gatherer: Gatherer) -> str:
-    """Derive the session's update token. It is the same each time, so that a preview shows what will be sent."""
-    secret = gatherer.services.database.rows("SELECT value FROM secret")
-    return digest_of(f"{secret}{gatherer.caller.session}".encode())[:8]

@@ -9,6 +9,7 @@ from workfaced.conversation.activity import Activity, activity
 from workfaced.conversation.message import EVERY_KIND, OWN_WORDS, Kind, Message, Reading
 from workfaced.gather.gatherer import Gatherer, RunningSession
 from workfaced.handover.quotes import LEAST_SHARE, with_questions
+from workfaced.notes.document import digest_of
 from workfaced.processes import had_started_by, start_time
 from workfaced.session.effects import ForgetProcess, Receipt
 from workfaced.session.facts import LeftOff, NotesSnapshot
@@ -145,3 +146,9 @@ def _stretch(gatherer: Gatherer, attachment: Attachment, start: float) -> list[M
 def _last_write(history: History, session: str) -> float:
     authors = history.authors()
     return next((it.written_at for it in history.versions() if authors.get(it.number) == session), 0)
+
+
+def update_token(gatherer: Gatherer, session: str | None) -> str:
+    """Derive a session's update token. It is the same each time, so that a preview shows what will be sent."""
+    secret = gatherer.services.database.rows("SELECT value FROM secret")
+    return digest_of(f"{secret}{session}".encode())[:8]

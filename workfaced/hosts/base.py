@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from workface_client.places import Places
     from workfaced.conversation.message import Message, Reading
-    from workfaced.gather.gatherer import Gatherer, RunningSession
+    from workfaced.gather.gatherer import Gatherer, Request, RunningSession
     from workfaced.pipeline import Pipeline
     from workfaced.session.caller import Abilities
     from workfaced.store.shared.config import Config
@@ -66,6 +66,10 @@ class Routes(ABC):
     def is_shared_server(self, pid: int) -> bool:
         """Return whether that process serves many terminals, so that it lives on when one of them is closed."""
         return False
+
+    def find_transcript(self, request: Request, session: str) -> str:
+        """Return where a session's conversation is, for a request that does not say; or nothing."""
+        return ""
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         """Yield the live branch, the newest message first. It may raise OSError or OutOfTime at any point."""

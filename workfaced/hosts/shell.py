@@ -27,6 +27,7 @@ def respond(pipeline: Pipeline, body: bytes) -> bytes:
         cwd=command.cwd,
         actor=command.actor,
         is_subagent=command.subagent,
+        is_anothers_session=command.is_anothers_session,
         surface="shell",
     )
     result = pipeline.run_verb(caller, command.action, _decode_arguments(body))

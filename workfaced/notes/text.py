@@ -6,6 +6,7 @@ import unicodedata
 from datetime import datetime
 
 MARKUP = "*_`~\\[]"
+_ACCENT = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -20,6 +21,12 @@ def as_read(text: str) -> str:
     for sign in MARKUP:
         text = text.replace(sign, "")
     return text
+
+
+def searchable(text: str) -> str:
+    """Return the form in which `search` compares words: as they are read, and without accents."""
+    text = as_read(text)
+    return text if text.isascii() else unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
 
 
 def printable(text: str) -> str:

@@ -36,7 +36,7 @@ def on_fork(facts: Facts) -> Outcome:
     checkpoint = Checkpoint(position="the parent's end", time=facts.now, checked_at=facts.now)
     told = {name: getattr(parent, name) for name in ("seen", "cursor", "sent_copies", "told_at")}
     inherited = save_session(session, tranche.id, checkpoint=checkpoint, **told)
-    return Outcome(write_now=(Attach(session, tranche), inherited))
+    return Outcome(write_now=(Attach(session, tranche), inherited, delivery.begin_attachment(facts, tranche.id)))
 
 
 def tranche_to_join(event: Started, arrival: Arrival, state: SessionState, settings: Settings) -> Tranche | None:

@@ -61,6 +61,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     pid: int = 0
     actor: Actor = "user"
     is_subagent: bool = False
+    # Whether an agent has named a session that is not its own.
+    is_anothers_session: bool = False
     surface: Surface = "slash"
 
     @property

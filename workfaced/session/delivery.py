@@ -84,6 +84,13 @@ def deliver_notes(
     return outcome
 
 
+def begin_attachment(facts: Facts, tranche: str) -> BeginAttachment:
+    caller = facts.caller
+    follows = facts.arrival.earlier_session if facts.arrival else ""
+    where = (caller.host.name, caller.transcript, caller.pid)
+    return BeginAttachment(caller.session or "", tranche, *where, facts.now, facts.handover.worktree, follows)
+
+
 def _about_the_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
     """Yield what the owner should hear about the notes that have just been handed over."""
     if snapshot.read_error:
@@ -110,15 +117,7 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
     """Record that the session is on the tranche, and start its updates from this version."""
     caller = facts.caller
     outcome = on_delivery(
-        BeginAttachment(
-            caller.session or "",
-            snapshot.tranche.id,
-            caller.host.name,
-            caller.transcript,
-            caller.pid,
-            facts.now,
-            facts.handover.worktree,
-        ),
+        begin_attachment(facts, snapshot.tranche.id),
         *(MarkLeftOffTold(session, facts.now) for session in facts.handover.ended_sessions),
     )
     if facts.handover.lost_log_lines:

@@ -94,11 +94,23 @@ class BeginAttachment(_Effect, frozen=True):
     pid: int
     time: float
     worktree: str
+    # The session that it was forked from, if it was.
+    follows: str = ""
 
 
 class EndAttachment(_Effect, frozen=True):
     session: str
     time: float
+    # Whether it has left the tranche, and not only stopped running.
+    is_detached: bool = False
+
+
+class QueueNotice(_Effect, frozen=True):
+    """Have the owner told of something once, at the session's next turn."""
+
+    tranche: str
+    key: str
+    text: str
 
 
 class MarkLeftOffTold(_Effect, frozen=True):
@@ -200,6 +212,7 @@ Effect = (
     | SaveReceipt
     | BeginAttachment
     | EndAttachment
+    | QueueNotice
     | MarkLeftOffTold
     | ForgetProcess
     | SaveLocation

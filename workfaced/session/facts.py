@@ -197,6 +197,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
     has_marker: bool = False
     # The tranche of the session that this one follows or copies, and that session's state.
     earlier: Tranche | None = None
+    earlier_session: str = ""
     earlier_state: SessionState = SessionState()
     # The one that `auto_attach` names for its folder.
     assigned: Tranche | None = None

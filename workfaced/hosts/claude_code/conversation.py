@@ -1,5 +1,7 @@
 """Claude Code's conversation reader."""
 
+import os
+import re
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -10,9 +12,15 @@ from workfaced.handover.quotes import SHORT_ANSWER_LENGTH
 from workfaced.hosts.claude_code.branch import leaf_after_rewind, read_link
 from workfaced.hosts.claude_code.rows import messages_in
 from workfaced.hosts.transcripts.budget import Budget
+from workfaced.hosts.transcripts.calls import with_saved_output
 from workfaced.hosts.transcripts.lines import Line, LineFile
 from workfaced.hosts.transcripts.tree import Cut, Link, Tree
 from workfaced.store.local.records import Record
+
+_SAVED_OUTPUTS = "tool-results"
+_SAVED_TO = re.compile(rf"saved to:? .*/([\w-]+)/{_SAVED_OUTPUTS}/([\w-]+\.\w+)")
+# A row names the file within this much of its start.
+_SAVED_TO_BYTES = 8000
 
 # A row's offset and length.
 Place = tuple[int, int]
@@ -37,16 +45,29 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
             return
         is_kept = True
         for row in tree.branch(leaf):
-            for message in _messages(row):
+            if isinstance(row, Cut):
+                yield Message("cut", "", row.time)
+                continue
+            link, line = row
+            if not (line.is_wanted_by(reading) or _SAVED_OUTPUTS.encode() in line.data[:_SAVED_TO_BYTES]):
+                continue
+            for message in _messages(link, line):
                 is_kept &= message.kind != "summary"
-                yield structs.replace(message, is_kept=True) if is_kept and message.kind == "owner" else message
+                if message.kind == "result":
+                    message = with_saved_output(message, _saved_output(message, reading.transcript))
+                elif message.kind == "owner":
+                    message = structs.replace(message, is_kept=is_kept)
+                yield file.with_whole_text(message, line)
 
 
-def _messages(row: tuple[Link, Line] | Cut) -> list[Message]:
-    if isinstance(row, Cut):
-        return [Message("cut", "", row.time)]
-    link, line = row
+def _messages(link: Link, line: Line) -> list[Message]:
     return [] if link.copy_of else messages_in(link, line.data)
+
+
+def _saved_output(result: Message, transcript: str) -> str | None:
+    """Return the file that a result names. Its text is anyone's, so that must be among the project's saved outputs."""
+    named = _SAVED_TO.search(result.text[:2000])
+    return os.path.join(os.path.dirname(transcript), named[1], _SAVED_OUTPUTS, named[2]) if named else None
 
 
 def _owners_at_compaction(
@@ -59,7 +80,7 @@ def _owners_at_compaction(
     places: list[Place] = []
     is_after_short_answer = False
     for link, line in _with_shortcut(file, branch, known):
-        messages = _messages((link, line))
+        messages = _messages(link, line)
         place = (line.offset, line.length)
         if not last_reply and any(message.kind in ("agent", "call") for message in messages):
             last_reply = (link.id, place)

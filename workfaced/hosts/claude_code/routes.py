@@ -1,9 +1,10 @@
 """Sends each request to its route."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from workfaced.conversation.message import Message, Reading
-from workfaced.gather.gatherer import Gatherer, RunningSession
+from workfaced.gather.gatherer import Gatherer, Request, RunningSession
 from workfaced.hosts.base import Routes
 from workfaced.hosts.claude_code import conversation, health, hooks, options, running, settings_file
 from workfaced.hosts.claude_code.config import config_dir
@@ -33,6 +34,9 @@ class ClaudeRoutes(Routes):
         profiles = {plugin.profile for plugin in Plugin.all(gatherer.services.places)}
         profiles.add(config_dir(gatherer.request.env, gatherer.request.home))
         return [session for profile in sorted(profiles) for session in running.sessions(profile)]
+
+    def find_transcript(self, request: Request, session: str) -> str:
+        return str(next(Path(config_dir(request.env, request.home), "projects").glob(f"*/{session}.jsonl"), ""))
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)

@@ -1,8 +1,10 @@
 """Codex's conversation reader."""
 
+import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from msgspec import Struct, structs
@@ -63,7 +65,7 @@ class _Row(Struct):
 
 def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
     path = reading.transcript
-    if path != gatherer.caller.transcript:
+    if path != gatherer.caller.transcript or not os.path.exists(path):
         path = rollouts.newest_of_thread(path)
     telling = [b'"compacted"', b'"UserMessage"', b'"AgentMessage"']
     if reading.kinds != OWN_WORDS:
@@ -71,28 +73,33 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
 
     # The starts of the messages that the last compaction kept; None until we have passed it.
     kept: set[str] | None = None
-    for row, position in _rows(path, Budget(gatherer.services.timeouts, reading.seconds), telling):
+    for row, position, with_whole_text in _rows(
+        path, Budget(gatherer.services.timeouts, reading.seconds), reading, telling
+    ):
         if row.type == "compacted" and kept is None:
             history = row.payload.replacement_history or ()
             kept = {text_of(it.content)[:_RECOGNISED_BY] for it in history if it.role == "user"}
-        for message in _messages(row, position):
+        for message in map(with_whole_text, _messages(row, position)):
             is_kept = message.kind == "owner" and (kept is None or message.text[:_RECOGNISED_BY] in kept)
             yield structs.replace(message, is_kept=True) if is_kept else message
 
 
-def _rows(path: str, budget: Budget, telling: list[bytes]) -> Iterator[tuple[_Row, str]]:
+def _rows(
+    path: str, budget: Budget, reading: Reading, telling: list[bytes]
+) -> Iterator[tuple[_Row, str, Callable[[Message], Message]]]:
     """Yield rows with their positions, from this rollout and then from each that it continues."""
     end = None
     header: _Row | None = None
     while True:
         with LineFile(path, budget) as file:
             if header and end is not None and end < file.size:
-                yield structs.replace(header, type="cut"), ""
+                yield structs.replace(header, type="cut"), "", lambda message: message
             name = rollouts.own_id(path)[-8:]
             for line in file.backwards(end):
-                row = row_of(line.data, _Row) if any(word in line.data for word in telling) else None
+                is_wanted = any(word in line.data for word in telling) and line.is_wanted_by(reading)
+                row = row_of(line.data, _Row) if is_wanted else None
                 if row:
-                    yield row, f"{name}-{line.offset}"
+                    yield row, f"{name}-{line.offset}", partial(file.with_whole_text, line=line)
             header = row_of(file.first_line(), _Row)
         base = header.payload.history_base if header else None
         if not base:

@@ -187,7 +187,7 @@ class CodexSetup(Setup):
     def _wanted_server(self) -> dict[str, Any]:
         command = {"command": str(self._scripts / "mcp")}
         # Deferred, the tool's description would not reach the model.
-        defaults = {**command, "omit_tools_from": ["deferred"], "env_vars": ["TZ"]}
+        defaults = {**command, "omit_tools_from": ["deferred"], "env_vars": ["TZ", "CODEX_HOME"]}
         return defaults | (self._server() or {}) | command
 
     def _changes(self, hooks: dict[str, Any], server: dict[str, Any] | None) -> dict[Path, bytes]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct, structs
 
 from workfaced.commands.verb import VERBS
 from workfaced.conversation.message import Message, Reading
-from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts import command_hooks, mcp, slash
 from workfaced.hosts.base import Routes
 from workfaced.hosts.codex import conversation, settings, transcript
@@ -60,6 +61,10 @@ class LastThread(Record, frozen=True):
 class CodexRoutes(Routes):
     def abilities(self, pipeline: Pipeline) -> Abilities:
         return ABILITIES
+
+    def find_transcript(self, request: Request, session: str) -> str:
+        folder = Path(request.env.get("CODEX_HOME") or f"{request.home}/.codex")
+        return str(next(folder.glob(f"*sessions/**/rollout-*{session}*"), ""))
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)

@@ -2,17 +2,21 @@
 
 import os
 import sqlite3
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from workfaced.conversation.message import Message, Reading
 from workfaced.hosts.transcripts import large_json
 from workfaced.hosts.transcripts.budget import Budget
 from workfaced.hosts.transcripts.lines import row_of
 
 # Looking a row up takes about as long as reading this much.
 _BYTES_PER_ROW = 4096
+# A row with one of these has only a part of a tool's output.
+_NAMES_A_FILE = (b'"outputPath"', b"full output saved to")
 
 Row = TypeVar("Row")
 
@@ -26,6 +30,7 @@ class HostDatabase:
         os.stat(path)  # for an error that says what is wrong
         self._connection = sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", timeout=0.02, uri=True)
         self._budget = budget
+        self._last = ("", 0, 0)
 
     def close(self) -> None:
         self._connection.close()
@@ -42,7 +47,19 @@ class HostDatabase:
         (revert,) = self.rows(f"SELECT revert FROM {table} WHERE id = ?", session).fetchone() or (None,)
         return (row_of(str(revert).encode(), _Revert) or _Revert()).message_id
 
-    def data(self, table: str, rowid: int, of: type[Row]) -> Row | None:
-        with self._connection.blobopen(table, "data", rowid, readonly=True) as value:
+    def data(self, table: str, rowid: int, of: type[Row], reading: Reading | None = None) -> Row | None:
+        """Decode a row's JSON, unless it is broken or `reading` turns it down."""
+        with self._open(table, rowid) as value:
             self._budget.spend(len(value) + _BYTES_PER_ROW)
-            return row_of(large_json.read(value, 0, len(value)), of)
+            self._last = (table, rowid, len(value))
+            data = large_json.read(value, 0, len(value))
+            is_wanted = not reading or len(value) > large_json.LARGE_BYTES or any(it in data for it in _NAMES_A_FILE)
+        return row_of(data, of) if is_wanted or (reading and reading.wants(data)) else None
+
+    def with_whole_text(self, message: Message) -> Message:
+        """Let a message of the row that `data` gave last be streamed whole."""
+        table, rowid, length = self._last
+        return large_json.with_whole_text(message, partial(self._open, table, rowid), 0, length)
+
+    def _open(self, table: str, rowid: int) -> Any:
+        return self._connection.blobopen(table, "data", rowid, readonly=True)

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal
-from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts.extension.routes import ExtensionRoutes
 from workfaced.hosts.opencode import conversation, settings
 from workfaced.pipeline import Pipeline
@@ -61,6 +61,10 @@ class OpenCodeRoutes(ExtensionRoutes):
         if given.get("action") == "set" and "text" not in given:
             raise Refusal(f"Nothing was written: `set` needs its text. To remove a section, give the text {REMOVAL}")
         return given | {"text": ""} if str(given.get("text")).strip() == REMOVAL else given
+
+    def find_transcript(self, request: Request, session: str) -> str:
+        folder = request.env.get("XDG_DATA_HOME") or f"{request.home}/.local/share"
+        return f"{folder}/opencode/opencode.db#{session}" if session.startswith("ses_") else ""
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)

@@ -10,7 +10,7 @@ from workfaced.conversation.message import Message, Reading
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.extension.typed_words import typed_part
 from workfaced.hosts.transcripts.budget import Budget
-from workfaced.hosts.transcripts.calls import call, text_of
+from workfaced.hosts.transcripts.calls import call, text_of, with_saved_output
 from workfaced.hosts.transcripts.lines import LineFile, row_of
 from workfaced.hosts.transcripts.tree import START, Cut, Link, Tree
 
@@ -28,6 +28,7 @@ class _Body(Struct, rename="camel"):
     timestamp: float = 0
     tool_call_id: str = ""
     is_error: bool = False
+    details: Any = None
 
 
 class _Row(Struct, rename="camel"):
@@ -39,6 +40,9 @@ class _Row(Struct, rename="camel"):
     content: Any = ""
 
 
+_NO_ROW = _Row()
+
+
 def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
     is_kept = not reading.is_compacting
     first_kept = None
@@ -48,17 +52,24 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
                 yield Message("cut", "", found.time)
                 continue
             link, line = found
-            row = row_of(line.data, _Row) or _Row()
+            is_wanted = line.is_wanted_by(reading) or b'"fullOutputPath"' in line.data
+            row = (row_of(line.data, _Row) if is_wanted else None) or _NO_ROW
             if row.type == "compaction":
                 first_kept = first_kept or row.first_kept_entry_id or link.id
-                yield Message("summary", row.summary, link.time, link.id)
-            elif row.type == "custom_message" and row.custom_type == "workface":
-                yield Message("ours", text_of(row.content), link.time, link.id)
-            elif row.message and row.message.role == "user":
-                yield from _owners(gatherer, row.message, link, is_kept)
-            elif row.message:
-                yield from _others(row.message, link)
+            for message in _messages(gatherer, row, link, is_kept):
+                yield file.with_whole_text(message, line)
             is_kept &= link.id != first_kept
+
+
+def _messages(gatherer: Gatherer, row: _Row, link: Link, is_kept: bool) -> Iterator[Message]:
+    if row.type == "compaction":
+        yield Message("summary", row.summary, link.time, link.id)
+    elif row.type == "custom_message" and row.custom_type == "workface":
+        yield Message("ours", text_of(row.content), link.time, link.id)
+    elif row.message and row.message.role == "user":
+        yield from _owners(gatherer, row.message, link, is_kept)
+    elif row.message:
+        yield from _others(row.message, link)
 
 
 def _read_link(line: bytes) -> Link | None:
@@ -81,7 +92,8 @@ def _owners(gatherer: Gatherer, body: _Body, link: Link, is_kept: bool) -> Itera
 def _others(body: _Body, link: Link) -> Iterator[Message]:
     text = text_of(body.content)
     if body.role == "toolResult":
-        yield Message("result", text, link.time, link.id, call_id=body.tool_call_id, has_failed=body.is_error)
+        result = Message("result", text, link.time, link.id, call_id=body.tool_call_id, has_failed=body.is_error)
+        yield with_saved_output(result, body.details.get("fullOutputPath") if isinstance(body.details, dict) else None)
     if body.role != "assistant":
         return
     for block in reversed(body.content) if isinstance(body.content, list) else ():

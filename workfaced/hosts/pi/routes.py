@@ -1,11 +1,11 @@
 """What is particular to pi."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from workfaced.conversation.message import Message, Reading
-from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts.extension.routes import ExtensionRoutes
 from workfaced.hosts.pi import conversation
 from workfaced.pipeline import Pipeline
@@ -23,6 +23,12 @@ class PiRoutes(ExtensionRoutes):
     def previous_session(self, named: str) -> str:
         """Take the id from the name of a transcript."""
         return PurePath(named).stem.rpartition("_")[2]
+
+    def find_transcript(self, request: Request, session: str) -> str:
+        named = request.env.get("PI_SESSION_FILE", "")
+        if self.previous_session(named) == session:
+            return named
+        return str(next(Path(request.home, ".pi/agent/sessions").glob(f"*/*_{session}.jsonl"), ""))
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)

@@ -1,12 +1,18 @@
 """Turns a tool call's arguments and a message's content into text, whichever host's they are."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
+
+from msgspec import structs
 
 from workfaced.conversation.message import SHELL_TOOLS, Message
 
 _EDITING_TOOLS = ("edit", "write", "multiedit", "notebookedit")
 _PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+_PIECE_CHARACTERS = 1 << 18
 
 
 def call(tool: str, arguments: Any, call_id: str, time: float, position: str) -> Message:
@@ -31,3 +37,15 @@ def _values_in(value: Any) -> Iterator[str]:
             yield from _values_in(inner)
     elif value not in (None, ""):
         yield str(value)
+
+
+def with_saved_output(result: Message, path: object) -> Message:
+    """Let a result be read from the file that the host has moved its long output to, for as long as that exists."""
+    if not (isinstance(path, str) and os.path.isfile(path)):
+        return result
+
+    def whole() -> Iterator[str]:
+        with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+            yield from iter(partial(file.read, _PIECE_CHARACTERS), "")
+
+    return structs.replace(result, whole=whole)

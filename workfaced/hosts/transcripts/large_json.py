@@ -1,9 +1,13 @@
 """Makes a very large JSON value small enough to decode, without ever holding all of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 import msgspec
+from msgspec import structs
+
+from workfaced.conversation.message import Message
 
 # Anything longer than this is shrunk.
 LARGE_BYTES = 1 << 20
@@ -13,6 +17,7 @@ _CHUNK_BYTES = 1 << 20
 _MOST_SHRUNK_BYTES = 8 << 20
 # The longest escape, that of a surrogate pair.
 _ESCAPE_BYTES = 12
+CUT = " […cut…] "
 
 
 class Source(Protocol):
@@ -42,6 +47,42 @@ def read(source: Source, offset: int, length: int) -> bytes:
     return b"".join([*pieces, _between(source, kept_until, offset + length)])
 
 
+def with_whole_text(
+    message: Message, open_source: Callable[[], AbstractContextManager[Source]], offset: int, length: int
+) -> Message:
+    """Let a message that `read` has shrunk be streamed whole, from the JSON at that place."""
+    if length <= LARGE_BYTES or message.whole or CUT not in message.text:
+        return message
+
+    def whole() -> Iterator[str]:
+        rest = message.text
+        with open_source() as source:
+            for start, end in _long_strings(source, offset, offset + length):
+                # The row may hold long strings that are no part of this message.
+                before, shrunk, after = rest.partition(_decoded(_both_ends(source, start, end)) or CUT * 2)
+                if shrunk:
+                    yield before
+                    yield from _pieces(source, start, end)
+                    rest = after
+        yield rest
+
+    return structs.replace(message, whole=whole)
+
+
+def _pieces(source: Source, start: int, end: int) -> Iterator[str]:
+    while start < end:
+        chunk = _between(source, start, min(start + _CHUNK_BYTES // 4, end))
+        for trimmed in range(min(_ESCAPE_BYTES, len(chunk))):
+            text = _decoded(chunk[: len(chunk) - trimmed])
+            if text is not None:
+                yield text
+                start += len(chunk) - trimmed
+                break
+        else:  # it has a broken character
+            yield chunk.decode(errors="replace")
+            start += len(chunk) or end
+
+
 def _long_strings(source: Source, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Yield where the contents of each long string begin and end."""
     opened_at = None
@@ -65,16 +106,19 @@ def _both_ends(source: Source, start: int, end: int) -> bytes:
     tail = _between(source, end - _KEPT_BYTES, end)
     heads = (head[: len(head) - trimmed] for trimmed in range(_ESCAPE_BYTES))
     tails = (tail[trimmed:] for trimmed in range(_ESCAPE_BYTES))
-    return next(filter(_is_whole, heads), b"") + " […cut…] ".encode() + next(filter(_is_whole, tails), b"")
+    return next(filter(_is_whole, heads), b"") + CUT.encode() + next(filter(_is_whole, tails), b"")
 
 
 def _is_whole(contents: bytes) -> bool:
-    """Return whether a piece of a string splits no escape and no character."""
+    return _decoded(contents) is not None
+
+
+def _decoded(contents: bytes) -> str | None:
+    """Decode a piece of a string, unless it splits an escape or a character."""
     try:
-        msgspec.json.decode(b'"' + contents + b'"')
+        return msgspec.json.decode(b'"' + contents + b'"', type=str)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return False
-    return True
+        return None
 
 
 def _between(source: Source, start: int, end: int) -> bytes:

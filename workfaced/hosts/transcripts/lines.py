@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 
+from workfaced.conversation.message import Message, Reading
 from workfaced.files import open_unblocked
 from workfaced.hosts.command_hooks import decode
 from workfaced.hosts.transcripts import large_json
@@ -25,6 +26,9 @@ class Line(NamedTuple):
     length: int
     # Shorter than `length`, if the line is very large.
     data: bytes
+
+    def is_wanted_by(self, reading: Reading) -> bool:
+        return self.length > large_json.LARGE_BYTES or reading.wants(self.data)
 
 
 class LineFile:
@@ -69,6 +73,9 @@ class LineFile:
 
     def line_at(self, offset: int, length: int) -> Line:
         return Line(offset, length, large_json.read(self._file, offset, length))
+
+    def with_whole_text(self, message: Message, line: Line) -> Message:
+        return large_json.with_whole_text(message, lambda: nullcontext(self._file), line.offset, line.length)
 
     def first_line(self) -> bytes:
         return os.pread(self._file.fileno(), 1 << 18, 0).partition(b"\n")[0]

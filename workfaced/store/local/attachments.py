@@ -47,7 +47,7 @@ class Attachments:
         return self._where("pid AND until IS NULL")
 
     def begin(self, attachment: BeginAttachment) -> None:
-        self._database.change(_BEGIN, *structs.astuple(attachment))
+        self._database.change(_BEGIN, *structs.astuple(attachment)[:7])
         expired = attachment.time - MAX_AGE_SECONDS
         self._database.change("DELETE FROM visits WHERE tranche = ? AND since < ?", attachment.tranche, expired)
 

@@ -78,6 +78,14 @@ _STEPS = (
     ALTER TABLE versions ADD COLUMN live_state_at REAL DEFAULT 0;
     ALTER TABLE versions ADD COLUMN live_state TEXT DEFAULT '';
     UPDATE versions SET live_state_at = substance_at;
+    CREATE TABLE stretches (session TEXT, tranche TEXT, host TEXT, transcript TEXT, since REAL, until REAL);
+    CREATE INDEX stretches_by_session ON stretches (session);
+    CREATE INDEX stretches_by_tranche ON stretches (tranche);
+    INSERT INTO stretches
+        SELECT session, tranche, host, transcript, iif(EXISTS (
+            SELECT 1 FROM receipts WHERE session = visits.session AND tranche NOT IN ('', visits.tranche)
+        ), since, 0), until
+        FROM visits ORDER BY since;
     CREATE TABLE pending_migrations (name TEXT);
     INSERT INTO pending_migrations VALUES ('copy choices to folders'), ('date the live states')
     """,
@@ -100,6 +108,7 @@ TABLES_OF_A_TRANCHE = (
     "asks",
     "homes",
     "visits",
+    "stretches",
     "session_fields",
 )
 

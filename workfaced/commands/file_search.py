@@ -1,0 +1,182 @@
+"""Finds lines in the notes, the archive, earlier versions and briefs."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from workfaced.commands.call import Call
+from workfaced.conversation.query import Query
+from workfaced.conversation.windows import Gate
+from workfaced.errors import Refusal
+from workfaced.files import read_or_empty
+from workfaced.notes import chronology
+from workfaced.notes.choices import Choices, Item
+from workfaced.notes.curated import Curated, curate
+from workfaced.notes.damage import masked_lines
+from workfaced.notes.document import DATE, LOG, Notes, stamp_of
+from workfaced.notes.paragraphs import paragraphs
+from workfaced.notes.redaction import notes_without_redacted, without_redacted
+from workfaced.notes.text import fold, searchable, stamp
+from workfaced.notes.tranche import NOTES_NAME, Tranche
+from workfaced.store.choices import ChoiceStore
+from workfaced.store.local.history import History
+from workfaced.store.local.receipts import Receipts
+from workfaced.store.shared import archive, notes_file
+
+MAX_HITS = 30
+_CHUNKS_LAST_DATE = re.compile(rf"_({DATE})")
+
+
+class _Source(Struct, frozen=True, gc=False):
+    """A file, a version or a brief."""
+
+    # No line in it is newer than this.
+    date: str
+    tranche: Tranche
+    name: str
+    # Its bytes, or their path.
+    content: bytes | str
+
+
+class Hit(Struct, frozen=True, gc=False):
+    date: str
+    source: str
+    text: str
+    tranche: str
+
+
+def in_every_tranche(call: Call, query: Query) -> tuple[list[Hit], bool]:
+    """Return the hits in all the tranches' files, the newest first, and whether those are all that there are."""
+    files = (source for tranche in call.services.root.tranches() for source in _files(tranche))
+    sources = sorted(files, key=lambda source: source.date, reverse=True)
+    return _newest_hits(_Finder(call, query), sources, may_stop_early=True)
+
+
+def in_tranche(call: Call, query: Query, tranche: Tranche) -> list[Hit]:
+    sources = [*_files(tranche), *_versions_and_briefs(call, tranche)]
+    return _newest_hits(_Finder(call, query), sources, may_stop_early=False)[0]
+
+
+def in_sessions_briefs(call: Call, query: Query, gate: Gate) -> list[Hit]:
+    """Search the briefs that a session wrote while it was on no tranche."""
+    hits: dict[str, Hit] = {}
+    for receipt in Receipts(call.database, "", call.caller.session).newest(with_brief=True):
+        for line in map(fold, gate.clean(receipt.brief).split("\n")):
+            if query.is_in(searchable(line)):
+                hits.setdefault(line, Hit(stamp(receipt.time), f"brief {receipt.number}", line, ""))
+    return list(hits.values())
+
+
+def _newest_hits(finder: "_Finder", sources: list[_Source], may_stop_early: bool) -> tuple[list[Hit], bool]:
+    """Return the hits, the newest first, and whether every source was read."""
+    dated: list[tuple[str, Hit]] = []
+    for source in sources:
+        # Of all the tranches there may be a million hits, and only the newest are shown.
+        if may_stop_early and len(dated) > MAX_HITS and dated[MAX_HITS - 1][0] >= source.date:
+            return [hit for _, hit in dated], False
+        hits = finder.hits(source)
+        if hits:
+            dated = sorted(dated + _with_sort_dates(hits), key=lambda pair: pair[0], reverse=True)
+    return [hit for _, hit in dated], True
+
+
+def _with_sort_dates(hits: list[Hit]) -> list[tuple[str, Hit]]:
+    """Order one file's hits, newest first, each with a date that sorts it so whatever zone its stamp is in."""
+    as_written = hits[::-1]
+    dated = []
+    latest = ""
+    for index in chronology.oldest_first([hit.date for hit in as_written]):
+        latest = max(latest, as_written[index].date)
+        dated.append((latest, as_written[index]))
+    return dated[::-1]
+
+
+class _Finder:
+    """Reports a line once for each tranche, from the first source that holds it."""
+
+    def __init__(self, call: Call, query: Query) -> None:
+        self._call = call
+        self._query = query
+        # By tranche. For an agent, an omitted line counts as reported.
+        self._reported: defaultdict[str, set[str]] = defaultdict(set)
+        self._present: dict[str, Curated] = {}
+
+    def hits(self, source: _Source) -> list[Hit]:
+        try:
+            data = read_or_empty(source.content) if isinstance(source.content, str) else source.content
+            return list(self._hits_in(source, data)) if self._query.may_be_in(data) else []
+        except (Refusal, OSError) as error:
+            self._call.warnings.append(f"{source.name} of {source.tranche.name} was not searched: {error}")
+            return []
+
+    def _hits_in(self, source: _Source, data: bytes) -> Iterator[Hit]:
+        text = data.decode("utf-8-sig", errors="replace").replace("\0", "")
+        if not self._query.is_in(searchable(text)):
+            return
+        is_agent = self._call.caller.is_agent
+        present = self._present_notes(source.tranche)
+        if source.name.startswith("log") and present.is_omitted(Item(LOG)):
+            return
+        notes = Notes(without_redacted(text, present.choices.redacted).encode())
+        omitted = Curated(notes, Choices(present.omissions)).omitted
+        lines = masked_lines(notes) if is_agent else notes.lines
+        reported = self._reported[source.tranche.id]
+        reported |= present.omitted_text
+
+        matches = list(self._matches(notes, lines))
+        for indexes in matches if notes.runs_newest_first else reversed(matches):
+            line = fold(" ".join(lines[index] for index in indexes))
+            if line in reported:
+                continue
+            reported.add(line)
+            if omitted.keys().isdisjoint(indexes) and not present.echoed_in(line):
+                date = stamp_of(line.replace("owner ", "", 1)) or source.date.removesuffix(" 24:00")
+                yield Hit(date, source.name, line, source.tranche.name)
+
+    def _matches(self, notes: Notes, lines: list[str]) -> Iterator[range]:
+        """Yield each line that has all the words, and each wrapped paragraph that has them only as a whole.
+
+        `lines` are as the caller may see them, or a search could confirm a guess at a secret.
+        """
+        texts = searchable("\n".join(lines)).split("\n")
+        first_word = self._query.words[0]
+        with_first = [index for index, text in enumerate(texts) if first_word in text]
+        if len(self._query.words) == 1:
+            yield from (range(index, index + 1) for index in with_first)
+            return
+        for paragraph in dict.fromkeys(paragraphs(notes).get(index, range(index, index + 1)) for index in with_first):
+            alone = [range(index, index + 1) for index in paragraph if self._query.is_in(texts[index])]
+            is_in_whole = self._query.is_in(" ".join(texts[index] for index in paragraph))
+            yield from alone or ([paragraph] if is_in_whole else [])
+
+    def _present_notes(self, listed: Tranche) -> Curated:
+        """Return the choices that hide lines from this caller, applied to the tranche's notes as they are now."""
+        if listed.id not in self._present:
+            tranche = listed if listed in self._call.chosen else self._call.services.root.at(listed.name)
+            choices = ChoiceStore(self._call.database, tranche).read().choices
+            if self._call.caller.is_agent and (choices.omissions or choices.unverified_omissions):
+                notes = notes_without_redacted(notes_file.read(tranche)[0], choices.redacted)
+                self._present[listed.id] = curate(notes, choices)
+            else:
+                self._present[listed.id] = Curated(Notes(b""), Choices(redacted=choices.redacted))
+        return self._present[listed.id]
+
+
+def _files(tranche: Tranche) -> Iterator[_Source]:
+    folder_length = len(tranche.path) - len(NOTES_NAME)
+    for path in (tranche.path, *archive.chunk_paths(tranche)):
+        with suppress(OSError):
+            named = _CHUNKS_LAST_DATE.search(path, folder_length)
+            date = f"{named[1]} 24:00" if named else stamp(os.stat(path).st_mtime)
+            yield _Source(date, tranche, "notes" if path == tranche.path else path[folder_length:], path)
+
+
+def _versions_and_briefs(call: Call, tranche: Tranche) -> Iterator[_Source]:
+    for version, data in History(call.database, tranche.id).contents():
+        yield _Source(stamp(version.written_at), tranche, f"version {version.number}", data)
+    for receipt in Receipts(call.database, tranche.id).newest(with_brief=True):
+        yield _Source(stamp(receipt.time), tranche, f"brief {receipt.number}", receipt.brief.encode())
