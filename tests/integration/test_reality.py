@@ -46,13 +46,13 @@ def test_when_all_is_well_it_says_what_it_checked(kept):
 
 def test_a_reset(kept):
     kept.git("reset", "--hard", "HEAD~2")
-    assert f"after a reset that left 2 commits behind (it was at {kept.head[:7]})" in check(kept)
+    assert f"after a reset that dropped 2 commits (it was at {kept.head[:7]})" in check(kept)
     assert ", but HEAD is not" in kept.handover() and not kept.verb("check")["data"]["ok"]
 
 
 def test_a_rebase(kept):
     kept.git("rebase", "--force-rebase", "--keep-empty", "HEAD~2")
-    assert "after a rebase that left 2 commits behind" in check(kept)
+    assert "after a rebase that dropped 2 commits" in check(kept)
 
 
 def test_a_change_of_branch_even_to_the_same_commit(kept):

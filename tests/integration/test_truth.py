@@ -279,4 +279,18 @@ def test_a_reftable_repo_has_a_branch_and_its_reset_is_reported(lab):
     lab.forbid_daemon()
     assert "Started tables" in lab.run("start").stdout
     git("reset", "-q", "--hard", "HEAD~")
-    assert "a reset that left 1 commit behind" in lab.run("check", check=False).stdout
+    assert "a reset that dropped 1 commit" in lab.run("check", check=False).stdout
+
+
+def test_after_a_reset_neither_the_first_line_nor_the_owners_words_let_the_notes_pass_for_fresh(served):
+    served.commit(ahead=-90)
+    served.commit(ahead=-60)
+    served.write(ORDERS, session=None)
+    talk = attached(served, "claude")
+    served.verb("set", talk.id, "agent", section="Live state", text="- next: the backfill", cwd=str(served.project))
+    served.git("reset", "-q", "--hard", "HEAD~1")
+    talk.add(("owner", "drop that approach, we will use a view"), ("agent", "ok"), ("owner", "go on"), ("agent", "ok"))
+    wait_for(lambda: "0 commits since, but HEAD has moved." in after_summary(served, talk))
+    assert "The last is newer than the live state" in after_summary(served, talk)
+    served.verb("set", talk.id, "agent", section="Live state", text="- next: the view", cwd=str(served.project))
+    assert "newer than the live state" not in after_summary(served, talk)

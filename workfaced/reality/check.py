@@ -165,7 +165,7 @@ def _how_it_moved(tip: Tip) -> str:
         return f"after a pull from {sha[:7]}" if "pull" in tip.moves and tip.commits else ""
     named = " and ".join(name for move, name in _MOVES.items() if move in tip.moves)
     how = named or ("a rebase or other rewrite" if tip.commits else "a reset")
-    return f"after {how} that left {counted(tip.dropped, 'commit')} behind (it was at {sha[:7]})"
+    return f"after {how} that dropped {counted(tip.dropped, 'commit')} (it was at {sha[:7]})"
 
 
 def _unchecked(snapshot: NotesSnapshot, reality: Reality, named: set[Checkout | None]) -> Iterator[Finding]:

@@ -55,12 +55,18 @@ def _opening(facts: Facts, snapshot: NotesSnapshot) -> str:
         path=snapshot.tranche.path,
         lines=counted(snapshot.notes.line_count, "line"),
         when=_when_written(snapshot, facts.now),
-        commits=str(facts.handover.commits),
+        commits=_since_then(facts),
     )
     if not snapshot.read_error:
         return opening
     last_good = render("last_good", when=stamp(snapshot.written_at), reason=snapshot.read_error)
     return paragraphs(opening, last_good, between="\n")
+
+
+def _since_then(facts: Facts) -> str:
+    """Count the commits. After a reset there may be none, which must not read as if nothing had happened."""
+    has_moved = any(finding.kind == "moved" for finding in facts.handover.findings)
+    return f"{facts.handover.commits}, but HEAD has moved" if has_moved else str(facts.handover.commits)
 
 
 def _closing(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> str:

@@ -20,6 +20,7 @@ ARRIVALS: tuple[Occasion, ...] = ("attach", "startup", "clear")
 HOW_TO_ALLOW = 'To allow that, set `conversations = "all"` in config.toml.'
 # What our own words around a quotation may take, in UTF-16 units.
 _FRAME = 500
+_NEWER = " The last is newer than the live state, and overrides that too."
 
 
 def may_read(settings: Settings, reader_host: str, host: str) -> bool:
@@ -50,7 +51,8 @@ def messages(facts: Facts, snapshot: NotesSnapshot, spare: int) -> str:
     left_off = facts.handover.left_off
     if not left_off:
         quoted = quote_messages(facts.handover.own_words, snapshot.curated, room)
-        return render("own_words", messages=quoted) if quoted else ""
+        is_newer = any(message.time > snapshot.live_state_at for message in facts.handover.own_words[:1])
+        return render("own_words", messages=quoted, newer=_NEWER if is_newer else "") if quoted else ""
     quoted = quote_messages(_closing_exchange(left_off), snapshot.curated, room) if _may_quote(facts, left_off) else ""
     return render("left_off_messages", messages=quoted) if quoted else ""
 
