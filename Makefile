@@ -55,7 +55,8 @@ soak: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m bench.soak $(ARGS)
 
 picture: .venv/ready $(HOST)
-	PYTHONPATH=tests $(BIN)/python -m support.picture docs/panel.svg $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m support.picture docs/panel.svg --in-host $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m support.picture docs/terminal-panel.svg --columns 100 --rows 29 $(ARGS)
 
 clean:
 	rm -rf .venv $(TOOLS)

@@ -40,6 +40,15 @@ export async function ask({ tell, showStatus, ...who }, event, facts = {}) {
   }
 }
 
+const reported = new Map() // by session: its last status
+
+// Tells the daemon whether the session is working, waiting for the owner, or idle. Nothing waits for that.
+export function report(who, status) {
+  if (reported.get(who.session) === status || (who.isSubagent && status === 'idle')) return
+  reported.set(who.session, status)
+  void ask({ ...who, tell() {} }, 'state', { status })
+}
+
 // `doctor` starts the host with this variable, to see that it loads us.
 export async function announce(facts) {
   if (process.env.WORKFACE_PROBE) await ask({ tell() {} }, 'loaded', facts)

@@ -13,8 +13,8 @@ from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, PROTOCOL, RE
 from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal, Retry
 from workfaced.gather.changes import notice_change
-from workfaced.gather.gatherer import Gatherer, Request, RunningSession
-from workfaced.hosts import HOSTS, probe, shell
+from workfaced.gather.gatherer import Gatherer, Request
+from workfaced.hosts import HOSTS, probe, shell, terminal_panel
 from workfaced.hosts.transcripts.budget import OutOfTime
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
@@ -22,6 +22,7 @@ from workfaced.services import Services
 from workfaced.session.caller import Caller
 from workfaced.session.effects import Effect
 from workfaced.store import migrations
+from workfaced.view.overview import SessionSummary, Status
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +110,8 @@ def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
             return host.routes().respond(pipeline, op, body)
     if op == "command":
         return shell.respond(pipeline, body)
+    if op == "panel":
+        return terminal_panel.respond(pipeline, body)
     if op == "changed":
         name, is_news = msgspec.json.decode(body, type=tuple[str, bool])
         notice_change(pipeline.gatherer(Caller(host=shell.NO_HOST)), name, is_news)
@@ -141,8 +144,12 @@ def _use_time_zone(zone: str) -> None:
 
 
 class _AllHosts:
-    def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
+    def running_sessions(self, gatherer: Gatherer) -> list[SessionSummary]:
         return [session for host in HOSTS for session in host.routes().running_sessions(gatherer)]
+
+    def status_of(self, gatherer: Gatherer, host: str, session: str, pid: int) -> Status:
+        found = next((it for it in HOSTS if it.name == host), None)
+        return found.routes().status_of(gatherer, session, pid) if found else "unknown"
 
     def is_shared_server(self, host: str, pid: int) -> bool:
         return any(it.routes().is_shared_server(pid) for it in HOSTS if it.name == host)

@@ -1,5 +1,6 @@
 """Questions about other processes."""
 
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -23,9 +24,9 @@ def boot_time() -> float:
     return psutil.boot_time()
 
 
-def had_started_by(started_at: float | None, time: float) -> bool:
+def had_started_by(started_at: float | None, moment: float) -> bool:
     """Return whether a running process can be the one that had its pid at that time. Pids are reused."""
-    return started_at is not None and started_at <= time + _SLACK_SECONDS
+    return started_at is not None and started_at <= moment + _SLACK_SECONDS
 
 
 def environment_at_start(pid: int) -> Mapping[str, str]:
@@ -43,3 +44,14 @@ def command_line(pid: int) -> list[str]:
     with suppress(psutil.Error, ValueError, OverflowError):
         return psutil.Process(pid).cmdline() if pid else []
     return []
+
+
+def has_child_since(pid: int, since: float) -> bool:
+    """Return whether a process has a running child that it started after that time."""
+    import psutil
+
+    # Start times count from the boot time, which Linux gives only in whole seconds.
+    late = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time() if psutil.LINUX else 0
+    with suppress(psutil.Error, ValueError, OverflowError):
+        return any(child.create_time() + late > since for child in psutil.Process(pid).children())
+    return False

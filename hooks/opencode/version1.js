@@ -1,9 +1,16 @@
 // Forwards OpenCode 1's events to workfaced, and applies its answers.
-import { announce, ask, guarded, spliceFor } from '../extension.js'
+import { announce, ask, guarded, report, spliceFor } from '../extension.js'
 import installed from '../installed.js'
 import { transcriptOf } from './transcript.js'
 
 const LOOKUP_MS = 2000
+const STATUS_AFTER = {
+  'permission.asked': 'waiting',
+  'question.asked': 'waiting',
+  'permission.replied': 'working',
+  'question.replied': 'working',
+  'question.rejected': 'working',
+}
 
 // The host loads this file from each of its config folders that has one, and gives them all the same `input`.
 const LOADED = Symbol.for('workface.loaded')
@@ -24,6 +31,7 @@ export async function version1(input) {
     if (parent) return { who: { ...(await of(parent)).who, isSubagent: true } }
     const who = { session: id, cwd: directory, transcript: transcriptOf(id), tell }
     await ask(who, 'begin', { source: created.delete(id) ? 'startup' : 'resume' })
+    report(who, 'idle')
     return { who }
   }
 
@@ -54,6 +62,8 @@ export async function version1(input) {
 
     async event({ event: { type, properties } }) {
       if (type === 'session.created') created.add(properties.info.id)
+      const status = type === 'session.status' ? (properties.status.type === 'idle' ? 'idle' : 'working') : STATUS_AFTER[type]
+      if (status) report((await of(properties.sessionID)).who, status)
       const { role, summary, tokens, sessionID } = (type === 'message.updated' && properties.info) || {}
       if (role === 'assistant' && tokens?.total) (await of(sessionID)).tokens = summary ? undefined : tokens.total
     },

@@ -1,11 +1,22 @@
 // Forwards OpenCode 2's events to workfaced, and applies its answers.
-import { announce, ask, guarded, spliceFor } from '../extension.js'
+import { announce, ask, guarded, report, spliceFor } from '../extension.js'
 import installed from '../installed.js'
 import { transcriptOf } from './transcript.js'
 
 // The host shows the owner a line only as the description of a message. This is such a message's text.
 const SHOWN = '[workface showed the owner a line]'
 const CANCEL_MS = 2000
+const STATUS_AFTER = {
+  'session.execution.started': 'working',
+  'session.execution.succeeded': 'idle',
+  'session.execution.failed': 'idle',
+  'session.execution.interrupted': 'idle',
+  'permission.asked': 'waiting',
+  'permission.replied': 'working',
+  'form.created': 'waiting',
+  'form.replied': 'working',
+  'form.cancelled': 'working',
+}
 
 const userMessage = text => ({ role: 'user', content: [{ type: 'text', text }] })
 
@@ -41,6 +52,7 @@ export async function version2(ctx) {
     const isNew = !(await ctx.session.context({ sessionID: id })).length
     const source = info.fork ? 'branch' : isNew ? 'startup' : 'resume'
     await ask(session.who, 'begin', { source, previous: info.fork?.sessionID })
+    report(session.who, 'idle')
     return session
   }
 
@@ -138,13 +150,14 @@ export async function version2(ctx) {
 
   // Every folder's instance of the plugin gets the events of all, so only the sessions that we have met count.
   async function onEvent({ type, data }) {
-    const session = await sessions.get(data?.sessionID)
+    const session = await sessions.get(data?.sessionID ?? data?.form?.sessionID)
     if (!session) return
+    if (STATUS_AFTER[type]) report(session.who, STATUS_AFTER[type])
     if (type === 'session.step.ended' && data.tokens) {
       const { input, output, reasoning, cache } = data.tokens
       session.tokens = input + output + reasoning + cache.read + cache.write
     }
-    if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
+    if (STATUS_AFTER[type] === 'idle') {
       session.isBusy = false
       await showUntold(data.sessionID)
     }

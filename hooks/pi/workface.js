@@ -1,5 +1,5 @@
 // Forwards pi's events to workfaced, and applies its answers.
-import { announce, ask, guarded, spliceFor } from '../extension.js'
+import { announce, ask, guarded, report, spliceFor } from '../extension.js'
 import installed from '../installed.js'
 import { isCompactedByAnother } from './neighbours.js'
 
@@ -48,7 +48,13 @@ export default async function (pi) {
     // `pi --fork` gives no reason. Only the new file's header names a parent.
     const forkedFrom = e.reason === 'startup' && ctx.sessionManager.getHeader()?.parentSession
     await ask(who(ctx), 'begin', forkedFrom ? { source: 'branch', previous: forkedFrom } : { source, previous: e.previousSessionFile })
+    report(who(ctx), 'idle')
   })
+
+  on('agent_start', (_, ctx) => report(who(ctx), 'working'))
+  on('agent_settled', (_, ctx) => report(who(ctx), 'idle'))
+  on('ui_prompt_start', (_, ctx) => report(who(ctx), 'waiting'))
+  on('ui_prompt_end', (_, ctx) => report(who(ctx), ctx.isIdle() ? 'idle' : 'working'))
 
   on('session_shutdown', async (e, ctx) => void (e.reason === 'reload' || (await ask(who(ctx), 'end'))))
 

@@ -2,7 +2,7 @@ import argparse
 import platform
 from pathlib import Path
 
-from bench import conversations, daemon, growth, host, other_hosts, processes, release, search
+from bench import conversations, daemon, growth, host, other_hosts, panel, processes, release, search
 
 sections = {
     "processes": processes.against_the_floor,
@@ -16,6 +16,7 @@ sections = {
     "truth": conversations.truth,
     "search": search.speed,
     "locomo": lambda: search.locomo(options.locomo),
+    "panel": panel.costs,
     "rest": daemon.at_rest,
     "host": host.in_claude_code,
     "release": release.against_the_release,

@@ -109,7 +109,7 @@ def scale():
 
         _compare("start-up", interleave({n: lambda lab=lab: start_up(lab) for n, lab in labs.items()}, 5), 10)
         for lab in labs.values():
-            _await_quiet(lab.daemon())
+            await_quiet(lab.daemon())
 
         def from_its_home(lab, ask):
             os.environ["HOME"] = str(lab.home)
@@ -132,7 +132,7 @@ def _compare(what, taken, at_most):
     report_ratio(f"{what}, ten times both", taken[1000], taken[100], at_most)
 
 
-def _await_quiet(process):
+def await_quiet(process):
     wait_for(lambda: process.cpu_percent(0.3) == 0, 120)
 
 

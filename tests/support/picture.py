@@ -1,4 +1,4 @@
-"""`make picture`: captures the panel from the real Claude Code, and saves the screen as SVG."""
+"""`make picture`: captures `workface panel`, or the panel in the real Claude Code, and saves the screen as SVG."""
 
 import argparse
 import os
@@ -14,6 +14,16 @@ from support.lab import Lab
 
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 14
 THEMES = {"dark": ("e6e6e6", "161616"), "light": ("1c1c1c", "ffffff")}
+# The terminal's own colours, by pyte's names, in shades that show on either theme.
+NAMED = {
+    "red": "e5534b",
+    "green": "46a758",
+    "brown": "c69026",
+    "blue": "539bf5",
+    "magenta": "b083f0",
+    "cyan": "2aa5b3",
+    "brightblack": "6e7681",
+}
 NOTES = """# orders-v2 — workface
 
 Goal: move `~/orders` to the new schema with no downtime
@@ -72,10 +82,10 @@ def as_svg(screen, foreground, background):
 
 
 def _color(name, default):
-    return f"#{default}" if name == "default" else f"#{name}" if len(name) == 6 and name != "yellow" else name
+    return f"#{default if name == 'default' else NAMED.get(name, name)}"
 
 
-def stage(lab, host, columns, rows):
+def stage(lab, host, columns, rows, in_host):
     """A session some way into its work, with one line omitted and one owner note."""
     head = lab.commit("Backfill in batches", ahead=-7200)
     notes = lab.write(NOTES.format(day=time.strftime("%Y-%m-%d"), head=head[:7]), "orders-v2", session=None)
@@ -89,7 +99,11 @@ def stage(lab, host, columns, rows):
     lab.verb("note", session=None, tranche="orders-v2", text="keep the old column until Friday")
     lab.verb("omit", session=None, tranche="orders-v2", number=12)
     os.utime(notes, (time.time() - 430,) * 2)
-    terminal.send("/workface")
+    if in_host:
+        terminal.send("/workface")
+    else:
+        command = [*lab.workface, "panel"]
+        terminal = host.terminal(columns=columns, rows=rows, command=command, ready="Overview")
     terminal.wait("7m old")
     return terminal
 
@@ -97,6 +111,7 @@ def stage(lab, host, columns, rows):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("output", type=Path)
+    parser.add_argument("--in-host", action="store_true")
     parser.add_argument("--theme", choices=THEMES, default="dark")
     parser.add_argument("--columns", type=int, default=160)
     parser.add_argument("--rows", type=int, default=38)
@@ -109,7 +124,7 @@ def main():
         try:
             lab.project.mkdir()
             host.install()
-            terminal = stage(lab, host, options.columns, options.rows)
+            terminal = stage(lab, host, options.columns, options.rows, options.in_host)
             for text in options.click:
                 terminal.click(text)
             time.sleep(1)

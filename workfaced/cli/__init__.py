@@ -19,6 +19,10 @@ def main() -> None:
             entry,
         ] if not entry.startswith("-"):
             _log(entry, **{option[2:]: value})
+        case ["panel", *names] if len(names) < 2 and not any(name.startswith("-") for name in names):
+            from workfaced.cli.panel import open_panel
+
+            open_panel(next(iter(names), None))
         case _:
             from workfaced.cli.app import app
 

@@ -6,10 +6,19 @@ import typer
 
 from workface_client import __version__
 from workfaced.cli import admin, verbs
+from workfaced.cli.panel import open_panel
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 verbs.add_to(app)
 app.add_typer(admin.app)
+
+
+@app.command(rich_help_panel="Look")
+def panel(
+    tranche: Annotated[str | None, typer.Argument(help="The tranche to open.", autocompletion=verbs.names)] = None,
+) -> None:
+    """Watch and edit the notes live, and see which agents wait for you."""
+    open_panel(tranche)
 
 
 def _print_version(is_asked: bool) -> None:

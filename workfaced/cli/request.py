@@ -41,7 +41,7 @@ def request(
         if session == its_session:
             caller.pop("is_anothers_session", None)
         session = session or (its_session if inherits_session else None)
-    body = {"action": action, "session": session, "cwd": _cwd(), **caller, **fields}
+    body = {"action": action, "session": session, "cwd": current_folder(), **caller, **fields}
     try:
         encoded = json.dumps(body, ensure_ascii=False).encode()
     except UnicodeEncodeError:
@@ -78,7 +78,7 @@ def fail(message: str) -> "NoReturn":
     sys.exit(f"workface: {printable(message)}")
 
 
-def _cwd() -> str | None:
+def current_folder() -> str | None:
     try:
         return os.getcwd().encode(errors="replace").decode()
     except OSError:

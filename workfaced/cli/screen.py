@@ -14,23 +14,11 @@ from workface_client.places import Places
 from workface_client.transport import Client
 from workfaced.cli.request import warn
 from workfaced.notes.text import printable
-from workfaced.settings import TERMINAL_COLOR
+from workfaced.view.terminal import Palette
 
 Fetch = Callable[[], dict[str, Any]]
 
 _POLL_SECONDS = 3
-_STYLES = {
-    "accent": "bold #d77757",
-    "sha": "magenta",
-    "code": "blue",
-    "time": "cyan",
-    "good": "green",
-    "warn": "yellow",
-    "bad": "red",
-    "heading": "bold",
-    "dim": "dim",
-    "omitted": "dim strike",
-}
 
 
 def draw(result: dict[str, Any]) -> None:
@@ -57,20 +45,4 @@ def watch(first: dict[str, Any], fetch: Fetch) -> None:
 
 
 def _lines(result: dict[str, Any]) -> Text:
-    """Return the lines as text objects, never as markup, so that nothing in the notes is obeyed."""
-    chosen = {role: _terminal_color(color) for role, color in result["colors"].items()}
-    styles = _STYLES | {role: style for role, style in chosen.items() if style}
-    lines = (
-        Text.assemble(*((printable(piece), styles.get(role, "")) for piece, role in line)) for line in result["styled"]
-    )
-    return Text("\n").join(lines)
-
-
-def _terminal_color(color: str) -> str | None:
-    """Translate a colour for Rich. A theme key gives None: it means something only inside the host."""
-    if color.startswith("#"):
-        return color if len(color) == 7 else "#" + "".join(digit * 2 for digit in color[1:])
-    found = TERMINAL_COLOR.fullmatch(color)
-    if found:
-        return f"bright_{found[1]}" if found[2] else found[1] or "bright_black"
-    return None
+    return Text("\n").join(map(Palette(result["colors"]).paint, result["styled"]))

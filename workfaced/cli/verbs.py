@@ -38,7 +38,7 @@ def _command(verb: Verb) -> Callable[..., None]:
 
     takes_tranche = any(argument.name == "tranche" for argument in verb.arguments)
     tranche_option = typer.Option(
-        "--tranche", metavar="NAME", help="The tranche to act on.", autocompletion=_names, hidden=takes_tranche
+        "--tranche", metavar="NAME", help="The tranche to act on.", autocompletion=names, hidden=takes_tranche
     )
     parameters = [
         parameter("shell", typer.Context),
@@ -56,7 +56,7 @@ def _parameter_for(argument: Argument) -> Parameter:
     help_text = f"{argument.form.help}."
     match argument.form:
         case Word():
-            completion = _names if argument.name == "tranche" else None
+            completion = names if argument.name == "tranche" else None
             word = typer.Argument(help=help_text, autocompletion=completion, min=1 if argument.is_number else None)
             return parameter(argument.name, Annotated[kind, word], default)
         case Words():
@@ -108,7 +108,7 @@ def _run(verb: Verb, fields: dict[str, Any], as_json: bool, is_live: bool) -> No
     raise typer.Exit(1 if data.get("ok") is False else 0)
 
 
-def _names(incomplete: str) -> list[str]:
+def names(incomplete: str) -> list[str]:
     return [name for name in tranche_names(Path(Places.from_environment().root)) if name.startswith(incomplete)]
 
 

@@ -1,20 +1,18 @@
 """`list`: the tranches, and the sessions that run on them."""
 
-import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from workfaced.commands.arguments import Switch, Words
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
-from workfaced.gather import locations, sessions
-from workfaced.gather.gatherer import Gatherer, RunningSession
+from workfaced.gather import locations
+from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.running import sessions_by_tranche
 from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.redaction import without_redacted
@@ -24,34 +22,12 @@ from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.locations import Locations
 from workfaced.store.shared import notes_file
 from workfaced.tranche.choosing import WHAT_A_TRANCHE_IS
+from workfaced.view.overview import Overview
 
 _MOST_READ_ON_THE_LOOP = 100
 _MOST_ROWS_FOR_A_MODEL = 50
 _MOST_SESSIONS_IN_A_ROW = 8
 _NOWHERE = Location("", "", "")
-
-
-class Overview(Struct, frozen=True, gc=False):
-    tranche: str
-    lines: int | None
-    age_seconds: int | None
-    sessions: Sequence[RunningSession]
-    problem: str
-    goal: str
-    repo: str
-    branch: str
-    done: bool
-    # How many more sessions there are than `sessions` has. Only an agent's list leaves any out.
-    more_sessions: int = 0
-
-    @property
-    def where(self) -> str:
-        repo = os.path.basename(self.repo)
-        return f"{repo} on {self.branch}" if self.branch else repo
-
-    def matches(self, words: list[str]) -> bool:
-        text = as_read(f"{self.tranche} {self.goal} {os.path.basename(self.repo)} {self.branch}") if words else ""
-        return all(word in text for word in words)
 
 
 @verb("list", "Join", "tool", only_reads=True, shell_switches=("json",))
@@ -79,13 +55,13 @@ def list_tranches(
 
 
 def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]:
-    """Return the tranches that match: this repo's first, and then the most recently written."""
+    """Return the tranches that match: first those that wait for the owner, then this repo's, then by age."""
     services = gatherer.services
     tranches = services.root.tranches()
     if len(tranches) - len(services.summaries) > _MOST_READ_ON_THE_LOOP:
         services.timeouts.leave_loop()
     known = Locations(services.database).all()
-    running = _running_by_tranche(gatherer)
+    running = sessions_by_tranche(gatherer)
     words = as_read(query).split()
 
     found = []
@@ -105,29 +81,14 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
             repo=location.repo,
             branch=location.branch,
             done=is_done,
+            worktree=location.worktree,
         )
         if overview.matches(words):
             found.append(overview)
     here, _ = locations.location_at(gatherer, gatherer.caller.cwd)
-    return sorted(found, key=lambda it: (it.done, not here or it.repo != here.repo, it.age_seconds or 0))
-
-
-def _running_by_tranche(gatherer: Gatherer) -> dict[str, list[RunningSession]]:
-    running = sessions.running_sessions(gatherer)
-    if len(running) > _MOST_READ_ON_THE_LOOP:
-        gatherer.services.timeouts.leave_loop()
-    root = gatherer.services.root
-    by_path = defaultdict[str | None, list[RunningSession]](list)
-    for session in running:
-        with suppress(Refusal):
-            by_path[root.markers.read(session.id, gatherer.request.home)].append(session)
-    by_tranche = defaultdict[str, list[RunningSession]](list)
-    for its_sessions in by_path.values():
-        with suppress(Refusal):
-            tranche = root.attached(its_sessions[0].id, gatherer.request.home)
-            if tranche:
-                by_tranche[tranche.id] += its_sessions
-    return by_tranche
+    return sorted(
+        found, key=lambda it: (it.done, not it.is_waiting, not here or it.repo != here.repo, it.age_seconds or 0)
+    )
 
 
 def _for_a_model(gatherer: Gatherer, found: Iterator[Overview], query: str) -> Iterator[Overview]:
@@ -161,7 +122,7 @@ def _is_goal_hidden(gatherer: Gatherer, name: str) -> bool:
 def _format(overview: Overview, name_width: int) -> str:
     size = f"{overview.lines or 0:>4}/{LINE_BUDGET} lines {age(overview.age_seconds or 0):>4} old"
     shown = overview.sessions[:_MOST_SESSIONS_IN_A_ROW]
-    running = ", ".join(f"{session.name} ({session.status}, {session.host})" for session in shown)
+    running = ", ".join(f"{session.name} ({session.status_in_words}, {session.host})" for session in shown)
     more = len(overview.sessions) - len(shown) + overview.more_sessions
     if more:
         running += f" and {more:,} more"

@@ -12,12 +12,13 @@ from workfaced.gather.facts import facts_about
 from workfaced.gather.handover import with_handover_facts
 from workfaced.gather.owner_notices import pending_notices
 from workfaced.gather.snapshot import read_snapshot_or_last_good
-from workfaced.notes.highlight import Span, highlight
+from workfaced.notes.highlight import Span
 from workfaced.notes.text import counted
 from workfaced.session import compaction, composing
 from workfaced.session.findings import format_findings
 from workfaced.tranche.status import format_status_line, status_of
-from workfaced.tranche.view import Row, View, read_view
+from workfaced.tranche.view import read_view
+from workfaced.view.notes import Row, View, joined
 
 
 @verb("status", "Look", "anyone", only_reads=True, shell_switches=("json",))
@@ -54,12 +55,15 @@ def preview(call: Call, summarizer: Annotated[bool, Switch("Show what the summar
 
 
 def _listing(view: View, withdraw_command: str) -> list[list[Span]]:
-    header = [span for part in view.header for span in ((" · ", "dim"), part)][1:]
     omitted = f"{counted(view.omitted, 'item')} omitted" if view.omitted else ""
-    lines = [header, [(" · ".join(filter(None, (view.status.path, view.last_handover, omitted))), "dim")], []]
-    lines += [_line(row, "accent" if row.text.startswith("# ") else "") for row in view.head]
+    lines = [
+        joined(view.header),
+        [(" · ".join(filter(None, (view.status.path, view.last_handover, omitted))), "dim")],
+        [],
+    ]
+    lines += map(_line, view.head)
     for section in view.sections:
-        lines += [[], _line(section.heading, "heading"), *map(_line, section.rows)]
+        lines += [[], _line(section.heading, is_heading=True), *map(_line, section.rows)]
     if view.deleted_notes:
         lines += [[], [("Your notes that are no longer in the file, and are still handed over:", "heading")]]
         lines += map(_line, view.deleted_notes)
@@ -71,21 +75,11 @@ def _listing(view: View, withdraw_command: str) -> list[list[Span]]:
     return lines
 
 
-def _line(row: Row, role: str = "") -> list[Span]:
-    role = "omitted" if row.omitted_by else role
-    note_sign = "◇" if row.waiting else "◆"
-    spans = [(f"{row.number:>4} ", "dim"), _state_sign(row), (f"{note_sign if row.owner else ' '} ", "accent")]
-    spans += [(row.text, role)] if role else highlight(row.text)
-    if row.unverified:
-        spans.append((" (unverified: see `workface trust`)", "warn"))
-    return spans
+def _line(row: Row, is_heading: bool = False) -> list[Span]:
+    return [(f"{row.number:>4} ", "dim"), _state_sign(row), row.note_sign, (" ", ""), *row.spans(is_heading)]
 
 
 def _state_sign(row: Row) -> Span:
     if row.omitted_by:
         return "⊘", "dim"
-    if row.asked:
-        return "✓", "good"
-    if row.flag:
-        return "!", "bad"
-    return ("+", "good") if row.new else (" ", "")
+    return row.ask_control if row.asked else row.news_sign

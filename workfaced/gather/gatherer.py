@@ -13,6 +13,7 @@ from workfaced.services import Services
 from workfaced.session.caller import Caller
 from workfaced.session.effects import Effect
 from workfaced.settings import Settings
+from workfaced.view.overview import SessionSummary, Status
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -31,17 +32,12 @@ class Request(Struct, frozen=True, kw_only=True):
     setting_problems: tuple[str, ...] = ()
 
 
-class RunningSession(Struct, frozen=True):
-    id: str
-    name: str
-    status: str
-    host: str
-
-
 class Hosts(Protocol):
     """What may be asked of any host, the caller's or another."""
 
-    def running_sessions(self, gatherer: "Gatherer") -> list[RunningSession]: ...
+    def running_sessions(self, gatherer: "Gatherer") -> list[SessionSummary]: ...
+
+    def status_of(self, gatherer: "Gatherer", host: str, session: str, pid: int) -> Status: ...
 
     def is_shared_server(self, host: str, pid: int) -> bool: ...
 

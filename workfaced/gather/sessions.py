@@ -1,4 +1,4 @@
-"""Finds out which sessions are running, and what their conversations hold."""
+"""Reads what the sessions' conversations hold, for a hand-over."""
 
 from collections.abc import Iterator
 from itertools import islice, takewhile
@@ -7,11 +7,11 @@ from msgspec import structs
 
 from workfaced.conversation.activity import Activity, activity
 from workfaced.conversation.message import EVERY_KIND, OWN_WORDS, Kind, Message, Reading
-from workfaced.gather.gatherer import Gatherer, RunningSession
+from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.running import running_ids
 from workfaced.handover.quotes import LEAST_SHARE, with_questions
 from workfaced.notes.document import digest_of
-from workfaced.processes import had_started_by, start_time
-from workfaced.session.effects import ForgetProcess, Receipt
+from workfaced.session.effects import Receipt
 from workfaced.session.facts import LeftOff, NotesSnapshot
 from workfaced.session.quoting import shows_work
 from workfaced.store.local.attachments import Attachment, Attachments
@@ -25,18 +25,6 @@ _ACTIVITY_SECONDS = 0.4
 _SUMMARY_SLACK_SECONDS = 2
 # With this many of the owner's latest messages still in the context, older ones are not missed.
 _ENOUGH_KEPT = 50
-
-
-def running_sessions(gatherer: Gatherer) -> list[RunningSession]:
-    sessions = gatherer.hosts.running_sessions(gatherer)
-    attachments = Attachments(gatherer.services.database).with_a_process()
-    start_times = {pid: start_time(pid) for pid in {attachment.pid for attachment in attachments}}
-    for attachment in attachments:
-        if had_started_by(start_times[attachment.pid], attachment.since):
-            sessions.append(RunningSession(attachment.session, attachment.session[-8:], "open", attachment.host))
-        else:
-            gatherer.upkeep.append(ForgetProcess(attachment.session, attachment.pid))
-    return sessions
 
 
 def read_own_conversation(
@@ -86,7 +74,7 @@ def own_activity(gatherer: Gatherer, snapshot: NotesSnapshot, until: float) -> A
 def ended_sessions(gatherer: Gatherer, tranche: str) -> list[Attachment]:
     """Return the other sessions that have left the tranche or may have stopped running, the latest first."""
     others = Attachments(gatherer.services.database).of_others(tranche, gatherer.caller.session)
-    running = {session.id for session in running_sessions(gatherer)} if others else set()
+    running = running_ids(gatherer) if others else set()
     return [
         it for it in others if it.until or it.session not in running or gatherer.hosts.is_shared_server(it.host, it.pid)
     ]

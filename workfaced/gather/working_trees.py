@@ -2,7 +2,7 @@
 
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.looking import look, session_cwd
-from workfaced.gather.sessions import running_sessions
+from workfaced.gather.running import running_ids
 from workfaced.notes.tranche import Tranche
 from workfaced.reality.checkout import Checkout, Finder, Head
 from workfaced.reality.disk import Disk
@@ -33,7 +33,7 @@ def where_sessions_work(gatherer: Gatherer, tranche: Tranche) -> dict[Checkout, 
     database = gatherer.services.database
     others = [it for it in Attachments(database).of_others(tranche.id, gatherer.caller.session) if not it.until]
     is_old = [it for it in others if gatherer.request.now - it.since > _RECENT_SECONDS]
-    running = {session.id for session in running_sessions(gatherer)} if is_old else set()
+    running = running_ids(gatherer) if is_old else set()
     folders = [it.worktree for it in others if it not in is_old or it.session in running]
     cwd = session_cwd(gatherer, tranche)
     location = None if gatherer.caller.session else Locations(database).of(tranche.id)

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
     from workface_client.places import Places
     from workfaced.conversation.message import Message, Reading
-    from workfaced.gather.gatherer import Gatherer, Request, RunningSession
+    from workfaced.gather.gatherer import Gatherer, Request
     from workfaced.pipeline import Pipeline
     from workfaced.session.caller import Abilities
     from workfaced.store.shared.config import Config
+    from workfaced.view.overview import SessionSummary, Status
 
 
 class Host(ABC):
@@ -59,9 +60,13 @@ class Routes(ABC):
         """Apply the settings that the owner has made inside the host."""
         return config
 
-    def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
+    def running_sessions(self, gatherer: Gatherer) -> list[SessionSummary]:
         """List the sessions that are open. A host that keeps no such list sets `Caller.pid` instead."""
         return []
+
+    def status_of(self, gatherer: Gatherer, session: str, pid: int) -> Status:
+        """Return what a session that `running_sessions` does not list is doing. Its process is running."""
+        return "unknown"
 
     def is_shared_server(self, pid: int) -> bool:
         """Return whether that process serves many terminals, so that it lives on when one of them is closed."""

@@ -21,16 +21,7 @@ _decode_arguments = msgspec.json.Decoder(dict[str, Any]).decode
 
 def respond(pipeline: Pipeline, body: bytes) -> bytes:
     command = _decode_command(body)
-    caller = Caller(
-        host=_abilities(pipeline, command),
-        session=command.session,
-        cwd=command.cwd,
-        actor=command.actor,
-        is_subagent=command.subagent,
-        is_anothers_session=command.is_anothers_session,
-        surface="shell",
-    )
-    result = pipeline.run_verb(caller, command.action, _decode_arguments(body))
+    result = pipeline.run_verb(caller_of(pipeline, command), command.action, _decode_arguments(body))
     reply = {
         "text": result.text,
         "data": result.data,
@@ -40,6 +31,18 @@ def respond(pipeline: Pipeline, body: bytes) -> bytes:
         "colors": result.colors,
     }
     return encode(reply)
+
+
+def caller_of(pipeline: Pipeline, command: ShellCommand) -> Caller:
+    return Caller(
+        host=_abilities(pipeline, command),
+        session=command.session,
+        cwd=command.cwd,
+        actor=command.actor,
+        is_subagent=command.subagent,
+        is_anothers_session=command.is_anothers_session,
+        surface="shell",
+    )
 
 
 def _abilities(pipeline: Pipeline, command: ShellCommand) -> Abilities:

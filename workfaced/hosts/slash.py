@@ -30,7 +30,13 @@ def with_actor(caller: Caller, is_typed: bool, hosts_environment: Mapping[str, s
 
 def run(pipeline: Pipeline, caller: Caller, line: str, can_hand_over: bool = True) -> Outcome:
     """Run a command, and return its outcome with the reply or the refusal as the one text for the owner."""
-    name, rest = _split(line.strip() or "status")
+    if not line.strip():
+        status = run(pipeline, caller, "status")
+        pointer = (
+            f"`workface panel` in a terminal shows the notes live. {caller.format_command('help')} lists the verbs."
+        )
+        return structs.replace(status, for_owner=(f"{status.for_owner[0]}\n{pointer}",))
+    name, rest = _split(line)
     if name in ("help", "--help"):
         return tell_owner(_help())
     try:

@@ -48,6 +48,10 @@ def preview(facts: Facts, snapshot: NotesSnapshot) -> str:
     return compose_handover(facts, snapshot, "compaction", with_quotes=True).text
 
 
+def has_ignored_reminder(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> bool:
+    return occasion == "compaction" and facts.state.reminders.written_at_when_reminded == snapshot.written_at
+
+
 def _opening(facts: Facts, snapshot: NotesSnapshot) -> str:
     opening = render(
         "handover",
@@ -99,7 +103,7 @@ def _when_written(snapshot: NotesSnapshot, now: float) -> str:
 def _warnings_for_agent(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> Iterator[str]:
     if snapshot.are_omissions_unreadable:
         yield "- The owner's omissions could not be read, so they were not applied. Tell the owner."
-    if occasion == "compaction" and facts.state.reminders.written_at_when_reminded == snapshot.written_at:
+    if has_ignored_reminder(facts, snapshot, occasion):
         yield "- You were reminded to update these notes before the compaction, and they were not written."
     if facts.handover.lost_log_lines:
         lost = counted(len(facts.handover.lost_log_lines), "log line")

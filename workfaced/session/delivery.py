@@ -8,8 +8,9 @@ from workfaced.handover import brief as briefs
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import Handover, Occasion
 from workfaced.handover.templates import quote, render
+from workfaced.notes.text import counted
 from workfaced.session import notices, quoting, seen, updates
-from workfaced.session.composing import compose_handover
+from workfaced.session.composing import compose_handover, has_ignored_reminder
 from workfaced.session.effects import (
     BeginAttachment,
     DismissStateNotice,
@@ -34,7 +35,7 @@ def deliver(
     """Give a session whatever it has to receive: its notes, or why it gets none; a brief; our own warnings."""
     match facts.notes:
         case NotesSnapshot() as snapshot:
-            outcome = deliver_notes(facts, snapshot, occasion, brief, held_tag, room)
+            outcome = deliver_notes(facts, snapshot, occasion, brief, held_tag, room, tells_owner=True)
             outcome += tell_owner(*_about_the_notes(facts, snapshot))
             outcome += notices.tell_pending(facts)
         case UnreadableNotes(reason):
@@ -48,6 +49,8 @@ def deliver(
                 facts, occasion, Handover(notice.for_agent, brief=briefs.for_agent(brief, None)), brief
             )
             outcome += structs.replace(notice, for_agent="")
+            if isinstance(brief, BriefKept):
+                outcome += tell_owner("Restored a brief")
             if occasion == "compaction" and not notice.for_owner:
                 outcome += notices.suggest_start(facts)
 
@@ -65,6 +68,7 @@ def deliver_notes(
     brief: Brief | None = None,
     held_tag: str = "",
     room: int | None = None,
+    tells_owner: bool = False,
 ) -> Outcome:
     """Send the notes, and record that their reader has seen them. Notes that it holds already are not repeated."""
     handover = compose_handover(facts, snapshot, occasion, brief, facts.caller.reaches_agent, room)
@@ -77,6 +81,8 @@ def deliver_notes(
         token = facts.state.cursor.token  # none has been announced now
 
     outcome = _with_receipt(facts, occasion, handover, brief) + quoting.tell_of_withheld(facts)
+    if tells_owner and not is_held:
+        outcome = tell_owner(*_what_was_sent(facts, snapshot, occasion, handover)) + outcome
     if facts.caller.session:
         outcome += _record_as_seen(facts, snapshot, handover)
     if facts.caller.session and facts.caller.reaches_agent:
@@ -89,6 +95,21 @@ def begin_attachment(facts: Facts, tranche: str) -> BeginAttachment:
     follows = facts.arrival.earlier_session if facts.arrival else ""
     where = (caller.host.name, caller.transcript, caller.pid)
     return BeginAttachment(caller.session or "", tranche, *where, facts.now, facts.handover.worktree, follows)
+
+
+def _what_was_sent(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, handover: Handover) -> Iterator[str]:
+    curated = snapshot.curated
+    parts = [counted(snapshot.notes.line_count - len(handover.hidden), "line")]
+    own_notes = sum(not curated.is_note_omitted(note) for note in curated.owner_notes)
+    if own_notes:
+        parts.append(f"{own_notes} of your notes")
+    if handover.brief:
+        parts.append("a brief")
+    verb = "Restored" if occasion in ("compaction", "resume") else "Handed over"
+    left_out = f" ({handover.left_out})" if handover.left_out else ""
+    yield f"{verb} {snapshot.tranche.name}: {', '.join(parts)}{left_out}"
+    if has_ignored_reminder(facts, snapshot, occasion):
+        yield "The agent was reminded to update the notes before this compaction, and did not."
 
 
 def _about_the_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:

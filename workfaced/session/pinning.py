@@ -6,7 +6,7 @@ next hand-over, or the prompt cache would never hold.
 
 from msgspec import structs
 
-from workfaced.handover.brief import Brief
+from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import MAX_UNITS, Occasion, notes_tag
 from workfaced.handover.quotes import ACTIVITY_PLACEHOLDER, PLACEHOLDER
 from workfaced.notes.secrets import masked
@@ -99,7 +99,9 @@ def on_model_call(event: ModelCalled, facts: Facts) -> Outcome:
 def _after_compaction(event: ModelCalled, facts: Facts) -> Outcome:
     brief = facts.state.next_brief
     outcome = delivery.deliver(facts, "compaction", brief)
-    outcome += tell_owner(notices.leak_warning(facts, event.summary), f"Handoff brief {brief.outcome}" if brief else "")
+    outcome += tell_owner(notices.leak_warning(facts, event.summary))
+    if brief and not isinstance(brief, BriefKept):
+        outcome += tell_owner(f"Handoff brief {brief.outcome}")
     outcome += facts.remember(next_brief=None, pending_text="")
     place = PinnedHandover(summary_id=event.summary_id, follows_summary=True, brief=brief)
     return _placed(pin(outcome, facts, place), place)

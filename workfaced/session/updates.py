@@ -9,7 +9,7 @@ from workfaced.notes.text import listed, shorten, utf16_len
 from workfaced.session.caller import describe_author
 from workfaced.session.changes import Changes
 from workfaced.session.facts import Facts, NotesSnapshot, Version
-from workfaced.session.outcome import NOTHING, Outcome
+from workfaced.session.outcome import NOTHING, Outcome, tell_owner
 from workfaced.session.seen import SeenSections
 from workfaced.session.state import UpdateCursor
 
@@ -55,6 +55,11 @@ def update(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     if not said:
         return outcome
     text = render("update", token=before.token, name=snapshot.tranche.name, changes=paragraphs(*said, between="\n"))
+    arrived = len(set(after.owner_notes) - set(before.owner_notes))
+    if arrived:
+        outcome += tell_owner(
+            f"{'Your note has' if arrived == 1 else f'{arrived} of your notes have'} reached the agent."
+        )
     return outcome + Outcome(for_agent=text, announces_change=True)
 
 

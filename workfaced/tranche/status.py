@@ -1,7 +1,5 @@
 """How long, how old and how far behind a tranche's notes are."""
 
-from msgspec import Struct
-
 from workfaced.errors import Refusal
 from workfaced.gather import world
 from workfaced.gather.gatherer import Gatherer
@@ -9,22 +7,7 @@ from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.text import age, printable
 from workfaced.session.facts import CommitCount, NotesSnapshot
-
-_NEARLY_FULL_LINES = 100
-_FRESH_SECONDS = 30 * 60
-_STALE_SECONDS = 2 * 3600
-
-
-class Status(Struct, frozen=True):
-    tranche: str
-    path: str
-    lines: int
-    log_entries: int
-    # Since any write to the file.
-    age_seconds: int
-    live_state_age_seconds: int
-    commits_since: int | None
-    commits_capped: bool
+from workfaced.view.notes import Status
 
 
 def status_of(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> Status:
@@ -60,20 +43,6 @@ def session_status_line(gatherer: Gatherer) -> str:
     except Refusal as refusal:
         return _one_line(f"workface: {refusal}")
     return format_status_line(snapshot, world.count_commits(gatherer, snapshot), gatherer.request.now)
-
-
-def size_role(lines: int) -> str:
-    """Return the colour's role for notes of that length."""
-    if lines <= _NEARLY_FULL_LINES:
-        return "good"
-    return "warn" if lines <= LINE_BUDGET else "bad"
-
-
-def age_role(seconds: float) -> str:
-    """Return the colour's role for notes of that age."""
-    if seconds < _FRESH_SECONDS:
-        return "good"
-    return "warn" if seconds < _STALE_SECONDS else "bad"
 
 
 def _one_line(text: str) -> str:

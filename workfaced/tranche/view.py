@@ -1,8 +1,6 @@
-"""The owner's view of the notes, as data. The panel and `workface show` each draw it in their own way."""
+"""Reads the owner's view of the notes."""
 
 from collections.abc import Collection
-
-from msgspec import Struct
 
 from workfaced.gather import world
 from workfaced.gather.gatherer import Gatherer
@@ -18,43 +16,8 @@ from workfaced.session.findings import Finding
 from workfaced.store.local import session_states
 from workfaced.store.local.asks import ANY_SESSION, Asks
 from workfaced.store.local.receipts import Receipts
-from workfaced.tranche.status import Status, age_role, size_role, status_of
-
-
-class Row(Struct, frozen=True, omit_defaults=True):
-    number: int
-    text: str
-    id: str
-    # The id of the omission that hides it, which may be that of its section or of the line above.
-    omitted_by: str = ""
-    # Whether it was written since the session's last hand-over.
-    new: bool = False
-    owner: bool = False
-    # An owner note that has yet to reach the session's agent.
-    waiting: bool = False
-    # An owner note that only the tranche's folder vouches for.
-    unverified: bool = False
-    asked: bool = False
-    # What the reality check says against it.
-    flag: str = ""
-
-
-class SectionView(Struct, frozen=True):
-    title: str
-    heading: Row
-    rows: list[Row]
-
-
-class View(Struct, frozen=True, kw_only=True):
-    status: Status
-    header: list[Span]
-    last_handover: str
-    head: list[Row]
-    sections: list[SectionView]
-    # Owner notes that are no longer in the file. They are numbered on from its last line.
-    deleted_notes: list[Row]
-    omitted: int
-    findings: list[Finding]
+from workfaced.tranche.status import status_of
+from workfaced.view.notes import Row, SectionView, View, age_role, size_role
 
 
 def read_view(gatherer: Gatherer, snapshot: NotesSnapshot) -> View:
@@ -67,7 +30,7 @@ def read_view(gatherer: Gatherer, snapshot: NotesSnapshot) -> View:
     receipts = Receipts(gatherer.services.database, snapshot.tranche.id, gatherer.caller.session).newest(limit=1)
     return View(
         status=status_of(snapshot, reality.commits, now),
-        header=_header(snapshot, reality.commits, now),
+        header=header(snapshot, reality.commits, now),
         last_handover=f"last hand-over {ago(now - receipts[0].time)}" if receipts else "",
         head=rows.within(head.lines),
         sections=[
@@ -94,7 +57,9 @@ class _Rows:
         self._flags = {finding.line: printable(finding.text) for finding in findings}
         self._asked = set(Asks(database, snapshot.tranche.id).of(caller.session or ANY_SESSION))
         self._seen = state.seen
-        self._notes_heard = state.cursor.owner_notes if caller.session else snapshot.curated.owner_notes
+        self._notes_heard: Collection[str] = state.cursor.owner_notes
+        if not caller.session and snapshot.curated.owner_notes:
+            self._notes_heard = session_states.owner_notes_heard(database, snapshot.tranche.id)
 
     def within(self, lines: range) -> list[Row]:
         return [self.at(index) for index in lines if index in self._curated.items and index not in self.hidden]
@@ -111,7 +76,7 @@ class _Rows:
             omitted_by=omission.id if omission else "",
             new=self._seen.is_new(item.line),
             owner=note is not None,
-            waiting=note is not None and note not in self._notes_heard and not omission,
+            waiting=note is not None and note not in self._notes_heard,
             unverified=note is None and index in curated.note_lines,
             asked=item in self._asked,
             flag=self._flags.get(index + 1, ""),
@@ -124,11 +89,15 @@ class _Rows:
                 continue
             is_verified = note in self._curated.owner_notes
             text = printable(defuse(note))
-            rows.append(Row(index + 1, text, Item(OWNER, fold(note)).id, owner=is_verified, unverified=not is_verified))
+            is_waiting = is_verified and note not in self._notes_heard
+            line_id = Item(OWNER, fold(note)).id
+            rows.append(
+                Row(index + 1, text, line_id, owner=is_verified, waiting=is_waiting, unverified=not is_verified)
+            )
         return rows
 
 
-def _header(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> list[Span]:
+def header(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> list[Span]:
     lines = snapshot.notes.line_count
     seconds = snapshot.age_seconds(now)
     return [

@@ -165,10 +165,7 @@ class _Hook:
         # No payload says whether a command was typed.
         hosts_environment = environment_at_start(running.host_pid(self._pipeline.request.env))
         caller = slash.with_actor(self._caller, False, hosts_environment)
-        outcome = slash.run(self._pipeline, caller, self._payload.command_args)
-        if self._payload.command_args.strip():
-            return outcome
-        return outcome + tell_owner("`workface show` in a terminal shows the notes; `/workface help` lists the verbs.")
+        return slash.run(self._pipeline, caller, self._payload.command_args)
 
     def _fill(self) -> events.Fill | None:
         payload = self._payload

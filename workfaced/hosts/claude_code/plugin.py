@@ -159,7 +159,7 @@ def _for_the_mod(plugin: Plugin) -> dict[str, Any]:
             "immediate": True,
         },
         "tool": tool.specification() | {"isDeferred": False},
-        "fold": {"prefix": LABEL, "text": "◆ workface handed over what must survive (ctrl+o shows it)"},
+        "fold": {"prefix": LABEL, "text": "workface: context for the agent (ctrl+o shows it)"},
     }
 
 

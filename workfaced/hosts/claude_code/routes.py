@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from workfaced.conversation.message import Message, Reading
-from workfaced.gather.gatherer import Gatherer, Request, RunningSession
+from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts.base import Routes
 from workfaced.hosts.claude_code import conversation, health, hooks, options, running, settings_file
 from workfaced.hosts.claude_code.config import config_dir
@@ -13,6 +13,7 @@ from workfaced.hosts.claude_code.plugin import Plugin
 from workfaced.pipeline import Pipeline
 from workfaced.session.caller import Abilities
 from workfaced.store.shared.config import Config
+from workfaced.view.overview import SessionSummary
 
 _RESPONDERS = {"hook": hooks.respond, "status-line": hooks.status_line, "mod": mod.respond}
 
@@ -30,7 +31,7 @@ class ClaudeRoutes(Routes):
         file = settings_file.read(f"{config_dir(env, home)}/settings.json")
         return options.apply(config, file.our_options, "/config")
 
-    def running_sessions(self, gatherer: Gatherer) -> list[RunningSession]:
+    def running_sessions(self, gatherer: Gatherer) -> list[SessionSummary]:
         profiles = {plugin.profile for plugin in Plugin.all(gatherer.services.places)}
         profiles.add(config_dir(gatherer.request.env, gatherer.request.home))
         return [session for profile in sorted(profiles) for session in running.sessions(profile)]

@@ -11,12 +11,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from workfaced.gather.gatherer import RunningSession
 from workfaced.hosts.claude_code.config import NAME
 from workfaced.processes import boot_time, command_line, had_started_by, start_time
 from workfaced.protocol import is_id
+from workfaced.view.overview import SessionSummary, Status
 
 _PID_REUSE_SECONDS = 60
+# With "shell", the turn is over and a command still runs in the background.
+_STATUSES: dict[str, Status] = {"busy": "working", "waiting": "waiting", "idle": "idle", "shell": "idle"}
 
 
 class _SessionFile(Struct, rename="camel"):
@@ -27,16 +29,18 @@ class _SessionFile(Struct, rename="camel"):
     proc_start: str | None = None
     name: str | None = None
     status: str | None = None
+    cwd: str = ""
 
 
-def sessions(profile: str) -> list[RunningSession]:
+def sessions(profile: str) -> list[SessionSummary]:
     running = []
     for path in sorted(Path(profile, "sessions").glob("*.json")):
         with suppress(OSError, msgspec.DecodeError):
             found = msgspec.json.decode(path.read_bytes(), type=_SessionFile)
             if is_id(found.session_id) and _is_running(found):
                 name = found.name or found.session_id[:8]
-                running.append(RunningSession(found.session_id, name, found.status or "", NAME))
+                status = _STATUSES.get(found.status or "", "unknown")
+                running.append(SessionSummary(found.session_id, name, status, NAME, found.cwd))
     return running
 
 

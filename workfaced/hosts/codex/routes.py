@@ -22,6 +22,7 @@ from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
 from workfaced.session.outcome import NOTHING, Outcome
 from workfaced.store.local.records import Record
+from workfaced.view.overview import Status
 
 ABILITIES = Abilities(
     name="codex",
@@ -31,7 +32,7 @@ ABILITIES = Abilities(
     sandbox_advice="The sandbox keeps a shell from the notes: use the workface tool.",
 )
 
-_COMMAND = re.compile(r"\s*\$?workface\s+((\w+)(?:\s.*)?)", re.DOTALL)
+_COMMAND = re.compile(r"\s*\$?workface(?:\s+((\w+)(?:\s.*)?)|\s*)", re.DOTALL)
 _PATCHED = re.compile(rb"\*\*\* (?:Update|Add) File: (.+?)\\n")
 # The transcript's window is 95% of the model's, and Codex compacts at 90% of that.
 _THRESHOLD_SHARE = 90 / 95
@@ -58,6 +59,14 @@ class LastThread(Record, frozen=True):
     session: str | None = None
 
 
+class Rollout(Record, frozen=True):
+    """The file that a session wrote to at its last prompt. Going back begins another."""
+
+    kind = "CodexRollout"
+
+    path: str = ""
+
+
 class CodexRoutes(Routes):
     def abilities(self, pipeline: Pipeline) -> Abilities:
         return ABILITIES
@@ -68,6 +77,10 @@ class CodexRoutes(Routes):
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)
+
+    def status_of(self, gatherer: Gatherer, session: str, pid: int) -> Status:
+        rollout = gatherer.services.records.get(Rollout, session)
+        return transcript.status(rollout.path, pid, gatherer.services.timeouts)
 
     def is_shared_server(self, pid: int) -> bool:
         return _serves_many(pid)
@@ -84,11 +97,13 @@ class CodexRoutes(Routes):
             transcript=payload.transcript_path or "",
             pid=pipeline.request.parent_pid,
         )
+        if payload.hook_event_name == "UserPromptSubmit" and not payload.agent_id:
+            _remember_rollout(pipeline, payload)
         command = _COMMAND.fullmatch(payload.prompt)
-        if command and not payload.agent_id and command[2] in (*VERBS, "help"):
+        if command and not payload.agent_id and command[2] in (*VERBS, "help", None):
             # No payload says whether a prompt was typed.
             caller = slash.with_actor(caller, False, environment_at_start(caller.pid))
-            outcome = slash.run(pipeline, caller, command[1])
+            outcome = slash.run(pipeline, caller, command[1] or "")
             return command_hooks.output(payload.hook_event_name, outcome, is_command=True)
         return command_hooks.output(payload.hook_event_name, _run_hook(pipeline, caller, payload, configured))
 
@@ -101,6 +116,12 @@ def _session_settings(pipeline: Pipeline, payload: _Payload) -> SessionSettings:
     if found != known:
         pipeline.save(found, payload.session_id)
     return found
+
+
+def _remember_rollout(pipeline: Pipeline, payload: _Payload) -> None:
+    rollout = Rollout(payload.transcript_path or "")
+    if rollout != pipeline.services.records.get(Rollout, payload.session_id):
+        pipeline.save_on_delivery(rollout, payload.session_id)
 
 
 def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload, configured: SessionSettings) -> Outcome:

@@ -1,11 +1,16 @@
 """What a Codex transcript tells, apart from its conversation."""
 
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
 
 from workfaced.hosts.transcripts.lines import first_row, recent_rows
+from workfaced.processes import has_child_since
 from workfaced.timeouts import Timeouts
+from workfaced.view.overview import Status
+
+_QUESTIONS = ("request_user_input", "request_permissions")
 
 
 class _Usage(Struct):
@@ -18,6 +23,11 @@ class _Counts(Struct):
 
 
 class _Payload(Struct):
+    type: str = ""
+    name: str = ""
+    # A tool call has one of these two.
+    arguments: Any = ""
+    input: Any = ""
     message: Any = ""
     info: _Counts | None = None
     forked_from_id: str | None = None
@@ -26,6 +36,7 @@ class _Payload(Struct):
 class _Row(Struct):
     type: str
     payload: _Payload
+    timestamp: datetime | None = None
 
 
 def fill(path: str, timeouts: Timeouts) -> tuple[int, int] | None:
@@ -43,6 +54,27 @@ def summary(path: str, timeouts: Timeouts) -> str:
     """Return the last summary. It is empty where the provider compacts."""
     rows = recent_rows(path, timeouts, _Row, b'"compacted"')
     return next((str(row.payload.message) for row in rows if row.type == "compacted"), "")
+
+
+def status(path: str, pid: int, timeouts: Timeouts) -> Status:
+    """Return what the session is doing, by its last step."""
+    for row in recent_rows(path, timeouts, _Row, b'"task_', b'"turn_aborted"', b'_call"', b'_call_output"'):
+        step = row.payload
+        if step.type in ("task_complete", "turn_aborted"):
+            return "idle"
+        if step.type in ("function_call", "custom_tool_call"):
+            return "waiting" if _waits_for_owner(row, pid) else "working"
+        if step.type in ("task_started", "function_call_output", "custom_tool_call_output"):
+            return "working"
+    return "unknown"
+
+
+def _waits_for_owner(call: _Row, pid: int) -> bool:
+    """Judge a call that has no result yet. Codex writes down neither its question to the owner nor their answer."""
+    if call.payload.name in _QUESTIONS:
+        return True
+    asks_to_leave_sandbox = "require_escalated" in f"{call.payload.arguments}{call.payload.input}"
+    return asks_to_leave_sandbox and not (call.timestamp and has_child_since(pid, call.timestamp.timestamp()))
 
 
 def parent(path: str, timeouts: Timeouts) -> str | None:

@@ -4,9 +4,10 @@ from abc import abstractmethod
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.errors import Refusal
+from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts import slash, tool
 from workfaced.hosts.base import Routes
 from workfaced.hosts.extension import typed_words
@@ -18,7 +19,9 @@ from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
 from workfaced.session.outcome import Outcome, tell_owner
 from workfaced.store.local.attachments import Attachments
+from workfaced.store.local.records import Record
 from workfaced.tranche.status import session_status_line
+from workfaced.view.overview import Status
 
 # What the adapter is to do, as JSON.
 Answer = dict[str, Any]
@@ -66,13 +69,34 @@ class End(Message, kw_only=True):
         return _render(pipeline.run(caller, events.Ended()))
 
 
+class LastStatus(Record, frozen=True):
+    kind = "SessionStatus"
+
+    status: Status = "unknown"
+    # What an earlier process of the session said no longer holds.
+    pid: int = 0
+
+
+class State(Message, kw_only=True):
+    """A turn has begun or ended, or a question to the owner has."""
+
+    status: Status
+
+    def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
+        pipeline.save(LastStatus(self.status, caller.pid), self.session)
+        pipeline.announces_change = True
+        return {}
+
+
 class Slash(Message, kw_only=True):
     arguments: str
     is_typed: bool = False
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         typist = slash.with_actor(caller, self.is_typed, environment_at_start(caller.pid))
-        return _render(slash.run(pipeline, typist, self.arguments)) | _status_line(pipeline, caller)
+        outcome = slash.run(pipeline, typist, self.arguments)
+        outcome = structs.replace(outcome, for_owner=tuple(host.fit_reply(it, caller) for it in outcome.for_owner))
+        return _render(outcome) | _status_line(pipeline, caller)
 
 
 class Tool(Message, kw_only=True):
@@ -192,7 +216,7 @@ class Splice(Message, kw_only=True):
 
 
 _DECODER = msgspec.json.Decoder(
-    Begin | End | Slash | Tool | Turn | Expanded | Submitted | Unsummarized | Compacting | Briefed | Splice
+    Begin | End | State | Slash | Tool | Turn | Expanded | Submitted | Unsummarized | Compacting | Briefed | Splice
 )
 
 
@@ -214,6 +238,14 @@ class ExtensionRoutes(Routes):
     def unnamed_parent(self, pipeline: Pipeline, caller: Caller) -> str | None:
         """Return the session that a new one was forked from, in a host that does not say."""
         return None
+
+    def fit_reply(self, reply: str, caller: Caller) -> str:
+        """Return as much of a command's reply as the host can show."""
+        return reply
+
+    def status_of(self, gatherer: Gatherer, session: str, pid: int) -> Status:
+        last = gatherer.services.records.get(LastStatus, session)
+        return last.status if last.pid == pid else "unknown"
 
     def abilities_in(self, version: int) -> Abilities:
         return self.ABILITIES

@@ -10,6 +10,7 @@ from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts.extension.routes import ExtensionRoutes
 from workfaced.hosts.opencode import conversation, settings
+from workfaced.notes.text import shorten
 from workfaced.pipeline import Pipeline
 from workfaced.processes import command_line
 from workfaced.session.caller import Abilities, Caller
@@ -17,7 +18,8 @@ from workfaced.session.caller import Abilities, Caller
 REMOVAL = "(remove)"
 _MOST_OUTPUT_TOKENS = 32_000
 _MOST_RESERVED_TOKENS = 20_000
-
+_TOAST_LINES = 8
+_TOAST_CHARACTERS = 500
 
 # Version 2 keeps this share of the window free, and at least this many tokens of one that is twice as large.
 _BUFFER_SHARE = 0.15
@@ -49,6 +51,13 @@ class OpenCodeRoutes(ExtensionRoutes):
         tranches = {pipeline.gatherer(structs.replace(caller, session=it)).attached_quietly() for it in relatives}
         # Its parent is among them, and it matters which only if they are not all on the same tranche.
         return relatives[0] if len(tranches) == 1 else None
+
+    def fit_reply(self, reply: str, caller: Caller) -> str:
+        """Version 1 has only a toast, which does not scroll and is gone in seconds."""
+        start = shorten("\n".join(reply.split("\n")[:_TOAST_LINES]), _TOAST_CHARACTERS)
+        if caller.host.route == _VERSION_2.route or start == reply:
+            return reply
+        return f"{start}\n… The rest does not fit here. Run `workface panel`, or the same command, in a terminal."
 
     def is_shared_server(self, pid: int) -> bool:
         return "serve" in command_line(pid)

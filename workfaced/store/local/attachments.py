@@ -14,6 +14,7 @@ _BEGIN = """
         worktree = ?7
 """
 _MOST_LISTED = 20
+_MOST_RECENT = 60
 
 
 class Attachment(Struct, frozen=True):
@@ -45,6 +46,12 @@ class Attachments:
     def with_a_process(self) -> list[Attachment]:
         """Return those that have not ended, and whose host's process was there when we last looked."""
         return self._where("pid AND until IS NULL")
+
+    def since(self, time: float) -> list[Attachment]:
+        """Return the latest of those that have begun or ended after that time, the latest first."""
+        return self._where(
+            "coalesce(until, since) > ? ORDER BY coalesce(until, since) DESC LIMIT ?", time, _MOST_RECENT
+        )
 
     def begin(self, attachment: BeginAttachment) -> None:
         self._database.change(_BEGIN, *structs.astuple(attachment)[:7])

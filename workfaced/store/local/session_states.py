@@ -29,6 +29,13 @@ def load(database: Database, session: str | None, tranche: str) -> SessionState:
     return SessionState(**dict(filter(None, fields)))
 
 
+def owner_notes_heard(database: Database, tranche: str) -> set[str]:
+    """Return the owner's notes that have reached any of a tranche's agents."""
+    where = "tranche = ? AND field = 'cursor'"
+    cursors = database.select(_decode, "field, value", "session_fields", where, tranche)
+    return {note for cursor in cursors for note in cursor.owner_notes}
+
+
 def save(database: Database, changes: Iterable[SaveSession]) -> None:
     now = time.time()
 

@@ -17,7 +17,6 @@ from workfaced.protocol import Id
 from workfaced.session import events
 from workfaced.session.caller import Caller
 from workfaced.session.facts import NotesSnapshot, UnreadableNotes
-from workfaced.session.outcome import tell_owner
 from workfaced.session.turns import FLUSH_SHARE, compaction_threshold
 
 # Where a prompt comes from when it is the owner's, and not a schedule's or another session's.
@@ -45,8 +44,6 @@ class Begin(Message, kw_only=True):
         if self.source == "fork" and not previous:
             previous = previous_session.parent_of_shortened_fork(pipeline)
         outcome = previous_session.start(pipeline, caller, self.source, previous)
-        if outcome.for_agent and not outcome.for_owner:
-            outcome += tell_owner("Handed over the notes.")
         return render(outcome) | status_line(pipeline, caller)
 
 

@@ -1,6 +1,6 @@
 """The panel's list of tranches, in which one can be read without attaching to it."""
 
-from workfaced.commands.listing import Overview, overviews
+from workfaced.commands.listing import overviews
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.claude_code.panel.elements import Child, Look, button, dim, field, fill, fixed, pieces, row, text
@@ -9,7 +9,8 @@ from workfaced.notes.mark import defuse
 from workfaced.notes.text import age, shorten
 from workfaced.store.shared import notes_file
 from workfaced.tranche import choosing
-from workfaced.tranche.status import age_role, size_role
+from workfaced.view.notes import age_role, size_role
+from workfaced.view.overview import Overview
 
 _MOST_TRANCHES = 60
 _MOST_SESSIONS = 8
@@ -47,7 +48,10 @@ def _rows(look: Look, overview: Overview, is_current: bool) -> list[Child]:
     return [
         row(fill(name), figures, fixed(read, attach, width=16, columnGap=2, justifyContent="flex-end")),
         dim(f"  {about}", wrap="truncate") if about else None,
-        *(dim(f"  ● {it.name} {it.status} in {it.host}", wrap="truncate") for it in overview.sessions[:_MOST_SESSIONS]),
+        *(
+            dim(f"  ● {it.name} {it.status_in_words} in {it.host}", wrap="truncate")
+            for it in overview.sessions[:_MOST_SESSIONS]
+        ),
         dim(f"  and {more_sessions:,} more") if more_sessions > 0 else None,
         look.paint(f"  {overview.problem}", "bad") if overview.problem else None,
     ]

@@ -20,7 +20,7 @@ from workfaced.notes.document import OWNER, heading_as_read, section_key
 from workfaced.notes.highlight import Span, highlight
 from workfaced.notes.text import counted, shorten
 from workfaced.session.findings import format_findings
-from workfaced.tranche.view import Row, SectionView, View
+from workfaced.view.notes import Row, SectionView, View
 
 _MOST_ROWS = 1000
 _LONGEST_OPEN_LINE = 8000
@@ -119,8 +119,7 @@ class NotesTab:
             words = look.paint(content[2:], "accent", bold=True, wrap=wrap)
         else:
             words = text(*look.painted(_spans(line.text, content)), wrap=wrap)
-        sign = look.paint("!", "bad", bold=True) if line.flag else look.paint("+", "good") if line.new else " "
-        signs = text(sign, look.paint("◇" if line.waiting else "◆", "accent") if line.owner else None)
+        signs = text(*look.painted([line.news_sign, line.note_sign]))
         gutter = fixed(signs, width=_GUTTER) if line.flag or line.new or line.owner else None
         more = _opener(line, is_open, "▾" if is_open else "▸", dimColor=True) if cells(line.text) > width else None
         controls = self._controls(line) if is_in_file else [_control(line, "withdraw", "withdraw", "withdraw")]
@@ -128,12 +127,12 @@ class NotesTab:
         return row(gutter, fill(words), buttons, paddingLeft=0 if gutter else _GUTTER)
 
     def _controls(self, line: Row) -> list[Child]:
-        asked = self._look.paint("✓", "good")
-        restore = self._look.paint("↺", "accent")
+        controls = (line.ask_control, line.omit_control)
+        ask, omit = (sign if role == "dim" else self._look.paint(sign, role) for sign, role in controls)
         return [
             _control(line, "withdraw", "withdraw", "−") if line.owner else None,
-            _control(line, "ask", "unask", asked) if line.asked else _control(line, "ask", "ask", "?"),
-            _control(line, "omit", "restore", restore) if line.omitted_by else _control(line, "omit", "omit", "⊘"),
+            _control(line, "ask", "unask" if line.asked else "ask", ask),
+            _control(line, "omit", "restore" if line.omitted_by else "omit", omit),
         ]
 
 

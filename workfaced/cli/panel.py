@@ -1,0 +1,25 @@
+"""`workface panel`: opens the terminal panel, for the owner alone."""
+
+import os
+
+from workface_client.places import Places
+from workfaced.cli.request import current_folder, fail
+from workfaced.hosts import HOSTS
+
+
+def open_panel(name: str | None) -> None:
+    if any(host.is_agents_shell(os.environ) for host in HOSTS):
+        fail("The panel is the owner's, and this is an agent's shell. Run `workface panel` in a terminal of your own.")
+    if not (os.isatty(0) and os.isatty(1)):
+        fail("The panel needs a terminal, and its input or output is not one. `workface show` prints the notes.")
+    from workfaced.panel.app import Panel
+    from workfaced.panel.link import Link
+    from workfaced.view.panel import Wish
+
+    link = Link(Places.from_environment(), Wish(name=name or "", cwd=current_folder()))
+    panel = Panel(link)
+    try:
+        panel.run()
+    finally:
+        link.close()
+    raise SystemExit(panel.return_code)

@@ -1,0 +1,1 @@
+"""`workface panel`: the live panel, in any terminal."""

@@ -1,0 +1,133 @@
+"""The panel's talk with the daemon. It has a thread of its own, so that no key ever waits for a reply."""
+
+import os
+import select
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+
+import msgspec
+from msgspec import Struct
+from textual.message import Message
+
+from workface_client.bridge import drain
+from workface_client.places import Places
+from workface_client.transport import OK, Client
+from workface_client.zmtp import Dealer
+from workfaced.view.panel import Scene, Wish
+
+_WAIT_SECONDS = 3
+# No push tells of a commit, or of every change in a session's state.
+_POLL_SECONDS = 3
+_LONGEST_POLL_SECONDS = 60
+# Where a scene is costly, we ask so seldom that it takes no more than this share of the time.
+_POLL_SHARE = 0.007
+
+
+class Arrived(Message):
+    def __init__(self, wish: Wish, scene: Scene) -> None:
+        super().__init__()
+        self.wish = wish
+        self.scene = scene
+
+
+class Answered(Message):
+    """The reply to a verb, or why there is no scene."""
+
+    def __init__(self, text: str, is_refusal: bool, command: Mapping[str, object] | None = None) -> None:
+        super().__init__()
+        self.text = text
+        self.is_refusal = is_refusal
+        self.command = command or {}
+
+
+class _Reply(Struct):
+    text: str
+    warnings: list[str]
+
+
+class Link:
+    def __init__(self, places: Places, wish: Wish) -> None:
+        self._client = Client(places, _WAIT_SECONDS)
+        self._wish = wish
+        self._commands: deque[Mapping[str, object]] = deque()
+        self._wake_reader, self._wake_writer = os.pipe()
+        self._is_closing = False
+        self._last: tuple[Wish, bytes] | None = None
+        self._thread: threading.Thread | None = None
+
+    @property
+    def wish(self) -> Wish:
+        return self._wish
+
+    def start(self, post: Callable[[Message], object]) -> None:
+        self._thread = threading.Thread(target=self._serve, args=[post], daemon=True)
+        self._thread.start()
+
+    def ask_for(self, wish: Wish) -> None:
+        if wish != self._wish:
+            self._wish = wish
+            self._wake()
+
+    def run_verb(self, action: str, **fields: object) -> None:
+        self._commands.append({"action": action, "actor": "owner", "cwd": self._wish.cwd, **fields})
+        self._wake()
+
+    def close(self) -> None:
+        """Return once all that the owner has done has been sent."""
+        self._is_closing = True
+        self._wake()
+        if self._thread:
+            self._thread.join()
+        os.close(self._wake_reader)
+        os.close(self._wake_writer)
+
+    def _wake(self) -> None:
+        os.write(self._wake_writer, b".")
+
+    def _serve(self, post: Callable[[Message], object]) -> None:
+        pushes: Dealer | None = None
+        while True:
+            is_last_round = self._is_closing
+            while self._commands:
+                post(self._send(self._commands.popleft()))
+            if is_last_round:
+                break
+            pushes = pushes or self._client.subscribe()
+            started = time.monotonic()
+            self._fetch(post)
+            pause = min((time.monotonic() - started) / _POLL_SHARE, _LONGEST_POLL_SECONDS) if pushes else 0
+            pushes = self._wait(pushes, max(pause, _POLL_SECONDS))
+        self._client.close()
+        if pushes:
+            pushes.socket.close()
+
+    def _send(self, command: Mapping[str, object]) -> Answered:
+        status, body = self._client.call("command", msgspec.json.encode(command))
+        if status != OK:
+            return Answered(body.decode(errors="replace"), is_refusal=True, command=command)
+        reply = msgspec.json.decode(body, type=_Reply)
+        return Answered(" ".join((reply.text, *reply.warnings)), is_refusal=False, command=command)
+
+    def _fetch(self, post: Callable[[Message], object]) -> None:
+        wish = self._wish
+        status, body = self._client.call("panel", msgspec.json.encode(wish))
+        if (wish, body) == self._last:
+            return
+        self._last = (wish, body)
+        if status != OK:
+            post(Answered(body.decode(errors="replace"), is_refusal=True))
+            return
+        try:
+            post(Arrived(wish, msgspec.json.decode(body, type=Scene)))
+        except msgspec.DecodeError:
+            post(Answered("workface has been upgraded. Quit, and open the panel again.", is_refusal=True))
+
+    def _wait(self, pushes: Dealer | None, seconds: float) -> Dealer | None:
+        """Sleep until there is a reason to ask again. Return the connection for pushes, unless the daemon has gone."""
+        ready, _, _ = select.select([self._wake_reader, *([pushes.fileno()] if pushes else [])], [], [], seconds)
+        if self._wake_reader in ready:
+            os.read(self._wake_reader, 1 << 16)
+        has_gone = pushes and pushes.fileno() in ready and not drain(pushes)
+        return None if has_gone else pushes
