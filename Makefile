@@ -21,7 +21,7 @@ JS := $(TOOLS)/js/node_modules/.bin
 export UV_CACHE_DIR := $(CURDIR)/$(TOOLS)/cache
 NPM_INSTALL := npm install --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error --cache $(TOOLS)/npm
 
-.PHONY: demo check test test-newest-python test-newest-claude lint bench soak picture clean
+.PHONY: demo check test test-newest-python test-newest-claude test-service lint bench soak picture clean
 
 demo: .venv/ready
 	$(BIN)/workface demo
@@ -34,6 +34,10 @@ test: .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(OLD_SQLITE) $(NEW_GIT) $
 
 test-newest-python: $(NEWEST)/ready $(HOST)
 	$(NEWEST)/bin/pytest -n 3 tests/unit tests/integration $(ARGS)
+
+# It needs root, Debian's debootstrap and qemu-system-x86.
+test-service: .venv/ready
+	$(BIN)/pytest -x -v tests/service $(ARGS)
 
 test-newest-claude: .venv/ready
 	rm -rf $(TOOLS)/claude-latest

@@ -1,5 +1,6 @@
 // What the adapters for hosts with Node's modules share: the bridge's process, and the hand-over that they splice in.
 import { spawn } from 'node:child_process'
+import { existsSync as isOnDisk } from 'node:fs'
 import { request, unanswered } from './bridge.js'
 import installed from './installed.js'
 
@@ -29,6 +30,7 @@ let lastFailure
 export async function ask({ tell, showStatus, ...who }, event, facts = {}) {
   try {
     const effects = await request(system, { event, ...who, ...facts })
+    if (effects.failure && !isOnDisk(installed.package)) effects.failure = installed.gone
     if (effects.fixed) handovers.set(who.session, effects.fixed)
     if (effects.failure && event !== 'tool' && (event === 'slash' || effects.failure !== lastFailure)) tell(effects.failure)
     if (event !== 'tool') lastFailure = effects.failure
@@ -46,7 +48,7 @@ const reported = new Map() // by session: its last status
 export function report(who, status) {
   if (reported.get(who.session) === status || (who.isSubagent && status === 'idle')) return
   reported.set(who.session, status)
-  void ask({ ...who, tell() {} }, 'state', { status })
+  void request(system, { event: 'state', ...who, status }).catch(() => {})
 }
 
 // `doctor` starts the host with this variable, to see that it loads us.

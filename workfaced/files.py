@@ -11,6 +11,9 @@ from functools import partial
 from io import FileIO
 from pathlib import Path
 
+import workface_client
+from workfaced.macos import flush_to_disk
+
 STAGED_SUFFIX = ".workface-tmp"
 
 
@@ -68,7 +71,7 @@ def stage(target: Path, data: bytes, label: str, mode: int | None = None) -> Pat
             unwritten = memoryview(data)
             while unwritten:
                 unwritten = unwritten[file.write(unwritten) :]
-            os.fsync(file.fileno())
+            flush_to_disk(descriptor)
         except OSError:
             staged.unlink()
             raise
@@ -83,7 +86,7 @@ def commit(staged: Path, target: Path) -> None:
 def sync_folder(path: Path) -> None:
     folder = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        flush_to_disk(folder)
     finally:
         os.close(folder)
 
@@ -163,3 +166,21 @@ def template(name: str) -> Path:
 def interpreter() -> str:
     """Return our Python, by the one name in its environment that no upgrade of Python changes."""
     return f"{sys.prefix}/bin/python" if sys.prefix != sys.base_prefix else sys.executable
+
+
+def entry_script(python: str) -> str:
+    """Return a file that is there for as long as the package is installed beside that interpreter."""
+    return f"{os.path.dirname(python)}/workfaced"
+
+
+def sign_of_package() -> str:
+    """Return a file that shows that we are installed. The script outlasts an upgrade of Python; the package moves."""
+    script = entry_script(interpreter())
+    return script if os.path.exists(script) else workface_client.__file__
+
+
+def is_same_file(path: str, other: str) -> bool:
+    """Compare by what the paths lead to. Where the filesystem ignores letter case, their real paths may differ."""
+    with suppress(OSError, ValueError):
+        return os.path.samefile(path, other)
+    return False

@@ -15,7 +15,7 @@ from workface_client.places import ATTEMPTS, START_ERRORS, SUSPECT, Places
 
 FALLBACK_SECONDS = 20
 LONGEST_PAUSE_SECONDS = 300
-INHERITED = ("HOME", "PATH", "TZ", "TMPDIR", "XDG_CONFIG_HOME")
+INHERITED = ("HOME", "PATH", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR")
 
 
 def child_command(module: str, places: Places) -> list[str]:

@@ -146,7 +146,7 @@ def test_the_brief_reaches_the_summarizer_and_then_the_agent_once(mod, is_attach
     assert mod.api.last("summary").latest.count(BRIEF) == 1
     assert request.text.count(BRIEF) == 1 and len(copies(request.text)) == is_attached
     assert mod.lab.json("receipts", mod.lab.json("receipts")[0]["number"])["text"] in map(str.strip, request.pieces)
-    assert BRIEF in session.send("/workface brief") and mod.lab.json("brief")["text"] == BRIEF
+    assert BRIEF in session.send("/workface brief") and mod.lab.json("brief", "--session", session.id)["text"] == BRIEF
 
 
 def test_a_compaction_started_by_another_plugin_gets_the_brief_and_the_notes(mod):

@@ -267,7 +267,7 @@ def test_a_lock_that_our_frozen_daemon_holds_is_taken_from_it(lab):
     path = lab.write(ORDERS)
     freeze_in_mid_write = """
 import signal
-from workfaced.daemon.main import main
+from workfaced.daemon.entry import main
 from workfaced.store.shared.writer import Writer
 Writer.replace = lambda *_: signal.raise_signal(signal.SIGSTOP)
 main()"""

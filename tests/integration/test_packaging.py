@@ -90,7 +90,34 @@ def test_as_the_package_is_taken_away_hooks_say_so_and_nothing_fails_or_loops(ho
     for package in ("workfaced", "workface_client"):
         shutil.rmtree(copy.packages / package)
     (copy.folder / "bin/workfaced").unlink()
-    said = [run_hook(lab, command) for commands in installed_hooks(lab).values() for command in commands]
+    hooks = installed_hooks(lab)
+    said = [run_hook(lab, command) for event in ("PostToolBatch", "SessionStart") for command in hooks[event]]
     assert ["no longer installed" in output for output in said if output] == [True]
     agent = plistlib.loads((lab.home / "Library/LaunchAgents/workfaced.plist").read_bytes())
     assert subprocess.run(agent["ProgramArguments"], env={}).returncode == 0
+
+
+@pytest.mark.parametrize("route", [["--hooks-only"], []])
+def test_with_its_environment_deleted_the_daemon_leaves_and_the_owner_gets_one_line(host, source, route):
+    lab = host.lab
+    lab.write(ORDERS)
+    copy = Copy(lab, "venv", wheel(source))
+    copy.run("workface", "install", "claude", "codex", "--no-service", *route)
+    copy.run("workface", "daemon", "start")
+    before = installed_hooks(lab)
+    shutil.copytree(copy.folder, spare := lab.folder / "spare", symlinks=True)
+    shutil.rmtree(copy.folder)
+    wait_for(lambda: not lab.daemons())
+
+    said = [run_hook(lab, command) for command in before["SessionStart"]]
+    assert ["claude plugin uninstall" in output for output in said if output] == [True]
+    assert "hooks.json" in run_hook(lab, [lab.local / "codex/hook"])
+    for event, commands in installed_hooks(lab).items():  # which is what the next session loads
+        for command in commands:
+            body = json.dumps({"hook_event_name": event})
+            done = subprocess.run(command, input=body, env=lab.env, capture_output=True, text=True)
+            assert (done.returncode, done.stderr) == (0, "") and (event == "SessionStart" or not done.stdout)
+
+    spare.rename(copy.folder)
+    assert FACT in run_hook(lab, before["SessionStart"][0])
+    wait_for(lambda: installed_hooks(lab) == before)

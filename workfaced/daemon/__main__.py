@@ -1,3 +1,3 @@
-from workfaced.daemon.main import main
+from workfaced.daemon.entry import main
 
 main()

@@ -32,16 +32,11 @@ class _Copy(Struct, frozen=True):
 
     def exists(self) -> bool:
         """Return whether it is there in any version: it may have been upgraded, and its Python too."""
-        has_package = os.path.exists(self.stamp_file) or os.path.exists(entry_script(self.python))
+        has_package = os.path.exists(self.stamp_file) or os.path.exists(files.entry_script(self.python))
         return has_package and os.access(self.python, os.X_OK)
 
 
 _OURS = _Copy(RUNNING, files.interpreter(), workface_client.__file__)
-
-
-def entry_script(python: str) -> str:
-    """Return a file that is there for as long as the package is installed beside that interpreter."""
-    return f"{os.path.dirname(python)}/workfaced"
 
 
 def is_replaced_on_disk() -> bool:

@@ -46,11 +46,15 @@ def await_answer(places: Places, seconds: float) -> DaemonInfo | None:
 def holder(places: Places) -> psutil.Process | None:
     """Return the process that is our daemon. A pid proves nothing until its process is seen to have the lock open."""
     lock = os.path.realpath(Path(places.local, LOCK_NAME))
-    with suppress(ValueError, OverflowError, OSError, psutil.Error):
+    with suppress(ValueError, OverflowError, OSError, RuntimeError, psutil.Error):
         process = psutil.Process(int(files.read_or_empty(lock)))
-        if process.pid != os.getpid() and any(file.path == lock for file in process.open_files()):
+        if process.pid != os.getpid() and any(_is_lock(file.path, lock) for file in process.open_files()):
             return process
     return None
+
+
+def _is_lock(path: str, lock: str) -> bool:
+    return path.endswith(LOCK_NAME) and files.is_same_file(path, lock)
 
 
 def end(process: psutil.Process, *signals: signal.Signals) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
@@ -12,27 +13,21 @@ from typing import NoReturn
 
 from workface_client.places import ATTEMPTS, SUSPECT, Places
 from workface_client.recovery import child_command
-from workfaced import files
-from workfaced.daemon import builds, control, process
+from workfaced import files, service
+from workfaced.daemon import builds, control
+from workfaced.service.launchd import SERVICE_ATTEMPTS
 
 log = logging.getLogger(__name__)
 
 # Longer than any request keeps a healthy daemon from answering.
 _FROZEN_SECONDS = 3
 _TAKEOVER_SECONDS = 15
+_DESCRIPTORS = 4096
 
 
-def main() -> NoReturn:
-    parser = process.argument_parser("workfaced", "Serves workface notes to hooks and the CLI, in the foreground.")
-    parser.add_argument("--service", action="store_true", help="run as the login service: take over from any other")
-    parser.add_argument("--on-demand", action="store_true", help="started by a client: log to the file only")
-    options = parser.parse_args()
-    places = Places(options.root, options.local)
-    try:
-        successor = _run(places, options.service, options.on_demand)
-    except OSError as error:
-        log.error("The daemon could not run: %s", error)
-        sys.exit(f"workfaced: {error}")
+def run(places: Places, is_service: bool, is_on_demand: bool) -> NoReturn:
+    """Call it with the local folder as the working directory."""
+    successor = _serve_or_yield(places, is_service, is_on_demand)
     if successor:
         # The same pid, so that a service manager sees no exit.
         flags = [flag for flag in ("--service", "--on-demand") if flag in sys.argv]
@@ -40,16 +35,15 @@ def main() -> NoReturn:
     os._exit(0)  # without waiting for workers: a git that is still running ends with us
 
 
-def _run(places: Places, is_service: bool, is_on_demand: bool) -> str | None:
+def _serve_or_yield(places: Places, is_service: bool, is_on_demand: bool) -> str | None:
     """Serve until told to stop. Return the interpreter that is to take this process over, if any."""
-    process.make_local_folder(places)
-    os.chdir(places.local)
-    process.start_logging(places, to_stderr=not is_on_demand)
     other = builds.other_python(places)
     if other:
         return other
     if not builds.is_second_copy(places):
         builds.record_this_copy(places)
+    if is_on_demand and _has_woken_service(places):
+        return None
     with files.open_lock(Path(control.LOCK_NAME)) as lock:
         if not _take_lock(places, lock, is_service):
             _clear_alarms()
@@ -59,6 +53,19 @@ def _run(places: Places, is_service: bool, is_on_demand: bool) -> str | None:
         os.ftruncate(lock, 0)
         os.write(lock, f"{os.getpid()}\n".encode())
         return _serve(places, is_service)
+
+
+def _has_woken_service(places: Places) -> bool:
+    """Leave the job to the login service. A daemon outside it would keep this login's session from ever closing."""
+    if not service.installed(places):
+        return False
+    # To its manager a frozen daemon is a running one, so that has to be ended first.
+    with files.open_lock(Path(control.LOCK_NAME)) as lock:
+        if not _take_lock(places, lock, is_service=False):
+            return False
+    # A host may keep this from its children, and without it there is no way to systemd.
+    os.environ.setdefault("XDG_RUNTIME_DIR", f"/run/user/{os.getuid()}")
+    return service.wake(places)
 
 
 def _take_lock(places: Places, lock: int, is_service: bool) -> bool:
@@ -95,6 +102,7 @@ def _serve(places: Places, is_service: bool) -> str | None:
         if not builds.is_second_copy(places):
             setup.migrate()
             setup.refresh()
+    _allow_more_descriptors()
     server = Server(places, is_service)
     _clear_alarms()
     _notify_systemd(b"READY=1")
@@ -103,8 +111,15 @@ def _serve(places: Places, is_service: bool) -> str | None:
     return files.interpreter() if server.wants_restart else None
 
 
+def _allow_more_descriptors() -> None:
+    """launchd allows 256. Each open session holds two, and libzmq aborts when it can have no more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _DESCRIPTORS:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS if hard < 0 else min(_DESCRIPTORS, hard), hard))
+
+
 def _clear_alarms() -> None:
-    for name in (ATTEMPTS, SUSPECT, process.SERVICE_ATTEMPTS):
+    for name in (ATTEMPTS, SUSPECT, SERVICE_ATTEMPTS):
         Path(name).unlink(missing_ok=True)
 
 

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from workfaced.services import Services
 
 LOG_NAME = "workfaced.log"
-SERVICE_ATTEMPTS = "service.attempts"
 _LOG_BYTES = 1 << 20
 
 

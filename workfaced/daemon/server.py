@@ -31,7 +31,7 @@ from workface_client.transport import (
     WORKER_SECONDS,
     WORKING,
 )
-from workfaced import handler
+from workfaced import files, handler, macos
 from workfaced.commit import commit
 from workfaced.daemon import builds
 from workfaced.daemon.watcher import Watcher
@@ -51,6 +51,7 @@ TIMEOUTS = Timeouts(lock_seconds=0.05, database_seconds=0.02, git_seconds=0.15, 
 _MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
 _LAST = int(zmq.DONTWAIT)
 _MOST_SUBSCRIBERS = 256
+_REINSTALL_SECONDS = 5
 # How often a client that is kept waiting hears that its request is still in hand.
 _HEARTBEAT_SECONDS = WORKER_SECONDS / 2
 
@@ -80,8 +81,10 @@ class Server:
         render("summarizer_owner")  # loads the wording now, as it was when this code was installed
         self._router = _bind()
         self._socket_inode = os.stat(SOCKET).st_ino
-        self._watcher = Watcher(self._services.root, places.local, self._wake_writer)
-        self._services.is_watching = lambda: self._watcher.is_watching
+        self._sign_of_package = files.sign_of_package()
+        self._watcher = Watcher(self._services.root, places.local, self._sign_of_package, self._wake_writer)
+        # macOS loses events without a word, so there nobody may take silence to mean that nothing has changed.
+        self._services.is_watching = lambda: self._watcher.is_watching and not macos.IS_HERE
         gc.freeze()
 
     def run(self) -> str:
@@ -96,6 +99,7 @@ class Server:
                 os.read(self._wake_reader, 1 << 16)
                 self._watcher.collect()
                 self._check_socket()
+                self._check_package()
             if self._router in ready:
                 self._receive(self._router.recv_multipart())
             for resume, (until, future) in list(self._parked.items()):
@@ -201,9 +205,10 @@ class Server:
         return handler.handle(self._services, envelope, body)
 
     def _serves(self, root: str) -> bool:
-        return root == self._places.root or (
-            "\0" not in root and os.path.realpath(root) == os.path.realpath(self._places.root)
-        )
+        ours = self._places.root
+        if root == ours or files.is_same_file(root, ours):
+            return True
+        return "\0" not in root and os.path.realpath(root) == os.path.realpath(ours)  # it may not exist yet
 
     def _process_file_changes(self) -> None:
         names, is_news = self._watcher.take_due()
@@ -231,6 +236,16 @@ class Server:
     def _check_socket(self) -> None:
         if not self._has_socket():
             self._stop_reason = "its socket is gone"
+            self.wants_restart = self._is_service
+
+    def _check_package(self) -> None:
+        """Leave once the package is gone. An upgrade removes it too, for a moment."""
+        if self._watcher.take_package_removal():
+            self._park(time.monotonic() + _REINSTALL_SECONDS, Future(), self._follow_package)
+
+    def _follow_package(self) -> None:
+        self.wants_restart = os.path.exists(self._sign_of_package)
+        self._stop_reason = "its code has been replaced" if self.wants_restart else "its package has been removed"
 
     def _has_socket(self) -> bool:
         with suppress(OSError):

@@ -4,7 +4,9 @@ import logging
 import math
 import os
 import time
+import unicodedata
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 
 from watchdog import events
@@ -36,15 +38,21 @@ _CHANGES = [
 _EVERYTHING = "/everything"
 _ROOT_GONE = "/root-gone"
 _SOCKET = "/socket"
+_PACKAGE = "/package"
 
 
 class Watcher(events.FileSystemEventHandler):
-    """`on_any_event` runs on watchdog's thread, and only passes names on. All else belongs to the server's."""
+    """`on_any_event` and `_hear_of_missed_folder` run on watchdog's thread. All else belongs to the server's."""
 
-    def __init__(self, root: Root, local: str, wake: int) -> None:
+    def __init__(self, root: Root, local: str, sign_of_package: str, wake: int) -> None:
         self._root = root
         self._wake = wake
         self._local = os.path.realpath(local)
+        self._sign_of_package = os.path.join(
+            os.path.realpath(os.path.dirname(sign_of_package)), Path(sign_of_package).name
+        )
+        self._was_package_removed = False
+        self._has_missed_folder = False
         self._watched_path = ""
         self._watch: ObservedWatch | None = None
         self._watched_inode = 0
@@ -52,17 +60,19 @@ class Watcher(events.FileSystemEventHandler):
         self._due: dict[str, None] = {}
         self.due_at = math.inf
         self._is_news = False
+        logging.getLogger("watchdog.observers.inotify").addFilter(self._hear_of_missed_folder)
         self._observer = Observer()
         self._observer.start()
         with suppress(OSError):
             root.make()
         self._schedule(self._local, recursive=False, wanted=_REMOVALS)
+        self._schedule(os.path.dirname(self._sign_of_package), recursive=False, wanted=_REMOVALS)
         self.rearm_if_lost()
         self._is_news = False
 
     @property
     def is_watching(self) -> bool:
-        return self._watch is not None and self._observer.is_alive()
+        return self._watch is not None and self._observer.is_alive() and not self._has_missed_folder
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in filter(None, (event.src_path, event.dest_path)):
@@ -79,8 +89,15 @@ class Watcher(events.FileSystemEventHandler):
             if subject == _ROOT_GONE:
                 self._watched_inode = 0
                 self.rearm_if_lost()
-            if subject != _SOCKET:
+            if subject == _PACKAGE:
+                self._was_package_removed = True
+            elif subject != _SOCKET:
                 self._make_due(subject)
+
+    def take_package_removal(self) -> bool:
+        was_removed = self._was_package_removed
+        self._was_package_removed = False
+        return was_removed
 
     def rearm_if_lost(self) -> None:
         """Watch the root again if it is a new folder. Deleting it ends the watch without a word."""
@@ -94,6 +111,7 @@ class Watcher(events.FileSystemEventHandler):
             with suppress(KeyError, OSError):
                 self._observer.unschedule(self._watch)
         self._watched_inode = inode
+        self._has_missed_folder = False
         self._watched_path = os.path.realpath(self._root.path)
         self._watch = self._schedule(self._watched_path, recursive=True, wanted=_CHANGES) if inode else None
         self._make_due(_EVERYTHING)
@@ -108,6 +126,12 @@ class Watcher(events.FileSystemEventHandler):
         is_news = self._is_news
         self._is_news = False
         return names, is_news
+
+    def _hear_of_missed_folder(self, record: logging.LogRecord) -> bool:
+        """At inotify's limit watchdog leaves a new folder unwatched, and tells only its logger."""
+        if str(record.msg).startswith("Unable to"):
+            self._has_missed_folder = True
+        return True
 
     def _make_due(self, subject: str) -> None:
         names = [*self._all_names(), CONFIG] if subject == _EVERYTHING else [subject]
@@ -124,18 +148,21 @@ class Watcher(events.FileSystemEventHandler):
         return []
 
     def _subject(self, event: events.FileSystemEvent, path: str) -> str | None:
-        if path in (self._local, f"{self._local}/{SOCKET}"):
+        if _below(self._local, path) in ("", SOCKET):
             return _SOCKET
+        if _below(path, self._sign_of_package) in ("", Path(self._sign_of_package).name):
+            return _PACKAGE
         if isinstance(event, events.EventsLostEvent):
             return _EVERYTHING
-        if path == self._watched_path:
-            return _ROOT_GONE if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent) else None
-        if not path.startswith(f"{self._watched_path}/"):
+        inside = _below(self._watched_path, path)
+        if inside is None:
             return None
-        name, _, below = path[len(self._watched_path) + 1 :].partition("/")
+        if not inside:
+            return _ROOT_GONE if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent) else None
+        name, _, below = inside.partition("/")
         if name in (MARKERS, CONFIG):
             return None if below.startswith(".") else name
-        return name if is_tranche_name(name) and below in ("", NOTES_NAME, folder_copy.FILE_NAME) else None
+        return name if is_tranche_name(name) and below.lower() in ("", NOTES_NAME, folder_copy.FILE_NAME) else None
 
     def _schedule(self, path: str, recursive: bool, wanted: list[type[events.FileSystemEvent]]) -> ObservedWatch | None:
         try:
@@ -143,3 +170,11 @@ class Watcher(events.FileSystemEventHandler):
         except OSError as error:
             log.error("Cannot watch %s (%s). Notes are still read for every request.", path, error)
             return None
+
+
+def _below(folder: str, path: str) -> str | None:
+    """Return the rest of a path that is in a folder. macOS reports the disk's spelling, which may not be ours."""
+    depth = folder.count("/") + 1
+    parts = path.split("/")
+    ours, theirs = (unicodedata.normalize("NFC", it).casefold() for it in (folder, "/".join(parts[:depth])))
+    return "/".join(parts[depth:]) if ours == theirs else None

@@ -22,3 +22,13 @@ def session_cwd(gatherer: Gatherer, tranche: Tranche) -> str | None:
     if not caller.session or (caller.cwd and caller.surface != "shell"):
         return caller.cwd
     return session_states.load(gatherer.services.database, caller.session, tranche.id).seen.cwd or caller.cwd
+
+
+def if_it_answers(gatherer: Gatherer, folder: str | None) -> str | None:
+    """Return a project's folder if its files can be read at once.
+
+    It may be on a mount that hangs. On macOS the first look at ~/Documents waits until the owner has answered a dialog.
+    """
+    if not folder:
+        return None
+    return folder if look(gatherer, ("answers", folder), lambda disk: disk.can_open(folder)) else None

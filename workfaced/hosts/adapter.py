@@ -1,31 +1,47 @@
 """What every host's installer needs: the command that runs the quick client, and a record of where it is put."""
 
+import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import workface_client
 from workface_client.places import Places
-from workfaced.files import interpreter, read_or_empty, write_atomically
+from workfaced.files import interpreter, read_or_empty, sign_of_package, write_atomically
 
 
-def client_command(places: Places, module: str, *args: str, if_gone: str = "") -> list[str]:
+def client_command(places: Places, module: str, *args: str) -> list[str]:
     """Return the command that a host runs for a module of the quick client.
 
     It loads no site-packages, and uses no entry script, which would exit 2 once it was missing.
-    `if_gone` is what a hook, or the first of an event's parts, prints once the package has been removed.
     """
-    gone = f"{{'--part=1','--op'}}&{{*sys.argv}}and print({if_gone!r})" if if_gone else "0"
     # Installed again on another Python, the package is in the same place but for the version in its path.
     here = "python{}.{}/".format(*sys.version_info)
     there = "'python%d.%d/'%sys.version_info[:2]"
     code = (
         f"import sys;p=sys.argv[1];sys.path+=p.replace({here!r},{there}),p\n"
-        f"try:from workface_client.{module} import main\nexcept ImportError:{gone}\nelse:main(*sys.argv[2:])"
+        f"try:from workface_client.{module} import main\nexcept ImportError:0\nelse:main(*sys.argv[2:])"
     )
     library = Path(workface_client.__file__).parents[1]
     return [interpreter(), "-I", "-S", "-X", "utf8", "-c", code, str(library), places.root, places.local, *args]
+
+
+def gone_message(how_to_remove: str) -> str:
+    return f"workfaced is no longer installed. Install it again, or {how_to_remove}"
+
+
+def hook_script(command: list[str], if_gone: str, first: str = "") -> bytes:
+    """Return a shell script that runs `first`, and then the command or, once the package is gone, `if_gone`."""
+    is_here = f"[ -e {shlex.quote(sign_of_package())} ] && [ -x {shlex.quote(command[0])} ]"
+    return os.fsencode(f'#!/bin/sh\n{is_here} || {{\n{if_gone}\nexit 0\n}}\n{first}exec {shlex.join(command)} "$@"\n')
+
+
+def say_at_session_start(line: str) -> str:
+    """Return shell code that shows the owner a line, if the hook's event is a session's start."""
+    reply = shlex.quote(json.dumps({"systemMessage": line}))
+    return f"""case $(command -p cat) in *'"SessionStart"'*) printf '%s\\n' {reply};; esac"""
 
 
 def run_adapter(command: list[str], request: str) -> str:

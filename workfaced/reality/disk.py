@@ -45,6 +45,13 @@ class Disk:
     def stat(self, path: str) -> os.stat_result:
         return os.stat(self._enter(path))
 
+    def can_open(self, folder: str) -> bool:
+        try:
+            os.close(os.open(self._enter(folder), os.O_RDONLY | os.O_DIRECTORY))
+        except (OSError, ValueError):
+            return False
+        return True
+
     def readlink(self, path: str) -> str:
         return os.readlink(self._enter(path))
 

@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
+from workfaced import macos
+
 if TYPE_CHECKING:
     from git import Git
 
@@ -38,6 +40,8 @@ class GitRefused(GitFailed):
 
 def run_git(worktree: str, *args: str, settings: Mapping[str, str] | None = None, errors_as: str = "replace") -> str:
     """Run git in a work tree, and return its output. Raises GitFailed, at the latest after the deadline."""
+    if macos.is_git_a_stub():
+        raise GitFailed("git is not installed")
     # With a broken .git, git would climb on and count some other repo.
     env = {"GIT_CEILING_DIRECTORIES": os.path.dirname(worktree), "GIT_NO_LAZY_FETCH": "1"}
     for number, (key, value) in enumerate((settings or {}).items()):

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from workface_client.places import Places
 from workface_client.transport import PROTOCOL
-from workfaced import files, handler
+from workfaced import files, handler, macos, service
 from workfaced.daemon import builds, control
 from workfaced.daemon.process import LOG_NAME, services_off_the_loop
 from workfaced.errors import REINSTALL, CheckFailed, Refusal
@@ -25,7 +25,6 @@ from workfaced.notes.text import counted, stamp
 from workfaced.notes.tranche import NOTES_NAME
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
-from workfaced.setup import service
 from workfaced.setup.install import setups
 from workfaced.store.local import erasing, schema
 from workfaced.store.local.receipts import Receipts
@@ -99,13 +98,21 @@ class _Doctor:
             fix = (
                 "Make sure that the root exists, or raise fs.inotify.max_user_watches; then run `workface daemon stop`."
             )
-            raise CheckFailed(f"pid {info.pid} cannot watch {self._places.root}", fix)
+            raise CheckFailed(f"pid {info.pid} cannot watch all of {self._places.root}", fix)
         return f"pid {info.pid}, version {info.version}, {'the login service' if info.service else 'started on demand'}"
 
     def service(self) -> str:
         manager = service.installed(self._places)
         if not manager:
             return "none; the daemon starts on demand"
+        if not manager.is_reachable():
+            info = control.ping(self._places)
+            if info and info.service:
+                return f"{service.UNREACHABLE}, but its daemon answers"
+            raise CheckFailed(service.UNREACHABLE, "Run this from a login of your own, without `su`.")
+        obstacle = manager.why_not_ours()
+        if obstacle:
+            raise CheckFailed(obstacle, "Remove that service, or run `workface install --no-service`.")
         if not manager.is_active():
             raise CheckFailed(f"{manager.path} is not running", REINSTALL)
         return f"{manager.path} is running"
@@ -135,6 +142,8 @@ class _Doctor:
         return f"the installed hook delivered a test note in {elapsed * 1000:.0f} ms"
 
     def git(self) -> str:
+        if macos.is_git_a_stub():
+            raise CheckFailed("git is not installed, so commits cannot be counted", "Run `xcode-select --install`.")
         try:
             return subprocess.run(
                 ["git", "--version"], capture_output=True, text=True, timeout=5, check=True

@@ -1,16 +1,17 @@
 """`install` and `uninstall`. Each yields a line for what it changes, as it does so."""
 
+import os
 import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from workface_client.places import INSTALLATION, Places
+from workfaced import service
 from workfaced.daemon import builds, control
 from workfaced.daemon.process import make_local_folder
 from workfaced.errors import Refusal
 from workfaced.hosts import HOSTS
 from workfaced.hosts.base import Setup
-from workfaced.setup import service
 
 _ON_DEMAND = "the daemon starts on demand"
 
@@ -40,7 +41,7 @@ def install(places: Places, hosts: list[str], flags: Collection[str], with_servi
         control.stop(places)
     for setup in chosen:
         yield from setup.install(flags)
-    yield _set_service(places, with_service)
+    yield from [_start_service(places)] if with_service else _do_without_service(places)
     for host in HOSTS:
         setup = host.setup(places)
         if setup.is_found() and not setup.is_installed():
@@ -56,9 +57,9 @@ def uninstall(places: Places, hosts: list[str], purge: bool) -> Iterator[str]:
         unpurged = ", and nothing was purged" if purge else ""
         yield f"The daemon and its state stay{unpurged}: other hosts or profiles use them."
         return
-    manager = service.remove(places)
+    manager = service.installed(places)
     if manager:
-        yield f"Removed the login service {manager.path}."
+        yield from manager.uninstall()
     Path(places.local, INSTALLATION).unlink(missing_ok=True)
     if control.stop(places):
         yield "Stopped the daemon."
@@ -74,15 +75,26 @@ def _migrate(places: Places) -> None:
         host.setup(places).migrate()
 
 
-def _set_service(places: Places, is_wanted: bool) -> str:
-    if not is_wanted:
-        done = "Removed the login service" if service.remove(places) else "No login service, as you asked"
-        return f"{done}: {_ON_DEMAND}."
-    manager = service.available()
+def _do_without_service(places: Places) -> Iterator[str]:
+    manager = service.installed(places)
+    if manager:
+        yield from manager.uninstall()
+    yield f"No login service, as you asked: {_ON_DEMAND}."
+
+
+def _start_service(places: Places) -> str:
+    manager = service.reachable(places)
+    if not manager and service.installed(places):
+        return f"{service.UNREACHABLE}, so the login service was left as it is."
+    if not manager and os.path.isdir("/run/systemd/system"):
+        return f"{service.UNREACHABLE}, so {_ON_DEMAND}. Run this again from a login of your own, without `su`."
     if not manager:
         return f"There is no service manager here, so {_ON_DEMAND}."
+    obstacle = manager.why_not_ours()
+    if obstacle:
+        return f"No login service was set up, since {obstacle}. Here {_ON_DEMAND}."
     try:
-        is_changed = manager.install(places)
+        is_changed = manager.install()
     except Refusal as refusal:
         return f"The login service did not start, so {_ON_DEMAND}. {refusal}"
     return f"Started the login service {manager.path}." if is_changed else "The login service is running."

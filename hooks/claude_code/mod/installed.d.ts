@@ -3,6 +3,7 @@ declare const installed: {
   bridge: string[]
   command: Parameters<import('claude-code').EngineInterface['command']['register']>[0]
   tool: Parameters<import('claude-code').EngineInterface['tool']['register']>[0]
+  package: string
   fold: { prefix: string; text: string }
 }
 export default installed

@@ -18,7 +18,9 @@ async function greet($, e, next) {
   await $.settings.read({ source: 'policy' }).catch(() => {})
   session.isGuarded = !hasHeardSettings
   const facts = { isInteractive: e.isInteractive, isGuarded: session.isGuarded, toolRefusal: refusal }
-  const hello = ask($, 'hello', facts).then(({ failure }) => failure && $.ui.log(failure))
+  // With the package gone, the backup hook says so.
+  const report = failure => $.fs.stat(installed.package).then(() => $.ui.log(failure), () => {})
+  const hello = ask($, 'hello', facts).then(({ failure }) => failure && report(failure))
   await Promise.race([hello, $.clock.sleep(1000)]).catch(() => {})
   return next(e)
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import structs
 
 from workfaced.errors import Refusal
+from workfaced.gather.looking import if_it_answers
 from workfaced.hosts import command_hooks, slash
 from workfaced.hosts.claude_code import (
     config,
@@ -133,11 +134,12 @@ class _Hook:
             outcome = self._run(events.Compacted(payload.workface_brief or slot.collect()))
             slot.clear()
             return outcome
+        project = self._if_it_answers(payload.cwd)
         previous = previous_session.previous_in_process(pipeline, payload.source)
         outcome = previous_session.start(pipeline, self._caller, payload.source, previous)
         if payload.workface_mod_runs:
             return outcome
-        return outcome + tell_owner(health.at_session_start(pipeline, payload.cwd, self._is_backup))
+        return outcome + tell_owner(health.at_session_start(pipeline, project, self._is_backup))
 
     def _prompt(self) -> Outcome:
         """Run the event for a prompt. A rewind in the terminal reaches the transcript only after this hook."""
@@ -175,8 +177,11 @@ class _Hook:
             return None
         model = payload.model if isinstance(payload.model, str) else reply.model
         window = payload.context_window.context_window_size if payload.context_window else None
-        project = request.env.get("CLAUDE_PROJECT_DIR") or payload.cwd
+        project = self._if_it_answers(request.env.get("CLAUDE_PROJECT_DIR") or payload.cwd)
         return events.Fill(reply.tokens, threshold.threshold(request.env, request.home, project, model, window).tokens)
+
+    def _if_it_answers(self, folder: str | None) -> str | None:
+        return if_it_answers(self._pipeline.gatherer(self._caller), folder)
 
     def _in_parts(self, run: Callable[[], Outcome], part: int | None, body: bytes) -> bytes:
         """Answer one of the hooks among which a hand-over is split. The first to arrive runs the event for all."""

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +15,7 @@ import workface_client
 from workface_client.places import Places
 from workfaced import files
 from workfaced.hosts import slash, tool
-from workfaced.hosts.adapter import client_command
+from workfaced.hosts.adapter import client_command, gone_message, hook_script, say_at_session_start
 from workfaced.hosts.claude_code.config import BACKUP_FLAG, MARKETPLACE, PLUGIN, PLUGIN_ID, config_dir
 from workfaced.hosts.claude_code.parts import PARTS
 from workfaced.notes.document import digest_of
@@ -25,11 +26,13 @@ Route = Literal["mod", "hooks"]
 
 _RECORD = "installed.json"
 _HOOK_TIMEOUT_SECONDS = 30
-_GONE = json.dumps(
-    {"systemMessage": f"workfaced is no longer installed. Install it, or: claude plugin uninstall {PLUGIN_ID}"}
-)
-# After a manual /compact the host shows a hook's whole command, to the model too, so these have a short launcher.
-_SHOWN_EVENTS = ("PreCompact", "PostCompact")
+_GONE = gone_message(f"run: claude plugin uninstall {PLUGIN_ID}")
+# These go through a launcher. After a manual /compact the host shows a hook's whole command, to the model too; and
+# at a session's start something must be there to say that the package is gone. The rest are spared its shell.
+_LAUNCHED_EVENTS = ("PreCompact", "PostCompact", "SessionStart")
+_HOOKS = "hooks/hooks.json"
+# With every event through the launcher. That puts it in place once the package is gone, so that no hook fails.
+_HOOKS_IF_GONE = "hooks/if-gone.json"
 _LAUNCHER = "hooks/run"
 # The backup hooks start no interpreter for an event that the mod has in hand. For a part, whose payload is one short
 # line, they do not even start `cat`.
@@ -116,9 +119,11 @@ def _contents(plugin: Plugin, route: Route) -> dict[str, bytes]:
     source = files.template("hooks") / "claude_code"
     manifest = json.loads((source / "plugin.json").read_bytes())
     events = json.loads((source / "routes.json").read_bytes())[route]
-    hooks: dict[str, Any] = {
-        "hooks": {event: [_hook_group(plugin, route, event, **how)] for event, how in events.items()}
-    }
+
+    def hooks_with(launched: Collection[str]) -> dict[str, Any]:
+        return {"hooks": {event: [_hook_group(plugin, event in launched, **how)] for event, how in events.items()}}
+
+    hooks = hooks_with(_LAUNCHED_EVENTS if route == "hooks" else events)
     marketplace = {
         "name": MARKETPLACE,
         "owner": manifest["author"],
@@ -128,7 +133,7 @@ def _contents(plugin: Plugin, route: Route) -> dict[str, bytes]:
     contents = {
         ".claude-plugin/plugin.json": _json(manifest | {"version": workface_client.__version__, "userConfig": _rows()}),
         ".claude-plugin/marketplace.json": _json(marketplace),
-        _LAUNCHER: _launcher(plugin.places, route),
+        _LAUNCHER: _launcher(plugin, route),
     }
     if route == "hooks":
         contents |= {f"commands/{path.name}": path.read_bytes() for path in source.glob("commands/*.md")}
@@ -137,15 +142,15 @@ def _contents(plugin: Plugin, route: Route) -> dict[str, bytes]:
         contents |= {f"hooks/{path.name}": path.read_bytes().replace(b"'../../", b"'./") for path in scripts}
         contents["hooks/installed.js"] = b"export default " + _json(_for_the_mod(plugin))
         hooks["modules"] = ["./register.js"]
-    return contents | {"hooks/hooks.json": _json(hooks)}
+    return contents | {_HOOKS: _json(hooks), _HOOKS_IF_GONE: _json(hooks_with(events))}
 
 
-def _launcher(places: Places, route: Route) -> bytes:
+def _launcher(plugin: Plugin, route: Route) -> bytes:
+    fall_silent = shlex.join(["ln", "-f", str(plugin.folder / _HOOKS_IF_GONE), str(plugin.folder / _HOOKS)])
+    if_gone = f'[ "$1" = --part=1 ] || exit 0\ncommand -p {fall_silent} 2>/dev/null\n{say_at_session_start(_GONE)}'
     if route == "hooks":
-        line = f"exec {shlex.join(client_command(places, 'hook'))}"
-    else:
-        line = f"{_STAND_DOWN}exec {shlex.join(client_command(places, 'hook', BACKUP_FLAG, if_gone=_GONE))}"
-    return os.fsencode(f'#!/bin/sh\n{line} "$@"\n')
+        return hook_script(client_command(plugin.places, "hook"), if_gone)
+    return hook_script(client_command(plugin.places, "hook", BACKUP_FLAG), if_gone, first=_STAND_DOWN)
 
 
 def _for_the_mod(plugin: Plugin) -> dict[str, Any]:
@@ -158,20 +163,20 @@ def _for_the_mod(plugin: Plugin) -> dict[str, Any]:
             "argumentHint": slash.ARGUMENT_HINT,
             "immediate": True,
         },
+        "package": files.sign_of_package(),
         "tool": tool.specification() | {"isDeferred": False},
         "fold": {"prefix": LABEL, "text": "workface: context for the agent (ctrl+o shows it)"},
     }
 
 
-def _hook_group(plugin: Plugin, route: Route, event: str, in_parts: bool = False, **how: Any) -> dict[str, Any]:
+def _hook_group(plugin: Plugin, is_launched: bool, in_parts: bool = False, **how: Any) -> dict[str, Any]:
     """Return an event's entry in hooks.json: one hook, or one for each part."""
     hooks: list[dict[str, Any]] = []
     argument_lists = [[f"--part={number + 1}"] for number in range(PARTS)] if in_parts else [[]]
     for arguments in argument_lists:
         command = [str(plugin.folder / _LAUNCHER), *arguments]
-        if route == "hooks" and event not in _SHOWN_EVENTS:
-            if_gone = _GONE if event == "SessionStart" else ""
-            command = client_command(plugin.places, "hook", *arguments, if_gone=if_gone)
+        if not is_launched:
+            command = client_command(plugin.places, "hook", *arguments)
         timeout = how.get("timeout", _HOOK_TIMEOUT_SECONDS)
         hooks.append({"type": "command", "command": command[0], "args": command[1:], "timeout": timeout})
     return {"matcher": how["matcher"], "hooks": hooks} if "matcher" in how else {"hooks": hooks}

@@ -15,7 +15,14 @@ from workface_client.places import Places
 from workfaced import files
 from workfaced.errors import CheckFailed, Refusal
 from workfaced.hosts import their_files
-from workfaced.hosts.adapter import Profiles, client_command, run_adapter
+from workfaced.hosts.adapter import (
+    Profiles,
+    client_command,
+    gone_message,
+    hook_script,
+    run_adapter,
+    say_at_session_start,
+)
 from workfaced.hosts.base import Setup
 from workfaced.pipeline import Pipeline
 
@@ -119,14 +126,13 @@ class CodexSetup(Setup):
         return "the MCP server answers"
 
     def _script_texts(self) -> dict[str, bytes]:
-        gone = json.dumps(
-            {"systemMessage": f"workfaced is gone. Install it, or remove its hooks from {self._hooks_path.name}."}
+        gone = say_at_session_start(
+            gone_message(f"remove its entries from Codex's {self._hooks_path.name} and config.toml.")
         )
-        commands = {
-            "hook": client_command(self._places, "hook", "--op", "codex", if_gone=gone),
-            "mcp": client_command(self._places, "mcp", "codex-mcp"),
+        return {
+            "hook": hook_script(client_command(self._places, "hook", "--op", "codex"), gone),
+            "mcp": hook_script(client_command(self._places, "mcp", "codex-mcp"), ""),
         }
-        return {name: os.fsencode(f"#!/bin/sh\nexec {shlex.join(command)}\n") for name, command in commands.items()}
 
     def _is_ours(self, hook: dict[str, Any]) -> bool:
         return hook.get("command") == self._command

@@ -11,6 +11,7 @@ from msgspec import Raw, Struct, structs
 from workfaced.commands.verb import VERBS
 from workfaced.conversation.message import Message, Reading
 from workfaced.gather.gatherer import Gatherer, Request
+from workfaced.gather.looking import if_it_answers
 from workfaced.hosts import command_hooks, mcp, slash
 from workfaced.hosts.base import Routes
 from workfaced.hosts.codex import conversation, settings, transcript
@@ -112,7 +113,7 @@ def _session_settings(pipeline: Pipeline, payload: _Payload) -> SessionSettings:
     known = pipeline.services.records.get(SessionSettings, payload.session_id)
     if payload.hook_event_name not in ("SessionStart", "UserPromptSubmit") or payload.agent_id:
         return known
-    found = settings.read(pipeline.request, payload.cwd)
+    found = settings.read(pipeline.request, if_it_answers(pipeline.gatherer(Caller(host=ABILITIES)), payload.cwd))
     if found != known:
         pipeline.save(found, payload.session_id)
     return found

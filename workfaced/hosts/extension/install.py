@@ -13,7 +13,7 @@ from workface_client.places import Places
 from workfaced import files
 from workfaced.errors import REINSTALL, CheckFailed, Refusal
 from workfaced.hosts import probe, slash, tool
-from workfaced.hosts.adapter import Profiles, client_command, run_adapter
+from workfaced.hosts.adapter import Profiles, client_command, gone_message, run_adapter
 from workfaced.hosts.base import Host, Setup
 from workfaced.pipeline import Pipeline
 
@@ -118,6 +118,7 @@ class ExtensionSetup(Setup):
     def _script(self, path: Path) -> bytes:
         """Join our modules into one file. The host takes each export for a plugin, so only the last one's stays."""
         installed = self.constants() | {"path": str(path), "bridge": self._bridge(path)}
+        installed |= {"package": files.sign_of_package(), "gone": gone_message(f"delete {path}")}
         names = ("bridge.js", "extension.js", *(f"{self._host.name}/{name}" for name in self.MODULES))
         sources = [(files.template("hooks") / name).read_text("utf-8") for name in names]
         text = re.sub(r"(?m)^import .* from '\.\.?/.*\n|^export (?!default)", "", "\n".join(sources))

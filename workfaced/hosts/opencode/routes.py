@@ -8,6 +8,7 @@ from msgspec import structs
 from workfaced.conversation.message import Message, Reading
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer, Request
+from workfaced.gather.looking import if_it_answers
 from workfaced.hosts.extension.routes import ExtensionRoutes
 from workfaced.hosts.opencode import conversation, settings
 from workfaced.notes.text import shorten
@@ -37,14 +38,14 @@ class OpenCodeRoutes(ExtensionRoutes):
 
     def threshold(self, limits: dict[str, Any], pipeline: Pipeline, caller: Caller) -> int:
         if caller.host.route == _VERSION_2.route:
-            return _threshold_2(limits, settings.reserved_tokens(pipeline.request, caller.cwd))
+            return _threshold_2(limits, settings.reserved_tokens(pipeline.request, _project(pipeline, caller)))
         output = min(int(limits.get("output") or _MOST_OUTPUT_TOKENS), _MOST_OUTPUT_TOKENS)
         if limits.get("input"):
             return int(limits["input"]) - int(limits.get("reserved") or min(output, _MOST_RESERVED_TOKENS))
         return int(limits.get("context") or 0) - output
 
     def arguments_of_template(self, pipeline: Pipeline, caller: Caller, text: str) -> str | None:
-        return settings.arguments_in(pipeline.request, caller.cwd, text)
+        return settings.arguments_in(pipeline.request, _project(pipeline, caller), text)
 
     def unnamed_parent(self, pipeline: Pipeline, caller: Caller) -> str | None:
         relatives = conversation.relatives(caller.transcript, pipeline.services.timeouts)
@@ -77,6 +78,10 @@ class OpenCodeRoutes(ExtensionRoutes):
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)
+
+
+def _project(pipeline: Pipeline, caller: Caller) -> str | None:
+    return if_it_answers(pipeline.gatherer(caller), caller.cwd)
 
 
 def _threshold_2(limits: dict[str, Any], reserved: int | None) -> int:

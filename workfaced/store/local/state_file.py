@@ -91,7 +91,8 @@ class StateFile:
             self._inode = _inode(self.path)
             self._open = self._sqlite(self.path.as_uri())
             self._open.executescript(
-                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -1024"
+                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -1024;"
+                "PRAGMA fullfsync = ON"  # which only macOS has, and needs
             )
         version = schema.version_of(self._open)
         if version > schema.VERSION:
