@@ -4,7 +4,7 @@ import installed from '../installed.js'
 import { transcriptOf } from './transcript.js'
 
 const LOOKUP_MS = 2000
-const STATUS_AFTER = {
+const STATUS_AFTER_1 = {
   'permission.asked': 'waiting',
   'question.asked': 'waiting',
   'permission.replied': 'working',
@@ -62,7 +62,7 @@ export async function version1(input) {
 
     async event({ event: { type, properties } }) {
       if (type === 'session.created') created.add(properties.info.id)
-      const status = type === 'session.status' ? (properties.status.type === 'idle' ? 'idle' : 'working') : STATUS_AFTER[type]
+      const status = type === 'session.status' ? (properties.status.type === 'idle' ? 'idle' : 'working') : STATUS_AFTER_1[type]
       if (status) report((await of(properties.sessionID)).who, status)
       const { role, summary, tokens, sessionID } = (type === 'message.updated' && properties.info) || {}
       if (role === 'assistant' && tokens?.total) (await of(sessionID)).tokens = summary ? undefined : tokens.total

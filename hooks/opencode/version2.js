@@ -6,7 +6,7 @@ import { transcriptOf } from './transcript.js'
 // The host shows the owner a line only as the description of a message. This is such a message's text.
 const SHOWN = '[workface showed the owner a line]'
 const CANCEL_MS = 2000
-const STATUS_AFTER = {
+const STATUS_AFTER_2 = {
   'session.execution.started': 'working',
   'session.execution.succeeded': 'idle',
   'session.execution.failed': 'idle',
@@ -152,12 +152,12 @@ export async function version2(ctx) {
   async function onEvent({ type, data }) {
     const session = await sessions.get(data?.sessionID ?? data?.form?.sessionID)
     if (!session) return
-    if (STATUS_AFTER[type]) report(session.who, STATUS_AFTER[type])
+    if (STATUS_AFTER_2[type]) report(session.who, STATUS_AFTER_2[type])
     if (type === 'session.step.ended' && data.tokens) {
       const { input, output, reasoning, cache } = data.tokens
       session.tokens = input + output + reasoning + cache.read + cache.write
     }
-    if (STATUS_AFTER[type] === 'idle') {
+    if (STATUS_AFTER_2[type] === 'idle') {
       session.isBusy = false
       await showUntold(data.sessionID)
     }
