@@ -77,7 +77,7 @@ def test_a_bridge_that_is_slow_to_start_costs_neither_the_command_nor_the_tool(m
     mod.lab.run("daemon", "start")
     slow = f'[ -e "{mod.lab.folder}/once" ] || {{ touch "{mod.lab.folder}/once"; exec sleep 30; }}; exec "$@"'
     mod.lab.stand_in("slow", slow)
-    path = mod.lab.local / "plugin/hooks/installed.js"
+    (path,) = mod.lab.local.glob("plugin/hooks/*/installed.js")
     path.write_text(path.read_text().replace('"bridge": [', f'"bridge": ["{mod.lab.stand_ins}/slow",'))
     session = mod.attached()
     assert "Logged in orders" in mod.agent_calls(session, LOG) and "not running" not in str(session.events)

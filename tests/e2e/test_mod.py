@@ -23,7 +23,7 @@ COMPACTING_MOD = """export const register = on => {
 def tamper(host, old, new):
     """Changes the installed mod. The daemon is started first, since it mends the plugin as it starts."""
     host.lab.run("daemon", "start")
-    path = host.lab.local / "plugin/hooks/delivery.js"
+    (path,) = host.lab.local.glob("plugin/hooks/*/delivery.js")
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
 

@@ -155,6 +155,8 @@ def test_a_session_stays_open_across_the_upgrade_with_no_second_install(host, re
     session = host.attached("--allowedTools", "Bash")
     session.send("a long paste " * 1600)
     release.install(wheel(source_in(lab)))
+    if release.version == "0.1.0":
+        lab.run("daemon", "start")  # the changelog's step
     for each in (session, host.attached("--allowedTools", "Bash")):
         host.agent_calls(each, {"action": "log", "entry": f"upgraded, in {each.id}"})
         sent = host.after_compaction(each).text
@@ -176,7 +178,7 @@ def test_a_session_stays_open_across_the_upgrade_with_no_second_install(host, re
 def test_a_second_copy_takes_nothing_over_until_it_is_installed(host, release):
     lab = host.lab
     use(lab)
-    plugin = {path: path.read_bytes() for path in host.install().lab.local.glob("plugin/hooks/*")}
+    plugin = {path: path.read_bytes() for path in host.install().lab.local.glob("plugin/hooks/**/*.js*")}
     lab.workface = [BIN / "workface"]
     for _ in range(2):
         assert "marmalade" not in lab.handover() and "Logged" in lab.run("log", "from a checkout", *ON_ORDERS).stdout

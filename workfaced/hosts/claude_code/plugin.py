@@ -83,6 +83,8 @@ class Plugin:
     def render(self, installed: Installed) -> bool:
         """Write the plugin's files, and return whether any changed."""
         changes = self.changes(installed)
+        if any(path.suffix == ".js" for path in changes):
+            self._remove_unused_modules()
         for path, data in changes.items():
             if data:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -93,10 +95,21 @@ class Plugin:
 
     def changes(self, installed: Installed) -> dict[Path, bytes]:
         """Return the files that differ from what they should be. One that should not be there is given as empty."""
-        stale = {path: b"" for pattern in ("hooks/*.js", "commands/*.md") for path in self.folder.glob(pattern)}
+        stale = dict.fromkeys(self.folder.glob("commands/*.md"), b"")
         contents = {_RECORD: msgspec.json.encode(installed), **_contents(self, installed.route)}
         wanted = stale | {self.folder / name: data for name, data in contents.items()}
         return {path: data for path, data in wanted.items() if files.read_or_empty(path) != data}
+
+    def _remove_unused_modules(self) -> None:
+        """Keep only those that hooks.json names now. A session that is just starting may be loading them."""
+        in_use = files.read_or_empty(self.folder / _HOOKS).decode(errors="replace")
+        for path in self.folder.glob("hooks/**/*.js"):
+            entry = path.with_name("register.js").relative_to(self.folder / "hooks")
+            if f'"./{entry}"' not in in_use:
+                path.unlink()
+        for folder in self.folder.glob("hooks/mod-*"):
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def migrate_record(places: Places) -> None:
@@ -139,9 +152,12 @@ def _contents(plugin: Plugin, route: Route) -> dict[str, bytes]:
         contents |= {f"commands/{path.name}": path.read_bytes() for path in source.glob("commands/*.md")}
     else:
         scripts = (*source.glob("mod/*.js"), source.parent / "bridge.js")
-        contents |= {f"hooks/{path.name}": path.read_bytes().replace(b"'../../", b"'./") for path in scripts}
-        contents["hooks/installed.js"] = b"export default " + _json(_for_the_mod(plugin))
-        hooks["modules"] = ["./register.js"]
+        modules = {path.name: path.read_bytes().replace(b"'../../", b"'./") for path in sorted(scripts)}
+        modules["installed.js"] = b"export default " + _json(_for_the_mod(plugin))
+        # Each build's have a folder of their own, and hooks.json is written last, so no session loads a mixture.
+        folder = f"mod-{digest_of(b''.join(modules.values()))[:8]}"
+        contents |= {f"hooks/{folder}/{name}": data for name, data in modules.items()}
+        hooks["modules"] = [f"./{folder}/register.js"]
     return contents | {_HOOKS: _json(hooks), _HOOKS_IF_GONE: _json(hooks_with(events))}
 
 
