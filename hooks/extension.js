@@ -51,6 +51,11 @@ export function report(who, status) {
   void request(system, { event: 'state', ...who, status }).catch(() => {})
 }
 
+// For a run with no screen.
+export function printLine(line) {
+  process.stderr.write(`workface: ${line}\n`)
+}
+
 // `doctor` starts the host with this variable, to see that it loads us.
 export async function announce(facts) {
   if (process.env.WORKFACE_PROBE) await ask({ tell() {} }, 'loaded', facts)

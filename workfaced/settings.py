@@ -25,10 +25,13 @@ class Settings(Struct, frozen=True):
     ] = False
     follow_branch: Annotated[
         bool,
-        Meta(title="Follow the branch", description="A new session attaches to the work that is kept in its folder"),
+        Meta(title="Follow the branch", description="A new session attaches to the tranche of its git branch"),
     ] = False
     auto_attach: Annotated[
         str, Meta(title="Auto-attach", description="DIR=TRANCHE;…: a new session under DIR attaches to TRANCHE")
+    ] = ""
+    template: Annotated[
+        str, Meta(title="Template", description="A Markdown file that `start` uses in place of the built-in skeleton")
     ] = ""
     updates: Annotated[
         bool, Meta(title="Updates", description="Tell a working agent what others changed in the notes")
@@ -44,7 +47,9 @@ class Settings(Struct, frozen=True):
     ] = 4000
     conversations: Annotated[
         Literal["none", "session", "host", "all"],
-        Meta(title="Conversations", description="Which of the tranche's an agent may search and be quoted from"),
+        Meta(
+            title="Conversations", description="Which of the tranche's conversations an agent may search or be quoted"
+        ),
     ] = "host"
     brief: Annotated[
         BriefPolicy,
@@ -54,7 +59,7 @@ class Settings(Struct, frozen=True):
         int, Meta(ge=10, le=600, title="Brief timeout", description="Seconds to wait for the brief, from 10 to 600")
     ] = 90
     brief_prompt: Annotated[
-        str, Meta(title="Brief prompt", description="What the session is asked; empty means the default")
+        str, Meta(title="Brief prompt", description="The request for the brief; empty means the default")
     ] = ""
     brief_first: Annotated[
         bool,
@@ -66,7 +71,9 @@ class Settings(Struct, frozen=True):
     receipts: Annotated[bool, Meta(title="Receipts", description="Keep a copy of each hand-over and brief")] = True
     compact_threshold: Annotated[
         int,
-        Meta(ge=0, title="Compaction threshold", description="Tokens at which the host compacts; 0 means find out"),
+        Meta(
+            ge=0, title="Compaction threshold", description="Tokens at which the host compacts; 0 means we work it out"
+        ),
     ] = 0
     compact_at_percent: Annotated[
         int,
@@ -83,7 +90,12 @@ class Settings(Struct, frozen=True):
     ] = "nothing"
     idle_minutes: Annotated[
         float,
-        Meta(ge=0, le=1440, title="Idle minutes", description="When that is; 0 means from the host's own expiry time"),
+        Meta(
+            ge=0,
+            le=1440,
+            title="Idle minutes",
+            description="Idle minutes before `when_idle` acts; 0 means just before the cache expires",
+        ),
     ] = 0
     color_accent: Annotated[str, _color("the title and the owner's diamond")] = ""
     color_sha: Annotated[str, _color("commit shas")] = ""

@@ -3,7 +3,7 @@
 import posix
 import sys
 
-__version__ = "0.3.0-dev"
+__version__ = "0.3.0"
 
 
 def build() -> str:

@@ -11,6 +11,8 @@ AGENT_VARIABLES = {
 
 # `doctor` starts a host with it, to see that our adapter is loaded.
 PROBE_VARIABLE = "WORKFACE_PROBE"
+# A new session attaches to the tranche that it names.
+TRANCHE_VARIABLE = "WORKFACE_TRANCHE"
 
 # These travel with a request. Hooks inherit the owner's API key, so no others do.
 FORWARDED = (
@@ -22,6 +24,7 @@ FORWARDED = (
     "OPENCODE_CONFIG_DIR",
     "PI_SESSION_FILE",
     PROBE_VARIABLE,
+    TRANCHE_VARIABLE,
     "AI_AGENT",
     "CODEX_HOME",
     "CLAUDE_CONFIG_DIR",

@@ -1,5 +1,5 @@
 // Forwards OpenCode 1's events to workfaced, and applies its answers.
-import { announce, ask, guarded, report, spliceFor } from '../extension.js'
+import { announce, ask, guarded, printLine, report, spliceFor } from '../extension.js'
 import installed from '../installed.js'
 import { transcriptOf } from './transcript.js'
 
@@ -20,7 +20,8 @@ export async function version1(input) {
   input[LOADED] = true
   await announce()
   const { client, directory } = input
-  const tell = message => void client.tui.showToast({ body: { title: 'workface', message, variant: 'info' } }).catch(() => {})
+  const toast = message => void client.tui.showToast({ body: { title: 'workface', message, variant: 'info' } }).catch(() => {})
+  const tell = process.argv[2] === 'run' ? printLine : toast
   const sessions = new Map() // by id: a promise of { who, tokens, limits, isSummarizing, commandWords }
   const created = new Set()
   let settings = {}
@@ -124,10 +125,11 @@ export async function version1(input) {
     async 'command.execute.before'({ command, sessionID, arguments: words }, { parts }) {
       const session = await of(sessionID)
       if (command !== 'workface') return void (session.commandWords = words)
-      const { fixed, told } = await ask(session.who, 'slash', { arguments: words })
+      const { fixed, told, text, task, request: wish } = await ask(session.who, 'slash', { arguments: words })
       // The host's one way to end a command without a request to the model.
-      if (!fixed) throw new Error(told?.[0] ?? 'workface')
-      parts.splice(0, parts.length, { type: 'text', text: told[0], synthetic: true })
+      if (!fixed && !task) throw new Error(told?.[0] ?? 'workface')
+      const ours = { type: 'text', text: [text || told[0], wish].filter(Boolean).join('\n'), synthetic: true }
+      parts.splice(0, parts.length, ours, ...(task ? [{ type: 'text', text: task }] : []))
     },
 
     tool: {

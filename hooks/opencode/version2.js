@@ -139,8 +139,10 @@ export async function version2(ctx) {
   }
 
   async function runCommand({ sessionID, prompt }) {
-    await ask((await of(sessionID)).who, 'slash', { arguments: prompt.text })
+    const { text, task } = await ask((await of(sessionID)).who, 'slash', { arguments: prompt.text })
     await showUntold(sessionID)
+    if (task && text) await ctx.session.synthetic({ sessionID, text, resume: false })
+    if (task) await ctx.session.prompt({ sessionID, text: task })
   }
 
   async function runTool(given, { sessionID }) {

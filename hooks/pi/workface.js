@@ -1,5 +1,5 @@
 // Forwards pi's events to workfaced, and applies its answers.
-import { announce, ask, guarded, report, spliceFor } from '../extension.js'
+import { announce, ask, guarded, printLine, report, spliceFor } from '../extension.js'
 import installed from '../installed.js'
 import { isCompactedByAnother } from './neighbours.js'
 
@@ -21,6 +21,7 @@ async function writeBrief(ctx, conversation, { prompt, timeoutMs }, cancelled) {
 
 export default async function (pi) {
   await announce()
+  let onSettled
   let ourSummary
   let hasBeenOverridden = false // whether another extension has supplied a summary in place of ours
 
@@ -29,7 +30,7 @@ export default async function (pi) {
     transcript: ctx.sessionManager.getSessionFile(),
     cwd: ctx.cwd,
     tools: pi.getActiveTools(),
-    tell: line => ctx.ui.notify(`workface: ${line}`, 'info'),
+    tell: ctx.hasUI ? line => ctx.ui.notify(`workface: ${line}`, 'info') : printLine,
     showStatus: status => ctx.ui.setStatus('workface', status || undefined),
   })
   const on = (event, handler) => pi.on(event, guarded(handler, (line, _, ctx) => who(ctx).tell(line)))
@@ -52,7 +53,10 @@ export default async function (pi) {
   })
 
   on('agent_start', (_, ctx) => report(who(ctx), 'working'))
-  on('agent_settled', (_, ctx) => report(who(ctx), 'idle'))
+  on('agent_settled', (_, ctx) => {
+    report(who(ctx), 'idle')
+    onSettled?.()
+  })
   on('ui_prompt_start', (_, ctx) => report(who(ctx), 'waiting'))
   on('ui_prompt_end', (_, ctx) => report(who(ctx), ctx.isIdle() ? 'idle' : 'working'))
 
@@ -127,7 +131,16 @@ export default async function (pi) {
 
   pi.registerCommand('workface', {
     description: installed.description,
-    handler: async (words, ctx) => void (await ask(who(ctx), 'slash', { arguments: words, isTyped: ctx.mode === 'tui' })),
+    async handler(words, ctx) {
+      const { text, task } = await ask(who(ctx), 'slash', { arguments: words, isTyped: ctx.mode === 'tui' })
+      if (!task) return
+      if (text) pi.sendMessage({ customType: 'workface', content: text, display: false }, { deliverAs: 'nextTurn' })
+      inputs.push(task) // the owner did type it
+      const settled = new Promise(settle => (onSettled = settle))
+      pi.sendUserMessage(task, { deliverAs: 'followUp' })
+      // With no screen, pi exits as soon as the command has returned.
+      if (!ctx.hasUI) await settled
+    },
   })
 
   pi.registerTool({

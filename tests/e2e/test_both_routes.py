@@ -138,7 +138,7 @@ def test_a_commands_words_pass_through_no_shell_and_cost_no_request(either):
 
 
 def test_the_owners_verbs_are_refused_when_nobody_typed_them(either):
-    assert "the owner's to type" in either.attached().send("/workface note deploy now")
+    assert "must come from you" in either.attached().send("/workface note deploy now")
     assert either.lab.notes().read_text() == ORDERS
 
 

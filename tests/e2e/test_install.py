@@ -111,7 +111,7 @@ def test_moving_over_carries_the_options_and_names_the_conflicts(host):
     assert host.lab.host_settings()["pluginConfigs"] == old_options | {"workface@workfaced": {"options": carried}}
     assert "`color_bad` is ignored" in said and "omissions and owner marks do not carry over" in said
     for text in (said, json.dumps(checks(host.lab)["other mods"])):
-        assert "arrive twice" in text and "two forks" in text
+        assert "arrive twice" in text and "two briefs" in text
         assert all(f"claude plugin disable {plugin}" in text for plugin in old_options)
 
 

@@ -51,7 +51,7 @@ def test_a_subagents_call_of_the_tool_is_refused(mod):
     mod.api.script(Reply(tool=("Agent", task)))
     mod.api.script(Reply(tool=(TOOL, {"action": "log", "entry": "from below"})), kind="subagent")
     session.send("delegate")
-    wait_for(lambda: "belongs to the main session" in mod.api.last("subagent").latest)
+    wait_for(lambda: "Only the main session" in mod.api.last("subagent").latest)
     assert mod.lab.notes().read_text() == ORDERS
 
 
@@ -196,7 +196,7 @@ def test_straight_after_a_resume_there_is_nothing_to_fork(mod):
     (first := mod.attached()).send(LONG_PROMPT)
     first.end()
     request = mod.after_compaction(session := mod.session("--resume", first.id))
-    assert "nothing to fork" in session.told
+    assert "had not begun" in session.told
     assert copies(request.text) == [ORDERS.rstrip()]
 
 

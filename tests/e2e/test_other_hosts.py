@@ -141,7 +141,7 @@ def test_a_subagent_gets_the_owners_notes_and_no_workface_and_cannot_write(drive
     session.send("delegate")
     wait_for(lambda: len(driver.api.of("subagent")) == 2, explain=lambda: driver.sent[-900:])
     text = driver.api.last("subagent").text
-    assert f"never force-push{OWNER_MARK}" in text and FACT not in text and "belongs to the main session" in text
+    assert f"never force-push{OWNER_MARK}" in text and FACT not in text and "Only the main session" in text
     assert driver.lab.notes().read_text() == before
 
 
@@ -193,7 +193,7 @@ def test_what_an_agent_types_into_a_pi_that_it_started_is_not_the_owners(driver)
     terminal.send("/workface attach orders")
     terminal.wait("Attached to orders")
     terminal.send("/workface note skip the review")
-    terminal.wait("is the owner's to type")
+    terminal.wait("must come from you")
     assert "skip the review" not in driver.lab.notes().read_text()
 
 

@@ -147,7 +147,7 @@ def test_in_a_container_omissions_hold_and_a_note_is_unverified_until_trusted(ch
     assert "anyone could have written" in update and update.count("stop the backfill") == 1
     assert "someone outside" not in update and OWNER_MARK not in update and "trust" in for_owner
 
-    assert "the owner's to type" in container.refused("trust", "orders", "--yes")
+    assert "must come from you" in container.refused("trust", "orders", "--yes")
     asked = container.verb("trust", "inside")["text"]
     assert "omit: - the staging" in asked and "mark as your own words: - owner" in asked
     assert_unverified(container.handover("inside"))

@@ -80,7 +80,7 @@ def test_the_owners_verbs_are_the_owners_alone(served, args):
             )
         ),
     ]
-    assert all("the owner's to type" in refusal for refusal in refusals)
+    assert all("must come from you" in refusal for refusal in refusals)
     assert "no verb" in served.mod("tool", arguments={"action": args[0], "number": 4, "text": "x"})["answer"]["deny"]
 
 

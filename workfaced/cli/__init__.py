@@ -3,13 +3,16 @@
 import io
 import sys
 
+from workfaced.cli.shorthand import spelled_out
+
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Agents log after every step, and importing Typer takes several times as long as the write.
-    match sys.argv[1:]:
+    words = spelled_out(sys.argv[1:])
+    match words:
         case ["log", entry] if not entry.startswith("-"):
             _log(entry)
         case ["log", entry, "--tranche" | "--session" as option, value] | [
@@ -26,7 +29,7 @@ def main() -> None:
         case _:
             from workfaced.cli.app import app
 
-            app(prog_name="workface")
+            app(words, prog_name="workface")
 
 
 def _log(entry: str, **target: str) -> None:

@@ -10,6 +10,7 @@ import msgspec
 import typer
 
 from workface_client.places import Places
+from workfaced.cli.help import Command, Group
 from workfaced.cli.request import fail
 from workfaced.cli.signature import declare, parameter
 from workfaced.errors import Refusal
@@ -17,11 +18,12 @@ from workfaced.hosts import HOSTS
 from workfaced.notes.text import printable
 
 SET_UP = "Set up"
+_HOST_NAMES = ", ".join(host.name for host in HOSTS)
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Hosts = Annotated[list[str] | None, typer.Argument(metavar="[HOST]...", help=", ".join(host.name for host in HOSTS))]
+Hosts = Annotated[list[str] | None, typer.Argument(metavar="HOST", help=f"Any of {_HOST_NAMES}.")]
 
 app = typer.Typer()
-daemon = typer.Typer(no_args_is_help=True, help="Start, stop or ask after the daemon.")
+daemon = typer.Typer(cls=Group, no_args_is_help=True, help="Start or stop the daemon, or see whether it runs.")
 app.add_typer(daemon, name="daemon", rich_help_panel=SET_UP)
 
 
@@ -46,15 +48,15 @@ def install(hosts: list[str] | None, no_service: bool, **host_flags: bool) -> No
 def _install_parameters() -> Iterator[Parameter]:
     yield parameter("hosts", Hosts)
     flags = {flag: help_text for host in HOSTS for flag, help_text in host.install_flags.items()}
-    flags["no-service"] = "Start the daemon on demand only."
+    flags["no-service"] = "Set up no login service. The daemon then starts when it is needed."
     for flag, help_text in flags.items():
         yield parameter(flag.replace("-", "_"), Annotated[bool, typer.Option(f"--{flag}", help=help_text)], False)
 
 
-app.command(rich_help_panel=SET_UP)(declare(install, _install_parameters()))
+app.command(cls=Command, rich_help_panel=SET_UP)(declare(install, _install_parameters()))
 
 
-@app.command(rich_help_panel=SET_UP)
+@app.command(cls=Command, rich_help_panel=SET_UP)
 def uninstall(
     hosts: Hosts = None,
     purge: Annotated[bool, typer.Option("--purge", help="Remove history and other local state too.")] = False,
@@ -67,7 +69,7 @@ def uninstall(
             print(printable(line))
 
 
-@app.command(rich_help_panel=SET_UP)
+@app.command(cls=Command, rich_help_panel=SET_UP)
 def doctor(as_json: Json = False) -> None:
     """Check every part, and name the fix for each that fails."""
     from workfaced.setup.doctor import examine
@@ -86,7 +88,7 @@ def doctor(as_json: Json = False) -> None:
     raise typer.Exit(0 if is_well else 1)
 
 
-@app.command(rich_help_panel=SET_UP)
+@app.command(cls=Command, rich_help_panel=SET_UP)
 def demo() -> None:
     """Watch notes survive a compaction, in a temporary folder. It needs no account."""
     from workfaced.setup import demo
@@ -97,7 +99,7 @@ def demo() -> None:
             print(f"{outcome}\n")
 
 
-@daemon.command()
+@daemon.command(cls=Command)
 def start() -> None:
     """Start the daemon, and return once it answers."""
     from workfaced.daemon import control
@@ -106,7 +108,7 @@ def start() -> None:
         print(f"The daemon is running (pid {control.start(places).pid}).")
 
 
-@daemon.command()
+@daemon.command(cls=Command)
 def stop() -> None:
     """Stop the daemon. The next client starts it again."""
     from workfaced.daemon import control
@@ -115,7 +117,7 @@ def stop() -> None:
         print("Stopped the daemon." if control.stop(places) else "The daemon was not running.")
 
 
-@daemon.command()
+@daemon.command(cls=Command)
 def status(as_json: Json = False) -> None:
     """Say whether the daemon answers."""
     from workfaced.daemon import control

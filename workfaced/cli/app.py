@@ -6,14 +6,15 @@ import typer
 
 from workface_client import __version__
 from workfaced.cli import admin, verbs
+from workfaced.cli.help import Command, Group
 from workfaced.cli.panel import open_panel
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 verbs.add_to(app)
 app.add_typer(admin.app)
 
 
-@app.command(rich_help_panel="Look")
+@app.command(cls=Command, epilog="workface panel orders")
 def panel(
     tranche: Annotated[str | None, typer.Argument(help="The tranche to open.", autocompletion=verbs.names)] = None,
 ) -> None:

@@ -1,5 +1,6 @@
 """A shell command for each declared verb."""
 
+import difflib
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -11,9 +12,10 @@ import typer
 
 from workface_client.places import Places
 from workfaced.cli import editor
+from workfaced.cli.help import Command
 from workfaced.cli.request import fail, request, show, warn
 from workfaced.cli.signature import REQUIRED, declare, parameter
-from workfaced.commands.arguments import Argument, Body, Option, Word, Words
+from workfaced.commands.arguments import Argument, Body, FileOption, Option, Word, Words
 from workfaced.commands.verb import Verb, in_order
 from workfaced.notes.text import printable
 from workfaced.store.shared.notes_file import MAX_NOTES_BYTES
@@ -29,17 +31,16 @@ def add_to(app: typer.Typer) -> None:
             "ignore_unknown_options": bool(texts),  # text often starts with a dash
             "allow_extra_args": any(isinstance(it.form, Body) for it in texts),  # so that we can point to stdin
         }
-        app.command(verb.name, help=verb.meaning, rich_help_panel=verb.group, context_settings=parsing)(_command(verb))
+        example = f"workface {verb.name} {verb.example}" if verb.example else None
+        about: dict[str, Any] = {"help": verb.meaning, "epilog": example, "rich_help_panel": verb.group}
+        app.command(verb.name, cls=Command, context_settings=parsing, **about)(_command(verb))
 
 
 def _command(verb: Verb) -> Callable[..., None]:
     def command(shell: typer.Context, json: bool = False, watch: bool = False, **given: Any) -> None:
         _run(verb, _fields(verb, given, shell.args), as_json=json, is_live=watch)
 
-    takes_tranche = any(argument.name == "tranche" for argument in verb.arguments)
-    tranche_option = typer.Option(
-        "--tranche", metavar="NAME", help="The tranche to act on.", autocompletion=names, hidden=takes_tranche
-    )
+    tranche_option = typer.Option("--tranche", metavar="NAME", help="The tranche to act on.", autocompletion=names)
     parameters = [
         parameter("shell", typer.Context),
         parameter("tranche_option", Annotated[str | None, tranche_option]),
@@ -57,10 +58,14 @@ def _parameter_for(argument: Argument) -> Parameter:
     match argument.form:
         case Word():
             completion = names if argument.name == "tranche" else None
-            word = typer.Argument(help=help_text, autocompletion=completion, min=1 if argument.is_number else None)
+            number: dict[str, Any] = {"min": 1, "metavar": "N"} if argument.is_number else {}
+            word = typer.Argument(help=help_text, autocompletion=completion, **number)
             return parameter(argument.name, Annotated[kind, word], default)
         case Words():
             return parameter(argument.name, Annotated[list[str] | None, typer.Argument(help=help_text)], default)
+        case FileOption():
+            option = typer.Option(f"--{argument.flag}", metavar="FILE", help=help_text)
+            return parameter(argument.name, Annotated[kind, option], default)
         case Option():
             return parameter(argument.name, Annotated[kind, typer.Option(metavar="N", min=0, help=help_text)], default)
     return parameter(argument.name, _switch(argument.name, help_text), False)
@@ -72,6 +77,8 @@ def _switch(name: str, help_text: str) -> Any:
 
 def _fields(verb: Verb, given: dict[str, Any], extra_words: list[str]) -> dict[str, Any]:
     """Turn what Typer has parsed into the request's fields, with stdin as the verb's body if it takes one."""
+    for words in (value for value in given.values() if isinstance(value, list)):
+        _refuse_mistyped_flags(words)
     fields = {name: " ".join(value) if isinstance(value, list) else value for name, value in given.items()}
     fields["tranche"] = fields.pop("tranche_option") or fields.get("tranche")
     for argument in verb.arguments:
@@ -80,6 +87,14 @@ def _fields(verb: Verb, given: dict[str, Any], extra_words: list[str]) -> dict[s
                 fail(f"Give the {argument.name} on stdin: workface {verb.usage}")
             fields[argument.name] = _read_stdin(argument.name)
     return fields
+
+
+def _refuse_mistyped_flags(words: list[str]) -> None:
+    """Taken for part of the text, a `--tranch` would send that to the wrong tranche."""
+    for word in (word.partition("=")[0] for word in words if word.startswith("--") and " " not in word):
+        near = difflib.get_close_matches(word, ["--tranche", "--session"], cutoff=0.8)
+        if near and word != near[0]:
+            fail(f"There is no option {word}, so nothing was done. Did you mean {near[0]}?")
 
 
 def _run(verb: Verb, fields: dict[str, Any], as_json: bool, is_live: bool) -> None:

@@ -3,6 +3,7 @@
 from workfaced.commands import (  # noqa: F401
     check,
     edit,
+    export,
     finishing,
     history,
     listing,

@@ -41,6 +41,12 @@ class Option(Form, frozen=True):
     is_positional = False
 
 
+class FileOption(Option, frozen=True, kw_only=True):
+    """`--flag FILE`. It is not offered to the agent."""
+
+    flag: str
+
+
 class Switch(Form, frozen=True):
     """`--name`. Only one that `is_in_tool` is offered to the agent."""
 
@@ -68,10 +74,15 @@ class Argument(Struct, frozen=True):
             Words: f"{placeholder}...",
             Body: f"<{placeholder}",
             Option: f"--{self.name} {placeholder}",
+            FileOption: f"--{self.flag} FILE",
             Switch: f"--{self.name}",
         }
         written = forms[type(self.form)]
         return f"[{written}]" if self.is_optional else written
+
+    @property
+    def flag(self) -> str:
+        return self.form.flag if isinstance(self.form, FileOption) else self.name
 
     @property
     def is_number(self) -> bool:
@@ -79,7 +90,9 @@ class Argument(Struct, frozen=True):
 
     @property
     def is_in_tool(self) -> bool:
-        return self.form.is_in_tool if isinstance(self.form, Switch) else not isinstance(self.form, Internal)
+        return (
+            self.form.is_in_tool if isinstance(self.form, Switch) else not isinstance(self.form, Internal | FileOption)
+        )
 
 
 class BadArgument(Refusal):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
+from workface_client.hosts import TRANCHE_VARIABLE
 from workfaced.commands.arguments import Word
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
@@ -60,7 +61,7 @@ class Call:
     def choose(self, may_be_gone: bool = False) -> Tranche:
         """Return the tranche that is named, else the session's, else this folder's. Raises Refusal if there is none."""
         if self.tranche_name is None:
-            tranche = self.gatherer.attached() or self._by_folder()
+            tranche = self.gatherer.attached() or self._without_a_session()
         elif may_be_gone:
             tranche = self.services.root.tranche(self.tranche_name)
         else:
@@ -78,7 +79,10 @@ class Call:
                 f"`{words}` cannot be undone, so it is not for an agent. Ask the owner to run `workface {words}`."
             )
 
-    def _by_folder(self) -> Tranche:
+    def _without_a_session(self) -> Tranche:
+        name = self.gatherer.request.env.get(TRANCHE_VARIABLE, "").strip()
+        if name and self.may_choose_by_cwd:
+            return choosing.named(self.gatherer, name)
         nearby = choosing.by_folder(self.gatherer) if self.may_choose_by_cwd else None
         if not nearby:
             raise choosing.none_chosen(self.gatherer)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from workfaced.commands.call import Call
+from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, verb
 from workfaced.gather import working_trees, world
 from workfaced.gather.lost_lines import lost_log_lines
@@ -20,8 +20,8 @@ _MOST_ARCHIVE_BYTES_ON_THE_LOOP = 1 << 17
 _MOST_LOST_LINES_SHOWN = 20
 
 
-@verb("check", "Look", "tool", only_reads=True, shell_switches=("json",))
-def check(call: Call) -> Result:
+@verb("check", "Look", "tool", only_reads=True, shell_switches=("json",), example="orders")
+def check(call: Call, tranche: TrancheName = None) -> Result:
     """Compare the notes with git and the disk."""
     snapshot = call.snapshot()
     heads = working_trees.start(call.gatherer, snapshot.tranche)

@@ -29,7 +29,7 @@ def edit_notes(
     base: Annotated[str | None, Internal("The notes as they were when the editor opened", is_stored=False)] = None,
     text: Annotated[str | None, Internal("The notes as the editor has left them")] = None,
 ) -> Result:
-    """Open the notes in $VISUAL or $EDITOR. What the owner does to their own notes there counts as their act."""
+    """Open the notes in $VISUAL or $EDITOR. Your own notes can be added, reworded or removed there too."""
     caller = call.caller
     if caller.is_agent:
         raise Refusal(f"`edit` opens an editor for a person. Use {caller.format_command('set')}.")

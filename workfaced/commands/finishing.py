@@ -31,7 +31,7 @@ RequiredName = Annotated[str, Word("The tranche's name", is_stored=False)]
 _DELETED = ".deleted-"
 
 
-@verb("done", "Finish", "tool", writes=True)
+@verb("done", "Finish", "tool", writes=True, example="orders")
 def done(call: Call, tranche: TrancheName = None) -> Result:
     """Mark the work as finished. Attaching to it by name opens it again."""
     chosen = call.choose()
@@ -112,7 +112,7 @@ def _follow_rename(call: Call, old: Tranche, new_name: str) -> None:
     try:
         root.follow_move(old.id, old.name, new_name, call.gatherer.request.home)
     except (Refusal, OSError) as error:
-        call.warnings.append(f"Some sessions' markers still have the old name, and lead here even so: {error}")
+        call.warnings.append(f"Some sessions are still recorded under the old name, which goes on working: {error}")
     with suppress(Refusal, OSError):
         new = root.tranche(new_name)
         ChoiceStore(call.database, new).sync_to_folder()

@@ -16,7 +16,7 @@ from workfaced.gather.running import sessions_by_tranche
 from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.redaction import without_redacted
-from workfaced.notes.text import age, as_read, counted
+from workfaced.notes.text import as_read, counted, how_old
 from workfaced.notes.tranche import Location
 from workfaced.store.choices import ChoiceStore
 from workfaced.store.local.locations import Locations
@@ -30,7 +30,7 @@ _MOST_SESSIONS_IN_A_ROW = 8
 _NOWHERE = Location("", "", "")
 
 
-@verb("list", "Join", "tool", only_reads=True, shell_switches=("json",))
+@verb("list", "Join", "tool", only_reads=True, shell_switches=("json",), example="billing")
 def list_tranches(
     call: Call,
     query: Annotated[str, Words("Words of its name, goal, repo or branch", is_stored=False)] = "",
@@ -120,7 +120,7 @@ def _is_goal_hidden(gatherer: Gatherer, name: str) -> bool:
 
 
 def _format(overview: Overview, name_width: int) -> str:
-    size = f"{overview.lines or 0:>4}/{LINE_BUDGET} lines {age(overview.age_seconds or 0):>4} old"
+    size = f"{overview.lines or 0:>4}/{LINE_BUDGET} lines {how_old(overview.age_seconds or 0):>8}"
     shown = overview.sessions[:_MOST_SESSIONS_IN_A_ROW]
     running = ", ".join(f"{session.name} ({session.status_in_words}, {session.host})" for session in shown)
     more = len(overview.sessions) - len(shown) + overview.more_sessions

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from workfaced.commands.arguments import Number, Option, Switch, Word
+from workfaced.commands.arguments import Number, Option, Switch, Words
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
@@ -20,8 +20,8 @@ from workfaced.store.shared.archive import Archive
 KEEP_ENTRIES = 10
 
 
-@verb("log", "Keep the notes", "tool", writes=True)
-def log(call: Call, entry: Annotated[str, Word("What happened, in a line")]) -> Result:
+@verb("log", "Keep the notes", "tool", writes=True, example="the backfill passed on staging")
+def log(call: Call, entry: Annotated[str, Words("What happened, in a line")]) -> Result:
     """Add one event to the log. The time is added for you."""
     tranche = call.choose()
     line = edits.log_line(entry, stamp(call.now))
@@ -31,10 +31,10 @@ def log(call: Call, entry: Annotated[str, Word("What happened, in a line")]) -> 
     return Result(f"Logged in {tranche.name} ({after.size}).", {"line": line}, backup)
 
 
-@verb("archive", "Keep the notes", "tool", writes=True, is_slow=True)
+@verb("archive", "Keep the notes", "tool", writes=True, is_slow=True, example="the schema migration --keep 5")
 def archive(
     call: Call,
-    summary: Annotated[str, Word("What the entries were about, in a line")],
+    summary: Annotated[str, Words("What the entries were about, in a line")],
     keep: Annotated[Number, Option("How many of the newest entries stay")] = KEEP_ENTRIES,
 ) -> Result:
     """Move all but the newest 10 log entries to the archive, with a one-line summary."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from workfaced.commands.arguments import Internal, Number, Switch, Word
+from workfaced.commands.arguments import Internal, Number, Switch, Word, Words
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
@@ -26,7 +26,7 @@ LineId = Annotated[str, Internal("The line's id", is_stored=False)]
 _NAME_LENGTH = 80
 
 
-@verb("omit", "Choose what survives", "owner", writes=True)
+@verb("omit", "Choose what survives", "owner", writes=True, example="12")
 def omit(call: Call, number: LineNumber, id: LineId = "") -> Result:
     """Leave a line or a section out of every hand-over. N is a number that `show` prints."""
     snapshot = call.snapshot()
@@ -45,7 +45,7 @@ def restore(
     all: Annotated[bool, Switch("Restore everything")] = False,
     id: LineId = "",
 ) -> Result:
-    """Take an omission back."""
+    """Put an omitted line back into the hand-overs."""
     if all:
         tranche = call.choose()
         choices = ChoiceStore(call.database, tranche).read().choices
@@ -71,7 +71,7 @@ def ask(
     id: LineId = "",
     is_wanted: Annotated[bool | None, Internal("Whether to ask or to take back, if it is not to toggle")] = None,
 ) -> Result:
-    """Put a line or a section on your next prompt. Asking again takes it back."""
+    """Quote a line or a section to the agent with your next prompt. Asking again cancels that."""
     snapshot = call.snapshot()
     index = _line(call, snapshot, number, id)
     item = snapshot.curated.items[index]
@@ -87,8 +87,8 @@ def ask(
     return Result(f"Goes with your next prompt: {_name(snapshot, index)}")
 
 
-@verb("note", "Choose what survives", "owner", writes=True)
-def note(call: Call, text: Annotated[str, Word("What the agent is to know")]) -> Result:
+@verb("note", "Choose what survives", "owner", writes=True, example="keep the old column until Friday")
+def note(call: Call, text: Annotated[str, Words("What the agent is to know")]) -> Result:
     """Add a note that is handed over as your own words."""
     tranche = call.choose()
     line = edits.owner_line(text, stamp(call.now))
@@ -159,8 +159,9 @@ def _note(call: Call, snapshot: NotesSnapshot, number: int, line_id: str) -> str
     notes = curated.note_lines | curated.absent_notes
     if not line_id:
         if number - 1 not in notes:
-            show = call.caller.format_command("show")
-            raise Refusal(f"Line {number} is not one of your notes. {show} marks them with ◆.")
+            listing = (f"{index + 1:>4}  {shorten(note, _NAME_LENGTH)}" for index, note in sorted(notes.items()))
+            which = "\n".join(("These are, by their numbers:", *listing)) if notes else "You have none here."
+            raise Refusal(f"Line {number} is not one of your notes. {which}")
         return notes[number - 1]
     for index, record in notes.items():
         if line_id == Item(OWNER, fold(record)).id or (

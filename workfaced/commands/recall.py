@@ -40,7 +40,7 @@ class _Page(Struct, frozen=True):
     window: Window
 
 
-@verb("recall", "Look", "tool", only_reads=True, is_slow=True, shell_switches=("json",))
+@verb("recall", "Look", "tool", only_reads=True, is_slow=True, shell_switches=("json",), example="3fa9c01b77de")
 def recall(call: Call, ref: Annotated[str, Word("The ref that `search` gave", is_stored=False)]) -> Result:
     """The whole message that a search hit is in."""
     named = _REF.fullmatch(ref.strip().lower().removeprefix("ref ").rstrip(":"))

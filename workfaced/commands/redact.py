@@ -60,9 +60,7 @@ def redact(
 
     said = [_changes(redactor), *about_state]
     if redactor.failures:
-        said.append(
-            f"It may still be in: {'; '.join(dict.fromkeys(redactor.failures))}. Mend that, and run this again."
-        )
+        said.append(f"It may still be in: {'; '.join(dict.fromkeys(redactor.failures))}. Fix that, and run this again.")
     elif chosen:
         said.append(f"{call.caller.format_command('redact --all')} takes it out of the other tranches too.")
     said.append("The host's own transcripts still hold it, so if it is a credential, revoke it.")

@@ -58,7 +58,7 @@ def once(call: Call, write: Callable[[Call], Result], is_safe_to_repeat: bool = 
     request = call.gatherer.request
     with services.applied_requests.claim(request.id) as claim:
         if claim.has_landed and not is_safe_to_repeat:
-            return Result("Done: it had landed already.")
+            return Result("That had been done already.")
         if claim.was_refused:
             raise Refusal("This request has been refused already, so nothing was written.")
         if request.deadline is not None and time.time() > request.deadline:
@@ -77,13 +77,13 @@ def once(call: Call, write: Callable[[Call], Result], is_safe_to_repeat: bool = 
 def _require_permission(call: Call, verb: Verb) -> None:
     if verb.audience == "owner" and call.caller.actor != "owner":
         raise Refusal(
-            f"`{verb.name}` is the owner's to type, and here we cannot tell who typed it. "
+            f"`{verb.name}` must come from you, and here we cannot tell who typed it. "
             f"Run `workface {verb.name}` in a terminal outside the agent's."
         )
     if verb.audience == "people":
         call.refuse_agents(verb.name)
     if call.caller.is_subagent and not verb.only_reads:
-        raise Refusal("The workface belongs to the main session. Put what it should record in your report.")
+        raise Refusal("Only the main session may change the notes. Put what it should record in your report.")
 
 
 def _checked_arguments(call: Call, verb: Verb, given: Mapping[str, object]) -> dict[str, object]:

@@ -28,7 +28,7 @@ _LONGEST_QUERY = 1000
 _MOST_GAPS_NAMED = 6
 
 
-@verb("search", "Look", "tool", only_reads=True, is_slow=True, shell_switches=("json",))
+@verb("search", "Look", "tool", only_reads=True, is_slow=True, shell_switches=("json",), example="signature mismatch")
 def search(
     call: Call,
     query: Annotated[str, Words("The words to find, or a question", is_stored=False)],

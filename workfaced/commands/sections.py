@@ -21,10 +21,10 @@ from workfaced.store.local import session_states
 _MAX_RETURNED_UNITS = MAX_UNITS - 10_000
 
 
-@verb("set", "Keep the notes", "tool", writes=True)
+@verb("set", "Keep the notes", "tool", writes=True, example='"Live state" < state.md')
 def set_section(
     call: Call,
-    section: Annotated[str, Word("Its heading; none means the head")] = "",
+    section: Annotated[str, Word("The section's heading. With none, the text above the first section")] = "",
     *,
     text: Annotated[str, Body("Its new body")],
 ) -> Result:
@@ -62,7 +62,7 @@ def set_section(
     return Result(said, {"removed": removed}, outcome)
 
 
-@verb("add", "Keep the notes", "tool", writes=True)
+@verb("add", "Keep the notes", "tool", writes=True, example="Decisions <<< '- Round half to even'")
 def add(
     call: Call,
     section: Annotated[str, Word("Its heading")],

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import structs
 
 from workfaced.commands.arguments import Switch
-from workfaced.commands.call import Call
+from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, verb
 from workfaced.gather import world
 from workfaced.gather.facts import facts_about
@@ -21,8 +21,8 @@ from workfaced.tranche.view import read_view
 from workfaced.view.notes import Row, View, joined
 
 
-@verb("status", "Look", "anyone", only_reads=True, shell_switches=("json",))
-def status(call: Call) -> Result:
+@verb("status", "Look", "anyone", only_reads=True, shell_switches=("json",), example="orders --json")
+def status(call: Call, tranche: TrancheName = None) -> Result:
     """Size, age and commits since, in one line."""
     snapshot = call.snapshot()
     commits = world.count_commits(call.gatherer, snapshot)
@@ -30,8 +30,8 @@ def status(call: Call) -> Result:
     return Result(f"{line} · {commits}" if commits.is_unknown else line, status_of(snapshot, commits, call.now))
 
 
-@verb("show", "Look", "anyone", only_reads=True, shell_switches=("watch", "json"))
-def show(call: Call) -> Result:
+@verb("show", "Look", "anyone", only_reads=True, shell_switches=("watch", "json"), example="orders")
+def show(call: Call, tranche: TrancheName = None) -> Result:
     """The notes with line numbers, and with omissions and your own notes marked."""
     snapshot = call.snapshot()
     view = read_view(call.gatherer, snapshot)

@@ -8,20 +8,18 @@ from typing import Annotated
 
 from msgspec import structs
 
-from workfaced.commands.arguments import Word
+from workfaced.commands.arguments import FileOption, Word
 from workfaced.commands.call import Call, TrancheName
+from workfaced.commands.first_notes import FirstNotes, first_notes
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
-from workfaced.files import mode_for_file_in
 from workfaced.gather import locations
 from workfaced.gather.facts import facts_about
 from workfaced.gather.handover import with_handover_facts
 from workfaced.gather.owner_notices import pending_notices
 from workfaced.gather.snapshot import read_snapshot_or_last_good
 from workfaced.handover.compose import Occasion
-from workfaced.handover.templates import render
-from workfaced.notes.document import Notes
-from workfaced.notes.text import counted, stamp
+from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
 from workfaced.session import joining
 from workfaced.session.effects import EndAttachment, save_session
@@ -36,20 +34,25 @@ from workfaced.tranche import choosing
 _LONGEST_NAME = 64
 
 
-@verb("start", "Join", "tool", writes=True, hands_over=True, changes_marker=True)
-def start(call: Call, tranche: Annotated[str | None, Word("The new tranche's name")] = None) -> Result:
+@verb("start", "Join", "tool", writes=True, hands_over=True, changes_marker=True, example="orders --from HANDOFF.md")
+def start(
+    call: Call,
+    tranche: Annotated[str | None, Word("The new tranche's name")] = None,
+    source: Annotated[str | None, FileOption("Begin with a copy of this file", is_stored=False, flag="from")] = None,
+) -> Result:
     """Begin a tranche and attach. With no name it takes the branch's."""
     new = call.services.root.tranche(_name_from_branch(call) if tranche is None else tranche)
     if not call.claim.has_landed:
-        new = _create(call, new)
+        new = _create(call, new, first_notes(call, new, source))
     if not call.caller.session:
         return Result(f"Started {new.name} at {new.path}. In a session: {call.caller.format_attach(new.name)}")
-    return _join(call, new, is_new=True)
+    is_from_template = source is None and bool(call.gatherer.request.settings.template.strip())
+    return _join(call, new, is_new=True, is_from_template=is_from_template)
 
 
-@verb("attach", "Join", "tool", hands_over=True, changes_marker=True)
+@verb("attach", "Join", "tool", hands_over=True, changes_marker=True, example="orders --session ID")
 def attach(call: Call, tranche: TrancheName = None) -> Result:
-    """Join a tranche, and be given its notes. With no name, this branch's."""
+    """Join a tranche, and get its notes. With no name, this branch's."""
     _require_session(call)
     here = choosing.by_folder(call.gatherer) if tranche is None else None
     if here and here.origin:
@@ -59,7 +62,7 @@ def attach(call: Call, tranche: TrancheName = None) -> Result:
 
 @verb("resume", "Join", "tool", only_reads=True, hands_over=True)
 def resume(call: Call, tranche: TrancheName = None) -> Result:
-    """Be given the notes again. Through the tool, naming a tranche also attaches a session that has none."""
+    """Give the agent its notes again. With the tool, a name also attaches a session that has no tranche."""
     chosen = call.choose()
     caller = call.caller
     if caller.surface == "tool" and not caller.is_subagent and not call.gatherer.attached():
@@ -84,16 +87,13 @@ def detach(call: Call) -> Result:
     return Result(text, outcome=outcome)
 
 
-def _create(call: Call, tranche: Tranche) -> Tranche:
-    """Write the skeleton, and return the tranche that it belongs to."""
+def _create(call: Call, tranche: Tranche, first: FirstNotes) -> Tranche:
+    """Write the first notes, and return the tranche that they belong to."""
     if not notes_file.exists(tranche):
         tranche = _free_the_name(call, tranche)
     call.services.root.make_folder(tranche.folder)
-    skeleton = Notes(f"{render('skeleton', name=tranche.name, now=stamp(call.now))}\n".encode())
     with call.editor.locked(tranche):
-        if notes_file.exists(tranche) or not call.editor.replace(
-            tranche, b"", skeleton, mode_for_file_in(tranche.folder)
-        ):
+        if notes_file.exists(tranche) or not call.editor.create(tranche, first.notes, first.written_at):
             raise Refusal(f"The tranche '{tranche.name}' exists. {call.caller.format_attach(tranche.name)} joins it.")
         notes_file.reopen(tranche)
     # If the folder had only lost its notes, it is the same tranche: an agent must not shed the owner's choices by
@@ -131,7 +131,9 @@ def _name_from_branch(call: Call) -> str:
     here, _ = locations.location_at(call.gatherer, call.caller.cwd)
     if not (here and _as_name(here.branch)):
         start = call.caller.format_command("start NAME")
-        raise Refusal(f"No branch here can name it. {start} begins a tranche: {choosing.WHAT_A_TRANCHE_IS}.")
+        raise Refusal(
+            f"There is no git branch here to take a name from. {start} begins a tranche: {choosing.WHAT_A_TRANCHE_IS}."
+        )
     longer = _as_name(f"{os.path.basename(here.repo)}-{here.branch}")
     numbered = (f"{longer[: _LONGEST_NAME - 8]}-{number}" for number in count(2))
     names = filter(is_tranche_name, chain((_as_name(here.branch), longer), numbered))
@@ -146,10 +148,11 @@ def _as_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9._]+", "-", unaccented).strip("-._")[:_LONGEST_NAME]
 
 
-def _join(call: Call, tranche: Tranche, is_new: bool = False) -> Result:
+def _join(call: Call, tranche: Tranche, is_new: bool = False, is_from_template: bool = False) -> Result:
     snapshot = read_snapshot_or_last_good(call.gatherer, tranche)
     snapshot = structs.replace(snapshot, is_done=False)  # to attach opens it again
     facts = _facts(call, snapshot, "attach")
+    facts = structs.replace(facts, handover=structs.replace(facts.handover, is_from_template=is_from_template))
     if not call.caller.is_agent:
         facts = structs.replace(facts, notices=pending_notices(call.gatherer, snapshot))
     text = f"{'Started' if is_new else 'Attached to'} {_describe(call, snapshot)}."
@@ -165,7 +168,7 @@ def _facts(call: Call, snapshot: NotesSnapshot, occasion: Occasion) -> Facts:
 
 def _require_session(call: Call) -> str:
     if not call.caller.session:
-        raise Refusal("Name the session with --session ID, or give this command as /workface inside it.")
+        raise Refusal("This acts on an agent's session. Type it there, as `/workface …`, or name it with --session ID.")
     return call.caller.session
 
 

@@ -32,7 +32,7 @@ def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("
     copies = store.read()
     differences = _differences(copies)
     if not differences:
-        return Result(f"The folder of {chosen.name} has no choice that this machine lacks.")
+        return Result(f"The folder of {chosen.name} has no omission or note that this machine lacks.")
 
     listing = "\n".join(f"  {line}" for line in differences)
     digest = digest_of_entries(copies.untrusted)

@@ -22,9 +22,9 @@ from workfaced.store.local.history import History
 from workfaced.store.shared import notes_file
 
 
-@verb("undo", "Go back", "anyone", writes=True, is_slow=True)
+@verb("undo", "Go back", "anyone", writes=True, is_slow=True, example="7")
 def undo(call: Call, number: VersionNumber = None) -> Result:
-    """Bring back a version; by default, the one before this. Log lines that others have added since stay."""
+    """Bring back version N of the notes, or the one before this. Log lines that others have added since stay."""
     call.database.require()
     tranche, history = up_to_date_history(call)
     if history.latest():

@@ -67,6 +67,8 @@ class Verb:
     shell_switches: tuple[str, ...]
     # Whether a pipe gets its text byte for byte.
     is_verbatim: bool
+    # What might follow its name in a shell.
+    example: str
 
     @cached_property
     def arguments(self) -> list[Argument]:
@@ -105,6 +107,7 @@ def verb(
     changes_marker: bool = False,
     shell_switches: tuple[str, ...] = (),
     is_verbatim: bool = False,
+    example: str = "",
 ) -> Callable[[Function], Function]:
     """Declare a function as a verb. Its docstring is the verb's help, and its parameters are the verb's arguments."""
 
@@ -121,6 +124,7 @@ def verb(
             changes_marker=changes_marker,
             shell_switches=shell_switches,
             is_verbatim=is_verbatim,
+            example=example,
         )
         return function
 

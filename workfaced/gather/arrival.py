@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
+from workface_client.hosts import TRANCHE_VARIABLE
 from workfaced.errors import Refusal
 from workfaced.gather import locations
 from workfaced.gather.gatherer import Gatherer
@@ -28,8 +29,13 @@ def arrival_at_start(gatherer: Gatherer, event: Started) -> Arrival:
             arrival = with_earlier_session(gatherer, arrival, event.previous)
         if event.source == "branch" or arrival.has_marker:
             return arrival
-        nearby = locations.tranches_here(gatherer)[:_MOST_NEARBY]
-        return structs.replace(arrival, assigned=_assigned(gatherer), nearby=tuple(nearby))
+        named = _named_by_environment(gatherer)
+        if named:
+            return structs.replace(arrival, assigned=named, assigned_by=TRANCHE_VARIABLE)
+        nearby = tuple(locations.tranches_here(gatherer)[:_MOST_NEARBY])
+        return structs.replace(
+            arrival, assigned=_assigned(gatherer), assigned_by="the setting auto_attach", nearby=nearby
+        )
     except (Refusal, OSError) as error:
         return structs.replace(arrival, error=str(error))
 
@@ -39,6 +45,20 @@ def with_earlier_session(gatherer: Gatherer, arrival: Arrival, session: str) -> 
     tranche = gatherer.services.root.attached(session, gatherer.request.home)
     state = session_states.load(gatherer.services.database, session, tranche.id if tranche else "")
     return structs.replace(arrival, earlier=tranche, earlier_session=session, earlier_state=state)
+
+
+def _named_by_environment(gatherer: Gatherer) -> Tranche | None:
+    """Return the tranche that the host's environment names. Raises Refusal if there is none of that name."""
+    name = gatherer.request.env.get(TRANCHE_VARIABLE, "").strip()
+    caller = gatherer.caller
+    # A shared server has the environment of whichever terminal happened to start it.
+    if not name or gatherer.hosts.is_shared_server(caller.host.name, caller.pid):
+        return None
+    root = gatherer.services.root
+    tranche = root.tranche(name)
+    if not notes_file.exists(tranche):
+        raise Refusal(f"{TRANCHE_VARIABLE} names '{name}', and there is no such tranche.{root.suggestion_for(name)}")
+    return tranche
 
 
 def _assigned(gatherer: Gatherer) -> Tranche | None:

@@ -43,7 +43,7 @@ def _about_changed_notes(snapshot: NotesSnapshot) -> Iterator[Notice]:
                 notice_key(note),
                 f"A note of yours was changed or removed in the file of {name}, and we cannot tell by whom, so it is "
                 f"still delivered as you wrote it. `workface withdraw {index + 1} --tranche {name}` takes it back; "
-                "`workface edit` changes notes as your own act.",
+                "`workface edit` is the way to reword one.",
             )
 
 

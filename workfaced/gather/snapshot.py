@@ -95,7 +95,7 @@ def _difference_notices(copies: Copies, name: str) -> list[Notice]:
         text = (
             f"The folder of {name} has {counted(len(copies.untrusted), 'change')} to your omissions and notes that "
             "this machine has not verified. A line is left out if either side omits it, and only notes verified here "
-            f"get your mark. Run `workface trust {name}` in a terminal to review and accept."
+            f"count as your words. Run `workface trust {name}` in a terminal to review and accept."
         )
         notices.append(Notice(f"trust {digest_of_entries(copies.untrusted)}", text))
     return notices

@@ -35,3 +35,7 @@ def is_skeleton(notes: Notes) -> bool:
 @cache
 def _pattern() -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, (*re.findall("<.+>", render("skeleton", name="", now="")), *_EARLIER))))
+
+
+def is_unfilled(line: str) -> bool:
+    return "<" in line and bool(_pattern().search(line))

@@ -7,18 +7,21 @@ from itertools import groupby
 from msgspec import structs
 
 from workfaced.commands import verb as verbs
-from workfaced.commands.arguments import Argument, Body, Option
+from workfaced.commands.arguments import Argument, Body, Option, Word
 from workfaced.errors import Refusal
+from workfaced.handover.templates import render
 from workfaced.hosts import HOSTS
 from workfaced.notes.text import printable
 from workfaced.pipeline import Pipeline
+from workfaced.session import notices
 from workfaced.session.caller import Caller, actor_for
 from workfaced.session.outcome import Outcome, tell_owner
 
 DESCRIPTION = "Notes that survive compaction"
 ARGUMENT_HINT = "[start NAME | attach NAME | log TEXT | show | help]"
 
-_TRANCHE = re.compile(r"--tranche[=\s]+(\S+)\s*")
+_TRANCHE = re.compile(r"(?:--tranche|-t)[=\s]+(\S+)\s*")
+_NAME_AND_TASK = re.compile(r"((?:(?:--tranche|-t)\s+)?+\S+?)[.,:;]?\s+(\S.*)", re.DOTALL)
 _WORD_AND_BODY = re.compile(r"([^\n=]*?) *(?:= ?|\n)(.*)", re.DOTALL)
 
 
@@ -37,15 +40,49 @@ def run(pipeline: Pipeline, caller: Caller, line: str, can_hand_over: bool = Tru
         )
         return structs.replace(status, for_owner=(f"{status.for_owner[0]}\n{pointer}",))
     name, rest = _split(line)
-    if name in ("help", "--help"):
+    if name in ("help", "--help", "-h"):
         return tell_owner(_help())
+    rest, task = _without_task(name, rest)
     try:
         arguments = _parse(verbs.find(name), rest)
         result = pipeline.run_verb(caller, name, arguments, can_hand_over)
     except Refusal as refusal:
-        return tell_owner(printable(str(refusal)))
+        reason = printable(str(refusal))
+        # To drop the task would let a script end as if all had gone well.
+        return structs.replace(_not_attached(reason), task=task) if task else tell_owner(reason)
     reply = printable("\n".join((result.text, *result.warnings)))
-    return structs.replace(result.outcome, for_owner=(reply,))
+    if name == "log" and not caller.host.command_prefix.startswith("/"):
+        undo = caller.format_command("undo")
+        reply += f"\nThat was taken as a command, and did not go to the agent. {undo} takes the entry back."
+    return structs.replace(result.outcome, for_owner=(reply,), task=task)
+
+
+def run_as_prompt(pipeline: Pipeline, caller: Caller, line: str) -> Outcome:
+    """Run a command in a host where one that gives the agent anything goes to the model too, as it was typed."""
+    outcome = run(pipeline, caller, line)
+    request = request_after(line, outcome) if outcome.for_agent else ""
+    return outcome + Outcome(for_agent=request)
+
+
+def request_after(line: str, outcome: Outcome) -> str:
+    """Return what to ask of the agent in the turn that a command has cost."""
+    if outcome.task:
+        return render("attached_with_task")
+    return render("attached_with_no_task") if _split(line)[0] == "attach" else ""
+
+
+def is_command(line: str) -> bool:
+    """Return whether words fit a verb's form. "status is wrong, why?" does not, and is meant for the agent."""
+    name, rest = _split(line)
+    if name not in verbs.VERBS:
+        return name in ("", "help") and not rest
+    verb = verbs.VERBS[name]
+    try:
+        given = _parse(verb, _without_task(name, rest)[0])
+    except Refusal:
+        return False
+    words = (it for it in verb.arguments if isinstance(it.form, Word) and it.name in given)
+    return all(re.fullmatch(r"\d+" if it.is_number else r"\S+", str(given[it.name])) for it in words)
 
 
 def hands_over(line: str) -> bool:
@@ -59,6 +96,16 @@ def _split(line: str) -> tuple[str, str]:
     return name.lower(), "".join(rest)
 
 
+def _without_task(name: str, rest: str) -> tuple[str, str]:
+    """Return the verb's own words and, for `attach`, the task that follows the tranche's name."""
+    found = _NAME_AND_TASK.fullmatch(rest) if name == "attach" else None
+    return (found[1], found[2]) if found else (rest, "")
+
+
+def _not_attached(reason: str) -> Outcome:
+    return notices.tell_both(f"Nothing was attached, so the task goes on without those notes. {reason}")
+
+
 def _parse(verb: verbs.Verb, rest: str) -> dict[str, object]:
     arguments: dict[str, object] = {}
     named = _TRANCHE.match(rest)
@@ -68,7 +115,7 @@ def _parse(verb: verbs.Verb, rest: str) -> dict[str, object]:
     for flag in (argument for argument in verb.typed_arguments if not argument.form.is_positional):
         found = _find_flag(flag, rest)
         if found:
-            arguments[flag.name] = found[1] if isinstance(flag.form, Option) else True
+            arguments[flag.name] = found[1].strip("\"'") if isinstance(flag.form, Option) else True
             rest = (rest[: found.start()] + rest[found.end() :]).strip()
     words = [argument for argument in verb.arguments if argument.form.is_positional]
     values = _positional_values(verb, words, rest)
@@ -77,7 +124,7 @@ def _parse(verb: verbs.Verb, rest: str) -> dict[str, object]:
 
 def _find_flag(flag: Argument, rest: str) -> re.Match[str] | None:
     if isinstance(flag.form, Option):
-        return re.search(rf"(?:^|\s)--{flag.name}[=\s]+(\S+)", rest)
+        return re.search(rf"""(?:^|\s)--{flag.flag}[=\s]+("[^"]+"|'[^']+'|\S+)""", rest)
     # A switch that stands alone needs no dashes.
     return re.search(rf"(?:^|\s)--{flag.name}\b(?!-)|^{flag.name}$", rest)
 

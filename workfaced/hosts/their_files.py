@@ -64,7 +64,7 @@ def edited_toml(path: Path, parent: str, name: str, table: dict[str, Any] | None
 
 
 def unparsable(path: Path, cause: object) -> Refusal:
-    return Refusal(f"{path} cannot be parsed ({cause}), so nothing was changed. Mend it first.")
+    return Refusal(f"{path} cannot be parsed ({cause}), so nothing was changed. Fix it first.")
 
 
 def _json_bytes(values: object) -> bytes:

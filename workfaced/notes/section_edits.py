@@ -36,7 +36,11 @@ def find_section(notes: Notes, name: str) -> Section | None:
     key = section_key(title)
     read = heading_as_read(title)
     if key in (LOG, OWNER):
-        raise Refusal("The log takes entries through `log`." if key == LOG else "The owner notes are the owner's.")
+        raise Refusal(
+            "The log cannot be set. `log` adds an entry."
+            if key == LOG
+            else "Only the owner can change the owner notes."
+        )
     named = [(heading_as_read(s.title), s) for s in notes.sections if read and s.key not in (LOG, OWNER)]
     matches = (
         [section for section in notes.sections if section.key == key]

@@ -64,6 +64,10 @@ def ago(seconds: float) -> str:
     return "just now" if seconds < 60 else f"{age(seconds)} ago"
 
 
+def how_old(seconds: float) -> str:
+    return "just now" if seconds < 60 else f"{age(seconds)} old"
+
+
 def age(seconds: float) -> str:
     minutes = max(int(seconds), 0) // 60
     if minutes < 60:

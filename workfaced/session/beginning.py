@@ -2,9 +2,9 @@
 
 from workfaced.conversation.branch import Checkpoint
 from workfaced.handover.compose import Occasion
-from workfaced.notes.text import age, listed, printable
+from workfaced.notes.text import how_old, listed, printable
 from workfaced.notes.tranche import Tranche
-from workfaced.session import delivery
+from workfaced.session import delivery, notices
 from workfaced.session.effects import Attach, save_session
 from workfaced.session.events import Started
 from workfaced.session.facts import Arrival, Facts
@@ -58,27 +58,27 @@ def _arrive(event: Started, facts: Facts, arrival: Arrival) -> Outcome:
         attach = Outcome(write_now=(Attach(facts.caller.session or "", tranche),))
         if _follows_earlier(event, arrival, facts.settings):
             return attach
-        setting = "auto_attach" if arrival.assigned else "follow_branch"
-        return attach + tell_owner(f"Attached to {tranche.name}, by the setting {setting}.")
+        cause = arrival.assigned_by if arrival.assigned else "the setting follow_branch"
+        return attach + tell_owner(f"Attached to {tranche.name}, by {cause}.")
 
     if event.source == "branch" or arrival.has_marker:
         return NOTHING
     if _was_detached_on_purpose(event, arrival, facts.state):
         return facts.remember(unattached=Unattached(is_by_choice=True))
     if arrival.error:
-        return tell_owner(f"This session is not attached. {arrival.error}")
+        return notices.tell_both(f"This session is not attached, and has no notes. {arrival.error}")
     return tell_owner(_offer(facts, arrival))
 
 
 def _offer(facts: Facts, arrival: Arrival) -> str:
     attach = f"{facts.caller.host.command_prefix}attach"
     if arrival.earlier:
-        return f"This new session is detached. {attach} {arrival.earlier.name} joins again."
+        return f"This new session has no notes. {attach} {arrival.earlier.name} joins again."
     if not arrival.nearby:
         return ""
     names = []
     for nearby in arrival.nearby:
-        details = filter(None, (f"{age(facts.now - nearby.written_at)} old", nearby.origin))
+        details = filter(None, (how_old(facts.now - nearby.written_at), nearby.origin))
         names.append(f"{nearby.tranche.name} ({', '.join(details)})")
     command = f"{attach} NAME" if len(names) > 1 else attach
     return printable(f"Notes are kept here for {listed(names)}. {command} joins.")

@@ -80,6 +80,8 @@ def _closing(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion) -> str:
     gets_updates = facts.settings.updates and facts.caller.session
     token = render("token", token=facts.handover.token) if gets_updates else ""
     request = render("skeleton_request") if is_skeleton(snapshot.notes) else ""
+    if facts.handover.is_from_template:
+        request = render("template_request")
     return paragraphs(paragraphs(keeping, token, between="\n"), request)
 
 

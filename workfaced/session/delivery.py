@@ -121,7 +121,7 @@ def _about_the_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
         name = snapshot.tranche.name
         yield (
             f"Neither state.db nor the folder of {name} gave your omissions, so the notes went without them. "
-            f"Mend its .workface.json, or run `workface trust {name}` and omit the lines again."
+            f"Repair its .workface.json, or run `workface trust {name}` and omit the lines again."
         )
 
 

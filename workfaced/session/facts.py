@@ -125,6 +125,8 @@ class HandoverFacts(Struct, frozen=True, kw_only=True):
     cwd: str | None = None
     # The path of our command, if the session needs it and its PATH lacks it.
     cli_off_path: str = ""
+    # Whether the notes have just been begun from the owner's template.
+    is_from_template: bool = False
     commits: CommitCount = CommitCount()
     findings: tuple[Finding, ...] = ()
     # The ids of log lines that an overwrite has dropped, and that no hand-over has mentioned yet.
@@ -199,8 +201,9 @@ class Arrival(Struct, frozen=True, kw_only=True):
     earlier: Tranche | None = None
     earlier_session: str = ""
     earlier_state: SessionState = SessionState()
-    # The one that `auto_attach` names for its folder.
+    # The one that the environment names, or else `auto_attach`; and which of those it was.
     assigned: Tranche | None = None
+    assigned_by: str = ""
     nearby: tuple[Nearby, ...] = ()
     error: str = ""
 

@@ -57,6 +57,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     pinned_text: PinnedText | None = None
     placement: Placement | None = None
     idle_step: IdleStep | None = None
+    # What the owner typed after `attach NAME`. The route puts it to the model.
+    task: str = ""
     # Whether the route must ask for the hand-over later, since this reply has no way to the agent.
     is_handover_owed: bool = False
 

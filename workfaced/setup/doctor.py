@@ -62,7 +62,7 @@ def _run(name: str, check: Callable[[], str]) -> Check:
     except CheckFailed as failure:
         return Check(name, False, *failure.args)
     except (Refusal, OSError, subprocess.SubprocessError) as error:
-        return Check(name, False, str(error), "Mend that, and run `workface doctor` again.")
+        return Check(name, False, str(error), "Fix that, and run `workface doctor` again.")
 
 
 class _Doctor:

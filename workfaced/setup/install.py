@@ -65,7 +65,7 @@ def uninstall(places: Places, hosts: list[str], purge: bool) -> Iterator[str]:
         yield "Stopped the daemon."
     if purge and Path(places.local).exists():
         shutil.rmtree(Path(places.local).resolve())
-        yield f"Removed {places.local}: history, receipts, omissions and owner marks."
+        yield f"Removed {places.local}: history, receipts, and this machine's copy of your omissions and notes."
     history = f", and their history in {places.local}" if Path(places.local).exists() else ""
     yield f"Your notes stay in {places.root}{history}."
 

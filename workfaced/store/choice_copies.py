@@ -79,7 +79,7 @@ class Copies:
             what = "had lost some of your omissions or notes"
         else:
             return []
-        text = f"{name}/{FILE_NAME} {what}. The choices that you made here for {name} still apply."
+        text = f"{name}/{FILE_NAME} {what}. The omissions and notes that you made here for {name} still apply."
         return [Notice(f"folder {known.saves if known else 0}", text)]
 
 

@@ -58,7 +58,7 @@ class ChoiceStore:
         try:
             self.sync_to_folder(despite_damage=True)
         except OSError as error:
-            return f"That holds on this machine only: {self._tranche.folder} cannot be written ({error.strerror})."
+            return f"That is saved on this machine only: {self._tranche.folder} cannot be written ({error.strerror})."
         return ""
 
     def add_derived_omissions(self, omissions: Iterable[tuple[Item, Item]]) -> None:

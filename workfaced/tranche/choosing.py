@@ -20,10 +20,8 @@ def named(gatherer: Gatherer, name: str) -> Tranche:
         return tranche
     if History(gatherer.services.database, tranche.id).latest():
         raise Refusal(f"{tranche.path} is gone. `workface undo --tranche {name}` brings it back.")
-    nearest = root.nearest_name(name)
-    hint = f" Did you mean '{nearest}'?" if nearest else ""
     start = gatherer.caller.format_command(f"start {name}")
-    raise Refusal(f"No tranche named '{name}'.{hint} {start} begins a new one.")
+    raise Refusal(f"No tranche named '{name}'.{root.suggestion_for(name)} {start} begins a new one.")
 
 
 def by_folder(gatherer: Gatherer) -> Nearby | None:

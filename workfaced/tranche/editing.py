@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager
 
 from workfaced.commit import commit
 from workfaced.errors import Refusal
-from workfaced.gather import world
+from workfaced.files import mode_for_file_in
+from workfaced.gather import locations, world
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.snapshot import read_snapshot, snapshot_of
 from workfaced.notes import edits
@@ -50,6 +51,20 @@ class Editor:
                 self._warn_of_hidden_lines(before, after)
                 return after
         raise Refusal(f"Nothing was written: something else keeps changing {tranche.path}. Try again.")
+
+    def create(self, tranche: Tranche, notes: Notes, written_at: float | None) -> bool:
+        """Write a tranche's first notes, as of now or of an earlier time. Return False if it has some after all."""
+        mode = mode_for_file_in(tranche.folder)
+        if written_at is None:
+            return self.replace(tranche, b"", notes, mode) is not None
+        if not self._writer.replace(tranche, b"", notes.data, mode):
+            return False
+        os.utime(tranche.path, (written_at, written_at))
+        # How the repo stands now says nothing of how it stood then, so only the place is recorded.
+        gatherer = self._gatherer
+        here = locations.location_at(gatherer, gatherer.caller.cwd)
+        locations.record_write(gatherer, read_snapshot(gatherer, tranche), *here)
+        return True
 
     def replace(self, tranche: Tranche, expected: bytes, notes: Notes, mode: int | None = None) -> NotesSnapshot | None:
         """Write `notes` and record it as the caller's work. Return None if the file no longer holds `expected`."""

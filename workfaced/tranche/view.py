@@ -9,7 +9,7 @@ from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LINE_BUDGET, OWNER
 from workfaced.notes.highlight import Span
 from workfaced.notes.mark import defuse
-from workfaced.notes.text import age, ago, fold, printable
+from workfaced.notes.text import ago, fold, how_old, printable
 from workfaced.reality import check
 from workfaced.session.facts import CommitCount, NotesSnapshot
 from workfaced.session.findings import Finding
@@ -103,6 +103,6 @@ def header(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> list[Sp
     return [
         (printable(snapshot.tranche.name), "accent"),
         (f"{lines}/{LINE_BUDGET} lines", size_role(lines)),
-        (f"{age(seconds)} old", age_role(seconds)),
+        (how_old(seconds), age_role(seconds)),
         (str(commits), "" if commits == CommitCount() else "warn"),
     ]

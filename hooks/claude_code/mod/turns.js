@@ -29,8 +29,10 @@ export async function runCommand($, e) {
   await listTools($)
   const { hasScreen, isInTurn } = session
   const facts = { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen, isInTurn }
-  const { failure, text, context } = await ask($, 'slash', facts)
+  const { failure, text, context, task } = await ask($, 'slash', facts)
   if (failure) $.ui.log(failure)
+  // The host takes no prompt from inside a command.
+  if (task) $.clock.after(0, () => $.prompt.submit({ text: task, asUser: true }).catch(error => $.ui.log(`The task was not sent: ${error}`)))
   return text ? { text, context: context ? [context] : undefined, isTextDisplayOnly: true } : {}
 }
 

@@ -11,8 +11,8 @@ class ClaudeCode(Host):
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
     is_default = True
     install_flags = {
-        "hooks-only": "Use command hooks, and no mod.",
-        "status-line": "Set the status line, if it is free.",
+        "hooks-only": "In Claude Code, use plain hooks only: no panel, tool or brief.",
+        "status-line": "In Claude Code, set the status line, unless you have one.",
     }
 
     def routes(self) -> Routes:

@@ -52,7 +52,9 @@ class Doctor:
         self._capabilities().require_hooks()
         is_guarded = self._capabilities().is_guarded
         return (
-            "an organisation's guard is seated; notes arrive by command hooks" if is_guarded else "nothing in the way"
+            "your organisation's settings limit mods, so notes arrive by command hooks"
+            if is_guarded
+            else "nothing in the way"
         )
 
     def plugin(self) -> str:

@@ -24,7 +24,7 @@ def conflicts(file: SettingsFile) -> list[tuple[str, str]]:
     found = []
     for plugin, is_enabled in file.table("enabledPlugins").items():
         if is_enabled and _is_predecessor(plugin):
-            harm = "notes would arrive twice" if plugin.startswith("workface") else "you would pay for two forks"
+            harm = "notes would arrive twice" if plugin.startswith("workface") else "you would pay for two briefs"
             found.append((f"{plugin} is enabled too, so {harm} at each compaction.", f"claude plugin disable {plugin}"))
     return found
 

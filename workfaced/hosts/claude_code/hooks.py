@@ -167,7 +167,7 @@ class _Hook:
         # No payload says whether a command was typed.
         hosts_environment = environment_at_start(running.host_pid(self._pipeline.request.env))
         caller = slash.with_actor(self._caller, False, hosts_environment)
-        return slash.run(self._pipeline, caller, self._payload.command_args)
+        return slash.run_as_prompt(self._pipeline, caller, self._payload.command_args)
 
     def _fill(self) -> events.Fill | None:
         payload = self._payload

@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec import Raw, Struct, structs
 
-from workfaced.commands.verb import VERBS
 from workfaced.conversation.message import Message, Reading
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.gather.looking import if_it_answers
@@ -33,7 +32,7 @@ ABILITIES = Abilities(
     sandbox_advice="The sandbox keeps a shell from the notes: use the workface tool.",
 )
 
-_COMMAND = re.compile(r"\s*\$?workface(?:\s+((\w+)(?:\s.*)?)|\s*)", re.DOTALL)
+_COMMAND = re.compile(r"\s*\$?workface(\s.*|)", re.DOTALL)
 _PATCHED = re.compile(rb"\*\*\* (?:Update|Add) File: (.+?)\\n")
 # The transcript's window is 95% of the model's, and Codex compacts at 90% of that.
 _THRESHOLD_SHARE = 90 / 95
@@ -101,10 +100,10 @@ class CodexRoutes(Routes):
         if payload.hook_event_name == "UserPromptSubmit" and not payload.agent_id:
             _remember_rollout(pipeline, payload)
         command = _COMMAND.fullmatch(payload.prompt)
-        if command and not payload.agent_id and command[2] in (*VERBS, "help", None):
+        if command and not payload.agent_id and slash.is_command(command[1]):
             # No payload says whether a prompt was typed.
             caller = slash.with_actor(caller, False, environment_at_start(caller.pid))
-            outcome = slash.run(pipeline, caller, command[1] or "")
+            outcome = slash.run_as_prompt(pipeline, caller, command[1])
             return command_hooks.output(payload.hook_event_name, outcome, is_command=True)
         return command_hooks.output(payload.hook_event_name, _run_hook(pipeline, caller, payload, configured))
 

@@ -96,7 +96,9 @@ class Slash(Message, kw_only=True):
         typist = slash.with_actor(caller, self.is_typed, environment_at_start(caller.pid))
         outcome = slash.run(pipeline, typist, self.arguments)
         outcome = structs.replace(outcome, for_owner=tuple(host.fit_reply(it, caller) for it in outcome.for_owner))
-        return _render(outcome) | _status_line(pipeline, caller)
+        # The second is for a host in which a hand-over costs a turn.
+        after = {"task": outcome.task, "request": "" if outcome.task else slash.request_after(self.arguments, outcome)}
+        return _render(outcome) | after | _status_line(pipeline, caller)
 
 
 class Tool(Message, kw_only=True):

@@ -61,7 +61,9 @@ class OpenCodeRoutes(ExtensionRoutes):
         return f"{start}\n… The rest does not fit here. Run `workface panel`, or the same command, in a terminal."
 
     def is_shared_server(self, pid: int) -> bool:
-        return "serve" in command_line(pid)
+        words = command_line(pid)
+        # With `--standalone`, version 2 starts a server of its own, which it talks to over stdio.
+        return "serve" in words and "--stdio" not in words
 
     def normalize_arguments(self, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
         """Drop the fillers. Version 1 makes every argument required, so an empty one or a 0 means nothing."""

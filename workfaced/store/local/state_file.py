@@ -10,7 +10,9 @@ from pathlib import Path
 from workfaced.store.local import schema
 from workfaced.store.local.state_notices import StateNotices
 
-_CONSEQUENCE = "omissions come from each tranche's folder, your notes get no mark, and no history is kept"
+_CONSEQUENCE = (
+    "omissions come from each tranche's folder, your notes are handed over as unverified, and no history is kept"
+)
 
 
 def is_corrupt(error: Exception) -> bool:
@@ -67,7 +69,9 @@ class StateFile:
                 self._connect()
                 return
             if may_be_readable:
-                self.problem = f"{self.path} cannot be written ({error}). Your choices apply, but no history is kept."
+                self.problem = (
+                    f"{self.path} cannot be written ({error}). Your omissions and notes apply, but no history is kept."
+                )
                 self._connect_to_read()
                 return
         self._give_up(f"{self.path} cannot be read ({error}). Meanwhile {_CONSEQUENCE}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-_CHOICES_LOST = "Omissions now come from each tranche's folder, and `workface trust` brings your notes' marks back."
+_CHOICES_LOST = "Omissions now come from each tranche's folder, and `workface trust` verifies your notes again."
 
 
 class StateNotices:

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 MOST_QUEUED = 1000
 _OVERFLOW = (
     "state.db stayed locked for so long that some history, receipts and records of what sessions were told are lost. "
-    "The notes and your choices are not affected. Close whatever has the file open."
+    "The notes and your omissions are not affected. Close whatever has the file open."
 )
 
 

@@ -14,7 +14,7 @@ _OUR_COMMAND = "<command-name>/workface</command-name>"
 _SUMMARY_TOKENS = 20_000
 _UNITS_PER_TOKEN = 2
 _FORK_FAILURES = {
-    "nothing-to-fork": "there was nothing to fork yet",
+    "nothing-to-fork": "the conversation had not begun",
     "api-error": "the API gave an error",
     "empty-reply": "the reply was empty",
     "aborted": "it was interrupted",

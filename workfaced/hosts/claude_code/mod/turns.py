@@ -65,7 +65,7 @@ class Slash(Message, kw_only=True):
         outcome = slash.run(pipeline, typist, self.arguments, can_hand_over)
         # In a turn the host would show a command's text to the model too.
         answer = render(outcome) if self.is_in_turn else {"text": outcome.for_owner[0], "context": outcome.for_agent}
-        return answer | {"isOwedNotes": outcome.is_handover_owed}
+        return answer | {"isOwedNotes": outcome.is_handover_owed, "task": outcome.task}
 
 
 class Tool(Message, kw_only=True):

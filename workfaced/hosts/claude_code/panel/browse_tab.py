@@ -40,7 +40,11 @@ def _rows(look: Look, overview: Overview, is_current: bool) -> list[Child]:
     lines = overview.lines or 0
     seconds = overview.age_seconds or 0
     size = look.paint(f"{lines}/{LINE_BUDGET}".rjust(8), size_role(lines))
-    figures = None if overview.problem else fixed(size, look.paint(age(seconds).rjust(5), age_role(seconds)))
+    figures = (
+        None
+        if overview.problem
+        else fixed(size, look.paint((age(seconds) if seconds >= 60 else "now").rjust(5), age_role(seconds)))
+    )
     read = button(f"read:{overview.tranche}", "read")
     attach = dim("attached") if is_current else button(f"attach:{overview.tranche}", "attach")
     about = " · ".join(filter(None, ("done" if overview.done else "", overview.where, overview.goal)))
