@@ -30,12 +30,14 @@ def request_with(driver, text):
 
 @on(*SIX_ROUTES)
 def test_the_variable_attaches_a_single_run_and_a_wrong_name_is_reported(driver):
+    for config in driver.lab.home.glob(".codex/config.toml"):  # as it is by default
+        config.write_text(config.read_text().replace("daemon_auto_start = false, ", ""))
     run_once(driver, "fix the tests", WORKFACE_TRANCHE="orders")
     assert request_with(driver, "fix the tests").count(FACT) == 1
     printed = run_once(driver, "fix the build", WORKFACE_TRANCHE="order")
     sent = request_with(driver, "fix the build")
     assert "no such tranche. Did you mean 'orders'?" in sent and FACT not in sent
-    # The others print no line of a hook's or a plugin's in such a run, so the agent is asked to pass it on.
+    # The others print no line of a hook's or a plugin's in such a run, so there the agent is the one to say it.
     assert "no such tranche" in printed or type(driver) not in (OpenCode, Pi)
 
 

@@ -1,5 +1,7 @@
 """The docs list what the code has."""
 
+import re
+
 import msgspec
 
 from support.lab import REPO
@@ -30,3 +32,14 @@ def verbs_table():
 
 def test_the_table_of_verbs_is_the_declarations():
     assert verbs_table() in COMMANDS, f"docs/commands.md should have:\n{verbs_table()}"
+
+
+def test_every_link_between_pages_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for page in (*REPO.glob("*.md"), *REPO.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {path}#{anchor}"
