@@ -88,6 +88,10 @@ def test_words_need_no_quotes_and_a_dash_in_them_is_text(served):
     assert all(
         it in text for it in ("the build passed", "the tests hold", "ran du -h", "-truncated --force", ": keep the")
     )
+    for words in ("ran docker build -t shop . again", "ran git checkout -- file.py", "ran pytest --help twice"):
+        served.run("log", "-t=orders", *words.split())
+        assert words in served.notes().read_text()
+    assert "Usage:" in served.run("log", "-t", "orders", "-h").stdout
     assert "Did you mean --tranche?" in served.refused("log", "oops", "--tranch", "orders")
 
 
@@ -115,3 +119,24 @@ def test_every_help_page_explains_each_flag_and_shows_no_type(lab):
     pages = [lab.run(*words.split(), "-h").stdout for words in ("log", "start", "omit", "install", "daemon status")]
     assert not re.search(r"<(bool|str|int|list)|\{|x>=", "".join([top, *pages]))
     assert "-t, --tranche NAME" in pages[0] and "workface start orders --from HANDOFF.md" in pages[1]
+
+
+def test_two_different_tranches_in_one_command_are_refused(served):
+    for name in ("one", "two"):
+        served.write(ORDERS, name)
+    assert "Two tranches" in served.refused("delete", "one", "-t", "two", "--yes")
+    assert "Two tranches" in served.mod("slash", arguments="done --tranche two one", origin="composer")["text"]
+    assert len(served.json("list")) == 2
+
+
+def test_export_keeps_what_was_written_beside_a_placeholder(served):
+    served.run("start", "orders")
+    served.notes().write_text(served.notes().read_text().replace("what is parked>", "what is parked> ship on Friday"))
+    assert "- Next:  ship on Friday" in served.run("export", "orders").stdout
+
+
+def test_what_would_do_nothing_or_break_the_notes_is_refused(served):
+    served.write("## Recipes\n```sh\nmake backfill\n```\n")
+    assert "code block" in served.refusal("omit", number=2) and "code block" in served.refusal("omit", number=4)
+    served.verb("note", text="keep the old column")
+    assert "withdraw N" in served.refusal("undo")

@@ -86,7 +86,7 @@ def claude_session(lab, session, status, tranche="orders"):
 async def test_omit_restore_note_and_withdraw_by_key(served, size):
     served.write(ORDERS)
     async with panel(served, size=size) as owner:
-        await owner.sees("o omit/restore  a ask  n note  w withdraw  q quit")
+        await owner.sees("o ⊘ omit/restore  a ? ask  n note  w − withdraw  q quit")
         await owner.go_to("marmalade")
         await owner.press("o")
         await owner.sees("↺")
@@ -100,6 +100,8 @@ async def test_omit_restore_note_and_withdraw_by_key(served, size):
         assert "quiet now, ok" in served.handover()
         await owner.sees("◆ - owner")
         await owner.go_to("quiet now")
+        x, y = owner.place("quiet now", "⊘")
+        await owner.pilot.click(offset=(x + 1, y))  # beside the signs, which must do nothing
         await owner.press("w")
         await owner.sees("Withdrawn")
         assert "quiet now" not in served.handover()
@@ -152,7 +154,7 @@ async def test_a_half_typed_note_outlasts_a_redraw_a_restart_a_rename_and_a_refu
         await owner.sees("long long")
 
         lab.run("delete", "billing", "--yes")
-        await owner.sees("The notes of billing are gone")
+        await owner.sees("The notes of billing were removed")
         await owner.sees("There are no open tranches")
 
 
@@ -244,11 +246,10 @@ def test_in_a_terminal_with_no_colour_the_cursor_shows_and_a_last_note_is_sent(s
     assert terminal.row("▌") and "q quit" in terminal.text()
     cells = [cell for row in terminal.screen.buffer.values() for cell in row.values()]
     assert {(cell.fg, cell.bg) for cell in cells} == {("default", "default")}
-    terminal.keys("nquit or omit, both are words\r")
-    terminal.wait("Noted in")
-    terminal.keys("q")
+    terminal.keys("nquit or omit, both are words\rnthe seconf\x7fd\rq")  # all at once, as over a slow link
     assert terminal.process.wait(30) == 0
-    assert "quit or omit, both are words" in served.handover() and served.verb("show")["data"]["omitted"] == 0
+    assert all(f": {note} ⟨" in served.handover() for note in ("quit or omit, both are words", "the second"))
+    assert served.verb("show")["data"]["omitted"] == 0
 
 
 def test_it_refuses_an_agent_and_a_pipe_and_no_other_command_imports_textual(served):

@@ -13,14 +13,9 @@ def main() -> None:
     # Agents log after every step, and importing Typer takes several times as long as the write.
     words = spelled_out(sys.argv[1:])
     match words:
-        case ["log", entry] if not entry.startswith("-"):
+        case ["log", "--", entry] if not entry.startswith("--"):
             _log(entry)
-        case ["log", entry, "--tranche" | "--session" as option, value] | [
-            "log",
-            "--tranche" | "--session" as option,
-            value,
-            entry,
-        ] if not entry.startswith("-"):
+        case ["log", "--tranche" | "--session" as option, value, "--", entry] if not entry.startswith("--"):
             _log(entry, **{option[2:]: value})
         case ["panel", *names] if len(names) < 2 and not any(name.startswith("-") for name in names):
             from workfaced.cli.panel import open_panel

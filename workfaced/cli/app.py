@@ -17,9 +17,10 @@ app.add_typer(admin.app)
 @app.command(cls=Command, epilog="workface panel orders")
 def panel(
     tranche: Annotated[str | None, typer.Argument(help="The tranche to open.", autocompletion=verbs.names)] = None,
+    option: Annotated[str | None, typer.Option("--tranche", metavar="NAME", help="The same.")] = None,
 ) -> None:
     """Watch and edit the notes live, and see which agents wait for you."""
-    open_panel(tranche)
+    open_panel(verbs.one_tranche(tranche, option))
 
 
 def _print_version(is_asked: bool) -> None:

@@ -2,6 +2,7 @@
 
 import os
 
+from workface_client.hosts import TRANCHE_VARIABLE
 from workface_client.places import Places
 from workfaced.cli.request import current_folder, fail
 from workfaced.hosts import HOSTS
@@ -16,7 +17,9 @@ def open_panel(name: str | None) -> None:
     from workfaced.panel.link import Link
     from workfaced.view.panel import Wish
 
-    link = Link(Places.from_environment(), Wish(name=name or "", cwd=current_folder()))
+    link = Link(
+        Places.from_environment(), Wish(name=name or os.environ.get(TRANCHE_VARIABLE, "").strip(), cwd=current_folder())
+    )
     panel = Panel(link)
     try:
         panel.run()

@@ -80,13 +80,22 @@ def _fields(verb: Verb, given: dict[str, Any], extra_words: list[str]) -> dict[s
     for words in (value for value in given.values() if isinstance(value, list)):
         _refuse_mistyped_flags(words)
     fields = {name: " ".join(value) if isinstance(value, list) else value for name, value in given.items()}
-    fields["tranche"] = fields.pop("tranche_option") or fields.get("tranche")
+    fields["tranche"] = one_tranche(fields.get("tranche"), fields.pop("tranche_option"))
     for argument in verb.arguments:
         if isinstance(argument.form, Body):
             if extra_words or any(str(value).startswith("--") for value in fields.values()):
                 fail(f"Give the {argument.name} on stdin: workface {verb.usage}")
             fields[argument.name] = _read_stdin(argument.name)
     return fields
+
+
+def one_tranche(word: str | None, option: str | None) -> str | None:
+    """Return the tranche that is named after the verb, or with --tranche."""
+    if option == "":
+        fail("--tranche needs a name after it.")
+    if word and option and word != option:
+        fail(f"Two tranches are named, {word} and {option}, so nothing was done.")
+    return option or word
 
 
 def _refuse_mistyped_flags(words: list[str]) -> None:

@@ -86,5 +86,5 @@ class Call:
         nearby = choosing.by_folder(self.gatherer) if self.may_choose_by_cwd else None
         if not nearby:
             raise choosing.none_chosen(self.gatherer)
-        self.warnings.append(f"This is {nearby.tranche.name}, which was last written {nearby.origin or 'from here'}.")
+        self.warnings.append(f"Using {nearby.tranche.name}, the tranche {nearby.origin or 'of this folder'}.")
         return nearby.tranche

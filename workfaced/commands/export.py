@@ -4,7 +4,7 @@ import re
 
 from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, verb
-from workfaced.handover.placeholders import is_unfilled
+from workfaced.handover.placeholders import blanked
 from workfaced.notes import edits
 from workfaced.notes.curated import Curated, curate
 from workfaced.notes.damage import masked_lines
@@ -12,6 +12,7 @@ from workfaced.notes.mark import DEFUSED, OWNER_MARK
 
 # What the skeleton put there.
 _TITLES_END = re.compile(r"^(# .*) — workface\s*$")
+_BARE_LABEL = re.compile(r"\W*(\w+:)?\s*")
 _FIRST_ENTRY = re.compile(r"[-*+] [\d :-]+ — tranche started\s*")
 
 
@@ -46,8 +47,9 @@ def _with_every_owner_note(curated: Curated) -> Curated:
 
 
 def _is_the_skeletons(line: str) -> bool:
-    return is_unfilled(line) or bool(_FIRST_ENTRY.fullmatch(line))
+    rest = blanked(line, "")
+    return bool(_FIRST_ENTRY.fullmatch(line) or (rest != line and _BARE_LABEL.fullmatch(rest)))
 
 
 def _cleaned(line: str) -> str:
-    return _TITLES_END.sub(r"\1", line).replace(OWNER_MARK, "").replace(DEFUSED, "")
+    return _TITLES_END.sub(r"\1", blanked(line, "")).replace(OWNER_MARK, "").replace(DEFUSED, "")

@@ -45,7 +45,7 @@ def list_tranches(
         shown = list(islice(_for_a_model(call.gatherer, unread, query), _MOST_ROWS_FOR_A_MODEL))
         more = len(list(unread))
     if not shown:
-        return Result(_none_found(call, with_done=all), shown)
+        return Result(_none_found(call, query, with_done=all), shown)
 
     width = max(len(overview.tranche) for overview in shown)
     lines = [_format(overview, width) for overview in shown]
@@ -130,8 +130,10 @@ def _format(overview: Overview, name_width: int) -> str:
     return f"{overview.tranche:<{name_width}} {overview.problem or size}  {about}".rstrip()
 
 
-def _none_found(call: Call, with_done: bool) -> str:
+def _none_found(call: Call, query: str, with_done: bool) -> str:
     format_command = call.caller.format_command
     if not call.services.root.names():
         return f"There are no tranches yet. {format_command('start NAME')} begins one: {WHAT_A_TRANCHE_IS}."
+    if not query:
+        return f"Every tranche is done. {format_command('list --all')} shows them."
     return f"No {'tranche' if with_done else 'open tranche'} matches. {format_command('list --all')} shows every one."

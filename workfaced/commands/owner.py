@@ -31,11 +31,15 @@ def omit(call: Call, number: LineNumber, id: LineId = "") -> Result:
     """Leave a line or a section out of every hand-over. N is a number that `show` prints."""
     snapshot = call.snapshot()
     index = _line(call, snapshot, number, id)
+    if index in snapshot.notes.blocks.code and snapshot.notes.folded[index].startswith(("```", "~~~")):
+        raise Refusal(f"Line {index + 1} only opens or closes a code block. Omit the lines inside it, or its section.")
     omission = snapshot.curated.omission_for(index)
     change_choices(call, snapshot.tranche, made=[omission])
-    more = len(snapshot.curated.lines_of(omission)) - 1
+    more = sum(bool(snapshot.notes.folded[line]) for line in snapshot.curated.lines_of(omission)) - 1
     extent = f" (and {counted(more, 'more line')})" if more > 0 else ""
-    return Result(f"Omitted from every hand-over: {_name(snapshot, index)}{extent}", {"id": omission.id})
+    # A panel shows the way back beside the line.
+    way_back = "" if id else f"\n{call.caller.format_command(f'restore {index + 1}')} brings it back."
+    return Result(f"Omitted from every hand-over: {_name(snapshot, index)}{extent}{way_back}", {"id": omission.id})
 
 
 @verb("restore", "Choose what survives", "owner", writes=True)

@@ -58,7 +58,7 @@ def recall(call: Call, ref: Annotated[str, Word("The ref that `search` gave", is
             return _result(call, source, pages, scope.gate)
     raise Refusal(
         f"No message has the ref {named[0]} in the conversations that you may search here. "
-        "It may have been taken back, or be another tranche's. Search again."
+        "Search again, and use a ref from the result."
     )
 
 

@@ -55,6 +55,12 @@ def _bring_back(call: Call, tranche: Tranche, history: History, number: int | No
             f"{call.caller.format_command('history')} lists the earlier versions."
         )
 
+    if before and restored.folded == current.folded != old.folded:
+        raise Refusal(
+            f"Nothing was changed: since version {number}, only the owner's own notes were added, which `undo` keeps. "
+            f"{call.caller.format_command('withdraw N')} takes one back."
+        )
+
     lost_before = lost_log_lines(call.gatherer, before) if before else []
     after = call.editor.replace(tranche, before.on_disk if before else b"", restored, notes_file.mode_of(tranche))
     if not after:

@@ -18,8 +18,8 @@ _EARLIER = (
 )
 
 
-def blanked(text: str) -> str:
-    return _pattern().sub("(not filled in)", text) if "<" in text else text
+def blanked(text: str, filler: str = "(not filled in)") -> str:
+    return _pattern().sub(filler, text) if "<" in text else text
 
 
 @derived
@@ -35,7 +35,3 @@ def is_skeleton(notes: Notes) -> bool:
 @cache
 def _pattern() -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, (*re.findall("<.+>", render("skeleton", name="", now="")), *_EARLIER))))
-
-
-def is_unfilled(line: str) -> bool:
-    return "<" in line and bool(_pattern().search(line))

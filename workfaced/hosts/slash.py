@@ -119,7 +119,10 @@ def _parse(verb: verbs.Verb, rest: str) -> dict[str, object]:
             rest = (rest[: found.start()] + rest[found.end() :]).strip()
     words = [argument for argument in verb.arguments if argument.form.is_positional]
     values = _positional_values(verb, words, rest)
-    return arguments | {word.name: value for word, value in zip(words, values, strict=False)}
+    typed = {word.name: value for word, value in zip(words, values, strict=False)}
+    if named and typed.get("tranche", named[1]) != named[1]:
+        raise Refusal(f"Two tranches are named, {typed['tranche']} and {named[1]}, so nothing was done.")
+    return arguments | typed
 
 
 def _find_flag(flag: Argument, rest: str) -> re.Match[str] | None:

@@ -55,7 +55,7 @@ def _wished_for(gatherer: Gatherer, wish: Wish) -> Tranche | None:
     if wish.tranche_id:
         tranche = gatherer.services.root.by_id(wish.tranche_id)
         if not tranche:
-            raise Refusal(f"The notes of {wish.name} are gone.")
+            raise Refusal(f"The notes of {wish.name} were removed.")
         return tranche
     if wish.name:
         return choosing.named(gatherer, wish.name)

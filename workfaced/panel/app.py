@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from workfaced.panel import frame, notes_tab, overview_tab
-from workfaced.panel.frame import Frame
+from workfaced.panel.frame import Field, Frame
 from workfaced.panel.lines import Lines
 from workfaced.panel.link import Answered, Arrived, Link
 from workfaced.panel.overview_tab import Entry
@@ -30,6 +30,7 @@ _KEYS = {
     "shift+tab,left": "next_tab(-1)",
     "enter": "choose",
     "escape": "leave",
+    "backspace": "erase",
     "slash": "type_filter",
     "n": "type_note",
     "o": "on_line('omit')",
@@ -107,10 +108,12 @@ class Panel(App[None]):
     # What the owner does
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While the owner types, every key but Escape is the field's."""
-        return not isinstance(self.focused, Input) or action == "leave"
+        """While the owner types, every key that is text is the field's."""
+        return not isinstance(self.focused, Field) or action in ("choose", "erase", "leave")
 
     def action_move(self, steps: int) -> None:
+        self._frame.say("")
+        self._draw_frame()
         if self._list:
             self._list.move(steps)
         else:
@@ -136,10 +139,17 @@ class Panel(App[None]):
         tabs = list(frame.TITLES)
         self.action_open_tab(tabs[(tabs.index(self._link.wish.tab) + step) % len(tabs)])
 
-    def action_choose(self) -> None:
+    async def action_choose(self) -> None:
         entry = self._list.chosen if self._list else None
-        if isinstance(entry, Entry):
+        if isinstance(self.focused, Field):
+            await self._submit(self.focused)
+        elif isinstance(entry, Entry):
             self._choose(entry)
+
+    async def action_erase(self) -> None:
+        if isinstance(self.focused, Field):
+            await self.focused.catch_up()
+            self.focused.action_delete_left()
 
     def action_leave(self) -> None:
         if self._mode in ("filter", "overview"):
@@ -183,19 +193,26 @@ class Panel(App[None]):
 
     def on_input_changed(self, change: Input.Changed) -> None:
         if change.input is self._frame.filter:
-            self._frame.overview.clear()
-            self._frame.overview.show(overview_tab.lines_of(self._overview_scene, change.value), self._frame.palette)
-
-    def on_input_submitted(self, submitted: Input.Submitted) -> None:
-        if submitted.input is self._frame.note and not self._link.wish.name:
-            self._frame.say("Open a tranche first. Your text stays.", "warn")
-        elif submitted.input is self._frame.note and submitted.value.strip():
-            self._run_verb("note", text=submitted.value)
-            self._frame.note.clear()
-        self._focus(None)
+            self._apply_filter()
 
     def on_descendant_focus(self) -> None:
         self._draw_frame()
+
+    async def _submit(self, field: Field) -> None:
+        await field.catch_up()
+        if field is self._frame.filter:
+            self._apply_filter()
+        elif not self._link.wish.name:
+            self._frame.say("Open a tranche first. Your text stays.", "warn")
+        elif field.value.strip():
+            self._run_verb("note", text=field.value)
+            field.clear()
+        self._focus(None)
+
+    def _apply_filter(self) -> None:
+        lines = overview_tab.lines_of(self._overview_scene, self._frame.filter.value)
+        self._frame.overview.clear()
+        self._frame.overview.show(lines, self._frame.palette)
 
     def _choose(self, entry: Entry) -> None:
         if not self._asked:
@@ -227,6 +244,7 @@ class Panel(App[None]):
         self._link.run_verb(action, tranche=self._link.wish.name, **fields)
 
     def _open(self, entry: Entry, tab: Tab) -> None:
+        self._frame.say("")
         self._forget_tranche()
         self._wish_for(tab=tab, tranche_id="", name=entry.tranche, session=entry.session)
         self._draw_frame()

@@ -1,5 +1,6 @@
 """The screen: the tabs, and around them their names, the open tranche, a field to type in, and the keys."""
 
+import asyncio
 from collections.abc import Iterable
 
 from rich.style import Style
@@ -25,10 +26,10 @@ _QUIT = ("q", "quit", "quit")
 _KEYS = {
     "overview": [("↑↓", "move", ""), ("enter", "open", "choose"), ("/", "filter", "type_filter"), _QUIT],
     "notes": [
-        ("o", "omit/restore", "on_line('omit')"),
-        ("a", "ask", "on_line('ask')"),
+        ("o", "⊘ omit/restore", "on_line('omit')"),
+        ("a", "? ask", "on_line('ask')"),
         ("n", "note", "type_note"),
-        ("w", "withdraw", "on_line('withdraw')"),
+        ("w", "− withdraw", "on_line('withdraw')"),
         _QUIT,
     ],
     "handover": [("↑↓", "scroll", ""), ("n", "note", "type_note"), _QUIT],
@@ -43,6 +44,12 @@ class Field(Input):
     def __init__(self, id: str, placeholder: str) -> None:
         super().__init__(id=id, placeholder=placeholder, compact=True, select_on_focus=False)
         self.cursor_blink = False  # which would wake us twice a second
+
+    async def catch_up(self) -> None:
+        """Return once it has taken in all that was typed. Over a slow link, many keys arrive at once."""
+        is_done = asyncio.Event()
+        if self.call_later(is_done.set):
+            await is_done.wait()
 
     def _on_paste(self, event: events.Paste) -> None:
         """Join the lines. Input itself would keep only the first."""
@@ -63,7 +70,7 @@ class Frame(Vertical):
         }
         self.handover = VerticalScroll(Static(id="handover-text"), id="handover", can_focus=False)
         self.filter = Field("filter", "/ filters by name, goal, repo or branch")
-        self.note = Field("note", "n adds a note in your own words")
+        self.note = Field("note", "")
         self._message = ""
         self._texts: dict[str, Text] = {}
 
@@ -84,6 +91,7 @@ class Frame(Vertical):
         self._fill("keys", _keys(self.palette, _KEYS[mode]))
         if not self._message:
             self._fill("message", self.palette.paint([(LEGEND if tab == "notes" else "", "dim")]))
+        self.note.placeholder = "Type your note" if mode == "note" else "n adds a note in your own words"
         self.filter.display = tab == "overview"
         # If its tranche goes while the owner types, the rest of their words must not be taken for commands.
         self.note.display = tab != "overview" or mode == "note"

@@ -139,7 +139,7 @@ class Lines(Widget, Generic[Subject]):
             self._lost_line = None
             self._go_to(found, step=1)
         from_the_right = (self.size.width - 1 - click.x) // _CONTROL_CELLS
-        action = actions[-1 - from_the_right] if from_the_right < len(actions) else ""
+        action = actions[-1 - from_the_right] if 0 <= from_the_right < len(actions) else ""
         self.post_message(self.Clicked(line.subject, action))
 
     def _find(self, key: str, near: int | None = None) -> int | None:

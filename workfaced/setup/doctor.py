@@ -184,7 +184,7 @@ class _Doctor:
         if dangling:
             found = f"{counted(len(dangling), 'marker')} of {total} without notes: {', '.join(dangling[:5])}"
             raise CheckFailed(found, "Run `workface detach --session ID` for each.")
-        return f"{total}, none dangling"
+        return f"{counted(total, 'attached session')}, and none has lost its notes"
 
     def last_delivery(self) -> str:
         for last in Receipts(self._services.database).newest(limit=1):

@@ -105,4 +105,5 @@ def header(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> list[Sp
         (f"{lines}/{LINE_BUDGET} lines", size_role(lines)),
         (how_old(seconds), age_role(seconds)),
         (str(commits), "" if commits == CommitCount() else "warn"),
+        *([("done", "warn")] if snapshot.is_done else []),
     ]

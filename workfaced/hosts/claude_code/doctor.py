@@ -104,14 +104,14 @@ class Doctor:
         found = earlier_mods.conflicts(settings_file.read_to_edit())
         if found:
             raise CheckFailed(" ".join(harm for harm, _ in found), "Run: " + "; ".join(fix for _, fix in found))
-        return "none that overlaps"
+        return "no other plugin does the same job"
 
     def threshold(self) -> str:
         request = self._pipeline.request
         if request.settings.compact_threshold:
             return f"{request.settings.compact_threshold:,} tokens, from the setting compact_threshold"
         if self._is_mod:
-            return "the mod asks Claude Code for it in each session"
+            return "Claude Code tells us when it will compact"
         model = str(settings_file.read_to_edit().get("model") or "")
         found = threshold.threshold(os.environ, request.home, os.getcwd(), model, None)
         return f"{found.tokens:,} tokens, from {found.source}"
