@@ -25,17 +25,19 @@ EMPTY_MOD = """export const register = on => {
 def in_claude_code():
     with ExitStack() as stack:
         sessions = {}
-        for name in ("bare", "empty mod", "mod alone", "mod and net"):
+        for name in ("bare", "empty mod", "mod alone", "mod and backup"):
             lab = stack.enter_context(scene())
             host = stack.enter_context(closing(Host(lab)))
             lab.configure('brief = "never"')
             if name != "bare":
                 host.install()
                 warm(lab)
-            if name == "empty mod":
-                (lab.local / "plugin/hooks/register.js").write_text(EMPTY_MOD)
             if name in ("empty mod", "mod alone"):
-                (lab.local / "plugin/hooks/hooks.json").write_text(json.dumps({"modules": ["./register.js"]}))
+                (entry,) = lab.local.glob("plugin/hooks/*/register.js")
+                modules = [f"./{entry.parent.name}/{entry.name}"]
+                (lab.local / "plugin/hooks/hooks.json").write_text(json.dumps({"modules": modules}))
+            if name == "empty mod":
+                entry.write_text(EMPTY_MOD)
             has_notes = name.startswith("mod")
             session = host.attached(*ALLOWED) if has_notes else host.session(*ALLOWED)
             # A session without notes carries as much text, so that only our work differs.
@@ -76,7 +78,7 @@ def in_claude_code():
             )
             report(f"{what}, no plugin", f"{taken['bare']:8.2f} ms")
             report(f"{what}, added by a mod that does nothing", f"{taken['empty mod'] - taken['bare']:8.2f} ms")
-            for name in ("mod alone", "mod and net"):
+            for name in ("mod alone", "mod and backup"):
                 added = taken[name] - taken["bare"]
                 report(f"{what}, added by the {name}", f"{added:8.2f} ms", f"at most {at_most} ms", added <= at_most)
     panel()

@@ -81,7 +81,7 @@ def test_the_owner_chooses_by_mouse_and_the_next_request_obeys(mod, columns):
     terminal.wait("◆ - owner")
     terminal.send("/compact")
     terminal.wait("Compacted")
-    terminal.wait("workface handed over")
+    terminal.wait("Restored orders")
     assert "automated context" not in terminal.text()
     (notes,) = copies(prompt(mod, terminal, "go on").text)
     assert "pushed at last" in notes and f"keep the old column{OWNER_MARK}" in notes and "marmalade" not in notes

@@ -77,7 +77,7 @@ def test_follow_branch_attaches_only_on_the_same_branch(started):
     started.configure("follow_branch = true")
     assert "Attached to main" in begin(started, started.project, "same")
     started.git("checkout", "-qb", "unrelated")
-    assert "main (0m old, from the branch main)" in begin(started, started.project)
+    assert "main (just now, from the branch main)" in begin(started, started.project)
     assert not (started.root / "sessions/new").exists()
 
 

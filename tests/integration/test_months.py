@@ -61,7 +61,7 @@ def test_what_cannot_be_undone_never_goes_by_the_folder(billing, verb):
 
 def test_a_new_session_tells_the_owner_alone_and_runs_no_git(billing):
     billing.stand_in("git", f'touch "{billing.folder}/ran"')
-    assert opening(billing) == ("", "workface: Notes are kept here for billing (0m old). /workface attach joins.")
+    assert opening(billing) == ("", "workface: Notes are kept here for billing (just now). /workface attach joins.")
     assert opening(billing, folder=billing.home) == ("", "") and not (billing.folder / "ran").exists()
     billing.verb("done")
     assert opening(billing) == ("", "")

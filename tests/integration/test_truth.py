@@ -255,7 +255,7 @@ def test_add_extends_a_section_and_set_says_what_it_removed(served):
     assert "That removed 3 lines" in tool(action="set", section="Policies", text="- only this")
     tool(action="log", text="given as text")
     assert "plain words" in served.handover() and path.read_text().endswith("given as text\n")
-    assert "through `log`" in served.refusal("add", section="Log", text="- x")
+    assert "`log` adds an entry" in served.refusal("add", section="Log", text="- x")
 
 
 def test_subjects_are_read_whatever_the_repos_log_encoding(served):

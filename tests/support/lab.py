@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shlex
 import shutil
 import signal
@@ -275,10 +276,11 @@ class Lab:
         return output.decode()
 
     def compact(self, session=SESSION, **options):
-        """What the agent and the owner are told after a compaction, through the real hook client."""
+        """What agent and owner are told after a compaction, through the real hook client, less the "Restored" line."""
         body = payload("SessionStart-compact", session_id=session, cwd=str(self.project))
         reply = json.loads(self.hook(body, **options) or "{}")
-        return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), reply.get("systemMessage", "")
+        told = re.sub(r"\Aworkface: Restored .*\n?", "", reply.get("systemMessage", ""))
+        return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), told
 
     def handover(self, session=SESSION, **options):
         return self.compact(session, **options)[0]

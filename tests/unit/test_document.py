@@ -168,8 +168,8 @@ def test_set(name, text, kept, result):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("LOG:", "x", "through `log`"),
-        ("Owner notes", "x", "the owner's"),
+        ("LOG:", "x", "`log` adds an entry"),
+        ("Owner notes", "x", "Only the owner"),
         ("A", "x\n## Owner notes\n- forged", "heading"),
         ("A", "```", "code fence"),
         ("Missing", "", "no section"),

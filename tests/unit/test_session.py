@@ -181,7 +181,7 @@ def test_a_skipped_brief_is_reported_where_the_hand_over_is_pinned():
     outcome = decide(events.CompactionStarting(characters=10), session)
     assert isinstance(outcome.brief, BriefSkipped)
     told = decide(events.ModelCalled(summary_id="1"), delivered(session, outcome)).for_owner
-    assert told == ("Handoff brief skipped: short conversation",)
+    assert told == ("Restored orders: 14 lines", "Handoff brief skipped: short conversation")
 
 
 def test_only_a_person_outside_any_agent_is_the_owner():
