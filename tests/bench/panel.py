@@ -16,7 +16,7 @@ from textual.widgets import Static
 
 class Empty(App):
     def compose(self):
-        yield Static("t999")
+        yield Static("120 lines")
 
 Empty().run()
 """
@@ -47,13 +47,13 @@ def costs():
         await_quiet(lab.daemon())
         empty = [sys.executable, "-c", EMPTY_APPLICATION]
         contenders = {
-            "empty": lambda: seconds_to(lambda: Terminal(lab, columns=100, rows=40, command=empty, ready="t999")),
-            "panel": lambda: seconds_to(lambda: opened(lab, ready="t999")),
+            "empty": lambda: seconds_to(lambda: Terminal(lab, columns=100, rows=40, command=empty, ready="120 lines")),
+            "panel": lambda: seconds_to(lambda: opened(lab, ready="120 lines")),
         }
         taken = interleave(contenders, 9)
         report_ratio("first screen of 1,000 tranches, against an empty app", taken["panel"], taken["empty"], 1.5)
-        at_rest(lab, "the overview", opened(lab, ready="t999"))
-        at_rest(lab, "the notes", opened(lab, "orders", ready="Live state"))
+        at_rest(lab, "the overview", opened(lab, ready="120 lines"))
+        at_rest(lab, "the notes", opened(lab, "orders", ready="Code seams"))
         edits(lab)
 
         lab.write(sized(50_000, width=18), "worst", session=None)
@@ -70,7 +70,7 @@ def costs():
 
 
 def edits(lab):
-    terminal = opened(lab, "orders", ready="Live state")
+    terminal = opened(lab, "orders", ready="Code seams")
 
     def edit():
         time.sleep(0.2)
@@ -85,7 +85,7 @@ def edits(lab):
     closed(terminal)
 
 
-def at_rest(lab, what, terminal, seconds=30):
+def at_rest(lab, what, terminal, seconds=20):
     processes = [psutil.Process(terminal.process.pid), lab.daemon()]
     time.sleep(3)
     before = [sum(process.cpu_times()[:2]) for process in processes]

@@ -101,7 +101,7 @@ def test_everything_follows_a_folder_that_is_renamed_by_hand(chosen, has_daemon,
         chosen.run("start", "orders")
     for_agent, for_owner = chosen.compact()
     assert_holds(for_agent)
-    assert "tranche sales" in for_agent and for_owner == ""
+    assert "named 'sales'" in for_agent and for_owner == ""
     assert len(chosen.json("history", "--tranche", "sales")) == 2
     if first != "start":
         chosen.run("start", "orders")

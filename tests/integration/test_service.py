@@ -164,7 +164,8 @@ def test_a_manager_out_of_reach_is_named_and_no_link_is_left(lab):
 @pytest.mark.parametrize(("manager", "waking"), [("systemctl", '*" start "*'), ("launchctl", "kickstart*")])
 def test_a_client_starts_the_daemon_through_its_manager(lab, manager, waking):
     lab.write(ORDERS)
-    with_manager(lab, manager, f"{waking}) workfaced --service >/dev/null 2>&1 & ;;")
+    service = f"{sys.executable} -m workfaced.daemon --local {lab.local} --service"
+    with_manager(lab, manager, f"{waking}) {service} >/dev/null 2>&1 & ;;")
     lab.run("install", "pi")
     assert FACT in lab.handover()
     assert wait_for(lambda: control.ping(lab.places)).service

@@ -13,13 +13,14 @@ def open_panel(name: str | None) -> None:
         fail("The panel is the owner's, and this is an agent's shell. Run `workface panel` in a terminal of your own.")
     if not (os.isatty(0) and os.isatty(1)):
         fail("The panel needs a terminal, and its input or output is not one. `workface show` prints the notes.")
-    from workfaced.panel.app import Panel
     from workfaced.panel.link import Link
     from workfaced.view.panel import Wish
 
     link = Link(
         Places.from_environment(), Wish(name=name or os.environ.get(TRANCHE_VARIABLE, "").strip(), cwd=current_folder())
     )
+    from workfaced.panel.app import Panel
+
     panel = Panel(link)
     try:
         panel.run()

@@ -78,7 +78,9 @@ def _with_tranche(pipeline: Pipeline, scene: Scene, wish: Wish, tranche: Tranche
             opened, header=header(snapshot, world.count_commits(gatherer, snapshot), pipeline.request.now)
         )
         if wish.tab == "notes":
-            opened = structs.replace(opened, view=read_view(gatherer, snapshot))
+            view = read_view(gatherer, snapshot)
+            timeless = structs.replace(view.status, age_seconds=0, live_state_age_seconds=0)
+            opened = structs.replace(opened, view=structs.replace(view, status=timeless))
     except Refusal as refusal:
         told.append(str(refusal))
     if wish.tab == "handover":
@@ -103,6 +105,8 @@ def _with_overview(gatherer: Gatherer, scene: Scene, wish: Wish) -> Scene:
     for name in names[:_MOST_IN_VIEW]:
         with suppress(Refusal):  # its overview names the problem
             details[name] = _details(from_nowhere, choosing.named(gatherer, name))
+    # The panel shows no seconds, and redraws only if the scene differs from the last.
+    found = [structs.replace(it, age_seconds=None) for it in found]
     return structs.replace(scene, overviews=found, details=details)
 
 

@@ -10,7 +10,7 @@ from textual.widgets import Input
 from workfaced.panel import frame, notes_tab, overview_tab
 from workfaced.panel.frame import Field, Frame
 from workfaced.panel.lines import Lines
-from workfaced.panel.link import Answered, Arrived, Link
+from workfaced.panel.link import Answered, Arrived, Link, News
 from workfaced.panel.overview_tab import Entry
 from workfaced.view.notes import Row
 from workfaced.view.panel import OpenTranche, Scene, Tab
@@ -65,11 +65,17 @@ class Panel(App[None]):
 
     def on_mount(self) -> None:
         self._draw_frame()
-        self._link.start(self.post_message)
+        self._link.listen(lambda news: self.call_later(self._hear, news))
 
     # What the daemon says
 
-    def on_arrived(self, arrived: Arrived) -> None:
+    def _hear(self, news: News) -> None:
+        if isinstance(news, Arrived):
+            self._show(news)
+        else:
+            self._show_answer(news)
+
+    def _show(self, arrived: Arrived) -> None:
         wish = self._link.wish
         if structs.replace(arrived.wish, in_view=wish.in_view) != wish:
             return  # the owner has moved on since
@@ -85,7 +91,7 @@ class Panel(App[None]):
         self._frame.warn(scene.warnings)
         self._draw_frame()
 
-    def on_answered(self, answer: Answered) -> None:
+    def _show_answer(self, answer: Answered) -> None:
         self._frame.say(answer.text, "bad" if answer.is_refusal else "")
         if answer.is_refusal and answer.command.get("action") == "note":
             self._frame.note.value = f"{answer.command['text']} {self._frame.note.value}".strip()

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 
 import msgspec
 from msgspec import Struct
-from textual.message import Message
 
 from workface_client.bridge import drain
 from workface_client.places import Places
@@ -22,24 +21,23 @@ _WAIT_SECONDS = 3
 _POLL_SECONDS = 3
 _LONGEST_POLL_SECONDS = 60
 # Where a scene is costly, we ask so seldom that it takes no more than this share of the time.
-_POLL_SHARE = 0.007
+_POLL_SHARE = 0.006
 
 
-class Arrived(Message):
-    def __init__(self, wish: Wish, scene: Scene) -> None:
-        super().__init__()
-        self.wish = wish
-        self.scene = scene
+class Arrived(Struct, frozen=True):
+    wish: Wish
+    scene: Scene
 
 
-class Answered(Message):
+class Answered(Struct, frozen=True):
     """The reply to a verb, or why there is no scene."""
 
-    def __init__(self, text: str, is_refusal: bool, command: Mapping[str, object] | None = None) -> None:
-        super().__init__()
-        self.text = text
-        self.is_refusal = is_refusal
-        self.command = command or {}
+    text: str
+    is_refusal: bool
+    command: Mapping[str, object] = {}
+
+
+News = Arrived | Answered
 
 
 class _Reply(Struct):
@@ -48,6 +46,8 @@ class _Reply(Struct):
 
 
 class Link:
+    """It asks for the first scene at once, so that the daemon works while Textual is being imported."""
+
     def __init__(self, places: Places, wish: Wish) -> None:
         self._client = Client(places, _WAIT_SECONDS)
         self._wish = wish
@@ -55,15 +55,19 @@ class Link:
         self._wake_reader, self._wake_writer = os.pipe()
         self._is_closing = False
         self._last: tuple[Wish, bytes] | None = None
-        self._thread: threading.Thread | None = None
+        self._listener: Callable[[News], object] | None = None
+        self._can_post = threading.Event()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
 
     @property
     def wish(self) -> Wish:
         return self._wish
 
-    def start(self, post: Callable[[Message], object]) -> None:
-        self._thread = threading.Thread(target=self._serve, args=[post], daemon=True)
-        self._thread.start()
+    def listen(self, listener: Callable[[News], object]) -> None:
+        """The listener is called on the link's thread."""
+        self._listener = listener
+        self._can_post.set()
 
     def ask_for(self, wish: Wish) -> None:
         if wish != self._wish:
@@ -77,27 +81,34 @@ class Link:
     def close(self) -> None:
         """Return once all that the owner has done has been sent."""
         self._is_closing = True
+        self._can_post.set()
         self._wake()
-        if self._thread:
-            self._thread.join()
+        self._thread.join()
         os.close(self._wake_reader)
         os.close(self._wake_writer)
 
     def _wake(self) -> None:
         os.write(self._wake_writer, b".")
 
-    def _serve(self, post: Callable[[Message], object]) -> None:
+    def _post(self, news: News) -> None:
+        self._can_post.wait()
+        if self._listener and not self._is_closing:
+            self._listener(news)
+
+    def _serve(self) -> None:
         pushes: Dealer | None = None
         while True:
             is_last_round = self._is_closing
             while self._commands:
-                post(self._send(self._commands.popleft()))
+                self._post(self._send(self._commands.popleft()))
             if is_last_round:
                 break
             pushes = pushes or self._client.subscribe()
             started = time.monotonic()
-            self._fetch(post)
+            news = self._fetch()
             pause = min((time.monotonic() - started) / _POLL_SHARE, _LONGEST_POLL_SECONDS) if pushes else 0
+            if news:
+                self._post(news)
             pushes = self._wait(pushes, max(pause, _POLL_SECONDS))
         self._client.close()
         if pushes:
@@ -110,19 +121,19 @@ class Link:
         reply = msgspec.json.decode(body, type=_Reply)
         return Answered(" ".join((reply.text, *reply.warnings)), is_refusal=False, command=command)
 
-    def _fetch(self, post: Callable[[Message], object]) -> None:
+    def _fetch(self) -> News | None:
+        """Return None if nothing has changed."""
         wish = self._wish
         status, body = self._client.call("panel", msgspec.json.encode(wish))
         if (wish, body) == self._last:
-            return
+            return None
         self._last = (wish, body)
         if status != OK:
-            post(Answered(body.decode(errors="replace"), is_refusal=True))
-            return
+            return Answered(body.decode(errors="replace"), is_refusal=True)
         try:
-            post(Arrived(wish, msgspec.json.decode(body, type=Scene)))
+            return Arrived(wish, msgspec.json.decode(body, type=Scene))
         except msgspec.DecodeError:
-            post(Answered("workface has been upgraded. Quit, and open the panel again.", is_refusal=True))
+            return Answered("workface has been upgraded. Quit, and open the panel again.", is_refusal=True)
 
     def _wait(self, pushes: Dealer | None, seconds: float) -> Dealer | None:
         """Sleep until there is a reason to ask again. Return the connection for pushes, unless the daemon has gone."""
