@@ -48,7 +48,7 @@ def test_a_bare_attach_and_the_cli_go_by_worktree_and_branch_and_then_by_repo(bi
     here(billing, "start", tree, tranche="other", session="b")
     assert "Attached to other" in here(billing, "attach", tree / "src", session="c")["text"]
     done = billing.run("status")
-    assert done.stdout.startswith("billing") and "This is billing" in done.stderr
+    assert done.stdout.startswith("billing") and "Using billing" in done.stderr
     billing.git("checkout", "-qb", "third")
     assert re.search(r"kept here: billing \(from the branch .*\), other \(from", billing.refused("log", "x"))
     assert "not attached" in billing.refused("status", env=AGENT | {"CLAUDE_CODE_SESSION_ID": "d"})
