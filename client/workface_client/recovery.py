@@ -13,7 +13,6 @@ from pathlib import Path
 
 from workface_client.places import ATTEMPTS, START_ERRORS, SUSPECT, Places
 
-FALLBACK_SECONDS = 20
 LONGEST_PAUSE_SECONDS = 300
 INHERITED = ("HOME", "PATH", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR")
 
@@ -66,22 +65,22 @@ def spawn_daemon(places: Places) -> None:
         )
 
 
-def run_fallback(places: Places, op: str, envelope: bytes, body: bytes) -> tuple[bytes, bytes]:
+def run_fallback(places: Places, op: str, envelope: bytes, body: bytes, seconds: float) -> tuple[bytes, bytes]:
     """Have a child run the daemon's handler once, on the same request."""
     if op == "status-line" and not attached_notes(places, body):
         return b"ok", b""
     try:
-        return _reply_of(child_command("workfaced.daemon.fallback", places), envelope + b"\n" + body)
+        return _reply_of(child_command("workfaced.daemon.fallback", places), envelope + b"\n" + body, seconds)
     except OSError as error:
         return b"error", f"Neither the daemon nor its fallback answered ({error}). Run `workface doctor`.".encode()
 
 
-def _reply_of(command: list[str], request: bytes) -> tuple[bytes, bytes]:
+def _reply_of(command: list[str], request: bytes, seconds: float) -> tuple[bytes, bytes]:
     child = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=child_environment()
     )
     assert child.stdin and child.stdout
-    deadline = time.monotonic() + FALLBACK_SECONDS
+    deadline = time.monotonic() + seconds
     output = b""
     with child.stdin:
         child.stdin.write(request)
@@ -96,7 +95,7 @@ def _reply_of(command: list[str], request: bytes) -> tuple[bytes, bytes]:
                 return status, reply
             output += chunk
     child.kill()
-    raise TimeoutError(f"no reply in {FALLBACK_SECONDS} s")
+    raise TimeoutError(f"no reply in {seconds} s")
 
 
 def without_bulk(payload: bytes) -> bytes:

@@ -9,6 +9,9 @@ from workface_client.zmtp import Dealer, ProtocolError
 
 PROTOCOL = 1
 HOOK_WAIT_SECONDS = 0.25
+FALLBACK_SECONDS = 20
+# The most that a slow verb gets, whether the worker runs it or the fallback.
+LONGEST_WORK_SECONDS = 120
 _EARLY_SECONDS = 0.01
 SUSPICION_SECONDS = 10
 MAX_REQUEST_BYTES = 16 << 20
@@ -32,9 +35,12 @@ def quote(text: str) -> str:
 
 
 class Client:
-    def __init__(self, places: Places, wait: float = HOOK_WAIT_SECONDS) -> None:
+    def __init__(
+        self, places: Places, wait: float = HOOK_WAIT_SECONDS, fallback_wait: float = FALLBACK_SECONDS
+    ) -> None:
         self.places = places
         self._wait = wait
+        self._fallback_wait = fallback_wait
         self._build = build()
         self._held: Dealer | None = None
 
@@ -69,7 +75,7 @@ class Client:
             recovery.suspect_daemon(self.places)
         if status == OUTDATED:
             recovery.start_daemon(self.places)
-        return recovery.run_fallback(self.places, op, envelope, body)
+        return recovery.run_fallback(self.places, op, envelope, body, self._fallback_wait)
 
     def ask_daemon(self, op: str, body: bytes = b"{}") -> tuple[bytes, bytes]:
         """Return the daemon's own answer, with no fallback. Raises OSError if there is none."""

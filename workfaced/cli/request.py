@@ -5,7 +5,7 @@ import os
 import sys
 
 from workface_client.places import Places
-from workface_client.transport import OK, Client
+from workface_client.transport import LONGEST_WORK_SECONDS, OK, Client
 from workfaced.cli.surroundings import innermost_host
 from workfaced.hosts import HOSTS
 from workfaced.notes.text import printable
@@ -46,7 +46,9 @@ def request(
         encoded = json.dumps(body, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         fail("An argument is not UTF-8 text.")
-    status, reply = Client(Places.from_environment(), WAIT_SECONDS).call("command", encoded)
+    # A shell can be interrupted, so it may wait for as long as a `delete` of many sessions takes on a busy machine.
+    client = Client(Places.from_environment(), WAIT_SECONDS, fallback_wait=LONGEST_WORK_SECONDS)
+    status, reply = client.call("command", encoded)
     if status != OK:
         fail(reply.decode(errors="replace"))
     result: dict[str, Any] = json.loads(reply)

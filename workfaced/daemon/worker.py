@@ -11,13 +11,12 @@ import psutil
 
 from workface_client.places import Places
 from workface_client.recovery import child_command
-from workface_client.transport import RETRY
+from workface_client.transport import LONGEST_WORK_SECONDS, RETRY
 from workfaced.handler import Reply
 from workfaced.session.effects import unpack
 
 # A worker that uses no processor time for this long is stalled. None of its waits lasts as long.
 _STALLED_SECONDS = 4
-_LONGEST_SECONDS = 120
 
 
 class Worker:
@@ -57,7 +56,7 @@ class Worker:
 def _answers(process: "subprocess.Popen[bytes]") -> bool:
     """Wait for the worker's answer for as long as it is seen to work."""
     assert process.stdout
-    deadline = time.monotonic() + _LONGEST_SECONDS
+    deadline = time.monotonic() + LONGEST_WORK_SECONDS
     used = psutil.Process(process.pid).cpu_times()
     while not select.select([process.stdout], [], [], _STALLED_SECONDS)[0]:
         used_before = used

@@ -32,8 +32,7 @@ def sessions_by_tranche(gatherer: Gatherer) -> dict[str, list[SessionSummary]]:
         found.setdefault(attachment.session, _summary(attachment, status))
     for attachment in Attachments(gatherer.services.database).since(gatherer.request.now - _ENDED_SECONDS):
         found.setdefault(attachment.session, _summary(attachment, "ended"))
-    if len(found) > _MOST_READ_ON_THE_LOOP:
-        gatherer.services.timeouts.leave_loop()
+    _leave_loop_if_many(gatherer, len(found))
 
     root = gatherer.services.root
     by_marker = defaultdict[str | None, list[SessionSummary]](list)
@@ -51,6 +50,7 @@ def sessions_by_tranche(gatherer: Gatherer) -> dict[str, list[SessionSummary]]:
 
 def _with_live_process(gatherer: Gatherer) -> list[Attachment]:
     attachments = Attachments(gatherer.services.database).with_a_process()
+    _leave_loop_if_many(gatherer, len(attachments))
     start_times = {pid: start_time(pid) for pid in {attachment.pid for attachment in attachments}}
     live = []
     for attachment in attachments:
@@ -59,6 +59,11 @@ def _with_live_process(gatherer: Gatherer) -> list[Attachment]:
         else:
             gatherer.upkeep.append(ForgetProcess(attachment.session, attachment.pid))
     return live
+
+
+def _leave_loop_if_many(gatherer: Gatherer, sessions: int) -> None:
+    if sessions > _MOST_READ_ON_THE_LOOP:
+        gatherer.services.timeouts.leave_loop()
 
 
 def _summary(attachment: Attachment, status: Status) -> SessionSummary:
