@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -13,13 +14,13 @@ from support.api import SUMMARY, Reply
 from support.host import Terminal
 from support.lab import BIN, wait_for
 from support.notes import FACT, ORDERS
-from support.other_hosts import OpenCode2
+from support.other_hosts import OpenCode2, free_port
 from support.reading import copies
 from support.routes import after_compaction, attached, on
 from workfaced.daemon import control
 
 NOTES = ORDERS.rstrip()
-READY = {"codex": "›", "opencode": "Ask anything", "pi": "200k"}
+READY = {"codex": "›", "opencode": "m scripted", "pi": "200k"}
 
 
 @pytest.fixture
@@ -29,6 +30,10 @@ def terminals(driver):
     for config in lab.home.glob(".codex/config.toml"):
         config.write_text(config.read_text().replace("daemon_auto_start = false, ", ""))
     lab.env.pop("OPENCODE_PASSWORD", None)
+    if isinstance(driver, OpenCode2):
+        # Its usual port is the same in every home, and its news would cover the prompt.
+        subprocess.run(["opencode", "service", "set", "port", str(free_port())], env=lab.env, timeout=60, check=True)
+        driver.put(".local/state/opencode/latest/tui/highlights.json", {"seen": driver.folder.partition("-")[2]})
 
     def open_one():
         terminal = Terminal(lab, command=[driver.name], ready=READY[driver.name])
@@ -36,6 +41,7 @@ def terminals(driver):
         return terminal
 
     yield open_one
+    driver.end_processes()  # a terminal that is still open would start its server again
     if driver.name == "codex" or isinstance(driver, OpenCode2):
         stop = ["app-server", "daemon", "stop"] if driver.name == "codex" else ["service", "stop"]
         subprocess.run([driver.name, *stop], env=lab.env, capture_output=True, timeout=60, check=False)
@@ -58,7 +64,14 @@ def attach_in(driver, terminal, tranche="orders"):
         answered(driver, terminal, f"workface attach {tranche}")
     else:
         terminal.send(f"/workface attach {tranche}")
-        terminal.wait(f"Attached to {tranche}")
+
+        def is_attached():
+            # OpenCode 2 drops an Enter that comes before it has its commands. One on an empty prompt does nothing.
+            time.sleep(1)
+            terminal.keys("\r")
+            return f"Attached to {tranche}" in terminal.text()
+
+        terminal.wait(is_attached)
 
 
 @on("codex", "opencode", "opencode2", "pi")

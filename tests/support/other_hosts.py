@@ -15,6 +15,11 @@ from support.api import SUMMARY, Api, Reply
 from support.lab import REPO
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Driver:
     """What the scenarios ask of every host."""
 
@@ -74,10 +79,13 @@ class Driver:
         session.send("work")
         return self.sent
 
-    def close(self):
+    def end_processes(self):
         for process in (process for process in self.processes if process.poll() is None):
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+
+    def close(self):
+        self.end_processes()
         self.api.close()
 
 
@@ -210,8 +218,7 @@ class OpenCode(Driver):
 
     def server(self):
         if not self._server or self._server[0].poll() is not None:
-            with socket.create_server(("127.0.0.1", 0)) as free:
-                port = free.getsockname()[1]
+            port = free_port()
             process = self.start("opencode", "serve", "--hostname", "127.0.0.1", "--port", str(port))
             next(line for line in process.stdout if "listening" in line)
             self._server = process, port
