@@ -132,7 +132,7 @@ def test_a_commands_words_pass_through_no_shell_and_cost_no_request(either):
     session.send("""/workface log $(touch pwned) `touch pwned` "q" 'r' $ARGUMENTS""")
     assert either.lab.notes().read_text().endswith(""" — $(touch pwned) `touch pwned` "q" 'r' $ARGUMENTS\n""")
     assert "orders · 15/120L" in (status := session.send("/workface"))
-    assert ("workface panel" in status) == (either.route == "hooks")
+    assert "workface panel" in status  # with no screen, the mod has no panel of its own to open
     assert len(either.api.requests) == requests
     assert not (either.lab.project / "pwned").exists()
 
