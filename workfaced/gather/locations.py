@@ -55,15 +55,13 @@ def is_same_repo(gatherer: Gatherer, known: Location, here: Location) -> bool:
     remote = identified(gatherer, here, with_roots=False).remote
     if (known.remote and known.remote in (remote, here.repo)) or remote == known.repo:
         return True
-    is_in_place = known.repo == here.repo
-    # Repos that were made from one template share their roots.
-    if not (is_in_place or known.roots) or (not is_in_place and known.remote and remote):
+    if known.repo == here.repo:
+        roots = identified(gatherer, here).roots
+        return not (roots and known.roots) or not set(roots).isdisjoint(known.roots)
+    # Repos that were made from one template share their roots. To read them walks the whole history, so it comes last.
+    if not known.roots or (known.remote and remote) or _is_a_repo(gatherer, known.repo):
         return False
-    roots = identified(gatherer, here).roots
-    shares_a_root = not set(roots).isdisjoint(known.roots)
-    if is_in_place:
-        return shares_a_root or not (roots and known.roots)
-    return shares_a_root and not _is_a_repo(gatherer, known.repo)
+    return not set(identified(gatherer, here).roots).isdisjoint(known.roots)
 
 
 def record_write(gatherer: Gatherer, snapshot: NotesSnapshot, here: Location | None, is_in_git: bool) -> None:
