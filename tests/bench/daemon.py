@@ -8,7 +8,16 @@ import time
 
 import psutil
 
-from bench.measure import compaction_for_the_mod, full_notes, interleave, report, report_ratio, scene, warm
+from bench.measure import (
+    after_a_summary,
+    compaction_for_the_mod,
+    full_notes,
+    interleave,
+    report,
+    report_ratio,
+    scene,
+    warm,
+)
 from bench.processes import hook
 from support.lab import SESSION, wait_for
 from workface_client.transport import OK
@@ -51,6 +60,11 @@ def handing_over(lab, session=SESSION):
     return asking(lab, "mod", compaction_for_the_mod(lab, session), "3 commits since")
 
 
+def handing_over_after_a_summary(lab):
+    compacting = {"event": "compacting", "session": SESSION, "cwd": str(lab.project), "characters": 1}
+    return after_a_summary(asking(lab, "mod", compacting, "{"), handing_over(lab))
+
+
 def megabytes(process):
     return process.memory_info().rss / 1e6
 
@@ -73,16 +87,18 @@ def requests():
             dealer = Dealer.open(str(lab.folder), "echo", never := time.time() + 3600)
             unchecked = asking(lab, "mod", {"event": "summarized", "session": "plain"}, "0 commits since")
             contenders = {
-                "echo": paced(lambda: (dealer.send(b"{}", body, never), dealer.receive(never))),
-                "hand-over": paced(handing_over(lab)),
-                "unchecked": paced(unchecked),
+                "echo": paced(lambda: (dealer.send(b"{}", body, never), dealer.receive(never)), 0.03),
+                "hand-over": handing_over_after_a_summary(lab),
+                "waiting": paced(handing_over(lab)),
+                "unchecked": paced(unchecked, 0.03),
             }
-            taken = interleave(contenders, 1000)
+            taken = interleave(contenders, 300)
             server.kill()
         report_ratio(f"bare ZeroMQ echo of {size:,} bytes", taken["echo"], taken["echo"])
         report_ratio("hand-over", taken["hand-over"], taken["echo"], 5)
+        report_ratio("hand-over that has to wait for git status", taken["waiting"], taken["echo"])
         added = taken["hand-over"] - taken["unchecked"]
-        report("of which repos and reality check, no HEAD moved", f"{added:8.2f} ms", "under 1 ms", added < 1)
+        report("of the first, repos and reality check, no HEAD moved", f"{added:8.2f} ms", "under 1 ms", added < 1)
 
         def after_a_commit():
             lab.git("commit", "--amend", "--allow-empty", "-qm", str(time.time()), at=time.time() + 3600)

@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import ExitStack
 
-from bench.daemon import asking, handing_over, megabytes, paced, report_memory
+from bench.daemon import asking, handing_over, handing_over_after_a_summary, megabytes, paced, report_memory
 from bench.measure import full_notes, interleave, report, report_ratio, scene, warm
 from support.lab import wait_for
 from workfaced.daemon import control
@@ -60,7 +60,7 @@ def months(lab):
 
 def delays(what, lab, busy):
     def median():
-        return interleave({"": paced(handing_over(lab))}, 100)[""]
+        return interleave({"": handing_over_after_a_summary(lab)}, 60)[""]
 
     taken = interleave({"alone": lambda: median() / 1000, "beside": lambda: beside(busy, median) / 1000}, 3)
     report_ratio(f"hand-over beside {what}, against alone", taken["beside"], taken["alone"], 1.2)

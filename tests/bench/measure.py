@@ -6,7 +6,7 @@ import random
 import statistics
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from support.lab import SESSION, Lab, payload, wait_for
 
@@ -74,6 +74,29 @@ def scene():
 def warm(lab):
     lab.run("daemon", "start")
     wait_for(lambda: "3 commits since" in lab.verb("status")["text"])
+
+
+def after_a_summary(start_compaction, hand_over):
+    """Times a hand-over as a compaction has it: `git status` has run while the summary was written."""
+
+    def timed():
+        start_compaction()
+        time.sleep(0.03)
+        started = time.perf_counter()
+        hand_over()
+        return time.perf_counter() - started
+
+    return timed
+
+
+def without_a_daemon(lab):
+    """Returns a local folder in which no daemon can start. It has the lab's state.db, as a real fallback would."""
+    (local := lab.folder / "unserved").mkdir()
+    (local / "daemon.lock").mkdir()
+    (local / "daemon.attempts").write_text("." * 9)
+    with closing(lab.database()) as database:
+        database.execute("VACUUM INTO ?", [str(local / "state.db")])
+    return local
 
 
 def event(lab, name, **changes):

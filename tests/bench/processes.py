@@ -8,7 +8,17 @@ import sys
 import time
 from pathlib import Path
 
-from bench.measure import event, full_notes, interleave, report, report_ratio, scene, warm
+from bench.measure import (
+    after_a_summary,
+    event,
+    full_notes,
+    interleave,
+    report,
+    report_ratio,
+    scene,
+    warm,
+    without_a_daemon,
+)
 from support.lab import BIN, SESSION
 from workface_client.places import Places
 from workfaced.hosts.adapter import client_command
@@ -65,12 +75,14 @@ def against_the_floor():
         lab.handover()
         floor = {"python -I -S -c pass": runner(lab, [sys.executable, "-I", "-S", "-c", "pass"])}
         status = event(lab, "interactive-statusline-402k")
+        hand_over = hook(lab, "SessionStart-compact", "--part=1", expect="Part 1 of 3")
         quick = {
             "status line": hook(lab, "interactive-statusline-402k", "status", expect="3 commits since"),
             "prompt hook": hook(lab, "UserPromptSubmit", transcript_path=small),
             "tool hook": hook(lab, "PostToolBatch", transcript_path=small),
             "tool hook, 200 MB transcript": hook(lab, "PostToolBatch", transcript_path=large),
-            "hand-over hook, first part": hook(lab, "SessionStart-compact", "--part=1", expect="Part 1 of 3"),
+            "hand-over hook, first part": after_a_summary(hook(lab, "PreCompact-auto", expect="summary"), hand_over),
+            "hand-over hook that has to wait for git status": hand_over,
         }
         log()  # so that this folder has work to tell of
         control = {
@@ -105,9 +117,7 @@ def against_the_floor():
         for name, ms in interleave(readings, 5).items():
             report(f"own words from 200 MB, {name}", f"{ms:8.2f} ms")
 
-        (unserved := lab.folder / "unserved/daemon.lock").mkdir(parents=True)
-        fallback = client_command(Places(str(lab.root), str(unserved.parent)), "hook", "status")
-        (unserved.parent / "daemon.attempts").write_text("." * 9)
+        fallback = client_command(Places(str(lab.root), str(without_a_daemon(lab))), "hook", "status")
         slow = {
             "workface log": log,
             "status by a plain script, no daemon": runner(

@@ -7,9 +7,9 @@ import sys
 import time
 from contextlib import ExitStack
 
-from bench.daemon import asking, handing_over, megabytes, paced
+from bench.daemon import asking, handing_over, handing_over_after_a_summary, megabytes, paced
 from bench.growth import a_year_of_archives
-from bench.measure import event, full_notes, interleave, report, scene, warm
+from bench.measure import after_a_summary, event, full_notes, interleave, report, scene, warm, without_a_daemon
 from bench.processes import runner, transcript
 from support.copies import LATEST_RELEASE, Copy, from_git, source_in, wheel
 from support.lab import SESSION, wait_for
@@ -42,11 +42,13 @@ def hooks(lab):
         return runner(lab, [*lab.hook_command, "--op", "codex"], body, expect)
 
     small = transcript(lab, 0.1)
+    hand_over = hook("SessionStart-compact", "--part=1", expect="Part 1 of 3")
     return {
         "status line": hook("interactive-statusline-402k", "status", expect="3 commits since"),
         "prompt hook": hook("UserPromptSubmit", transcript_path=small),
         "tool hook": hook("PostToolBatch", transcript_path=small),
-        "hand-over hook, first part": hook("SessionStart-compact", "--part=1", expect="Part 1 of 3"),
+        "hand-over hook, first part": after_a_summary(hook("PreCompact-auto", expect="summary"), hand_over),
+        "the same, waiting for git status": hand_over,
         "start hook, unattached": hook("SessionStart-startup", "--part=1", expect="Notes are", session_id="newcomer"),
         "Codex tool hook": codex(hook_event_name="PostToolUse"),
         "Codex hand-over hook": codex("3 commits", hook_event_name="SessionStart", source="compact"),
@@ -78,15 +80,14 @@ def writes(lab):
 def held_connection(lab):
     turn = {"event": "turn", "session": SESSION, "cwd": str(lab.project)}
     return {
-        "hand-over on a held connection": paced(handing_over(lab)),
+        "hand-over on a held connection": handing_over_after_a_summary(lab),
+        "the same, waiting for git status": paced(handing_over(lab)),
         "tool event on a held connection": paced(asking(lab, "mod", turn, "quietBelow")),
     }
 
 
 def without_daemon(lab):
-    (unserved := lab.folder / "unserved/daemon.lock").mkdir(parents=True)
-    (unserved.parent / "daemon.attempts").write_text("." * 9)
-    command = [*lab.hook_command[:-1], unserved.parent, "status"]
+    command = [*lab.hook_command[:-1], without_a_daemon(lab), "status"]
     return {"status by the fallback": runner(lab, command, event(lab, "interactive-statusline-402k"), "3 commits")}
 
 
@@ -107,7 +108,7 @@ def against_the_release():
         theirs = installed(stack.enter_context(scene()), from_git(LATEST_RELEASE))
         ours = installed(lab := stack.enter_context(scene()), wheel(source_in(lab)))
         floor = runner(ours, [sys.executable, "-I", "-S", "-c", "pass"])
-        for group, rounds in ((writes, 60), (hooks, 150), (held_connection, 500), (without_daemon, 20)):
+        for group, rounds in ((writes, 60), (hooks, 150), (held_connection, 300), (without_daemon, 20)):
             compare(group, theirs, ours, rounds, floor if group is hooks else None)
         memory = [megabytes(lab.daemon()) for lab in (theirs, ours)]
         report_pair("the daemon's memory", *memory, "MB")

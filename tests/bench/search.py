@@ -6,6 +6,7 @@ import threading
 import time
 
 from bench.conversations import OUTPUT, grown, peak_memory
+from bench.daemon import handing_over_after_a_summary
 from bench.measure import interleave, report, report_ratio, scene, warm
 from support.transcripts import attached
 
@@ -56,11 +57,11 @@ def speed():
         report_ratio("a word in 200 MB, against grep -Fic", taken["word"], taken["grep"], 5)
         report_ratio("a sentence in it", taken["sentence"], taken["grep"])
 
-        alone = interleave({"": lambda: lab.mod("summarized")}, 40)[""]
+        alone = interleave({"": handing_over_after_a_summary(lab)}, 60)[""]
         is_over = threading.Event()
         searcher = threading.Thread(target=lambda: [ours("E4471") for _ in iter(is_over.is_set, True)])
         searcher.start()
-        beside = interleave({"": lambda: lab.mod("summarized")}, 40)[""]
+        beside = interleave({"": handing_over_after_a_summary(lab)}, 60)[""]
         is_over.set()
         searcher.join()
         report_ratio("another session's hand-over meanwhile", beside, alone, 1.2)
