@@ -50,7 +50,7 @@ def costs():
             "empty": lambda: seconds_to(lambda: Terminal(lab, columns=100, rows=40, command=empty, ready="120 lines")),
             "panel": lambda: seconds_to(lambda: opened(lab, ready="120 lines")),
         }
-        taken = interleave(contenders, 9)
+        taken = interleave(contenders, 21)
         report_ratio("first screen of 1,000 tranches, against an empty app", taken["panel"], taken["empty"], 1.5)
         at_rest(lab, "the overview", opened(lab, ready="120 lines"))
         at_rest(lab, "the notes", opened(lab, "orders", ready="Code seams"))

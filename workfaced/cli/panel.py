@@ -1,5 +1,6 @@
 """`workface panel`: opens the terminal panel, for the owner alone."""
 
+import gc
 import os
 
 from workface_client.hosts import TRANCHE_VARIABLE
@@ -13,6 +14,7 @@ def open_panel(name: str | None) -> None:
         fail("The panel is the owner's, and this is an agent's shell. Run `workface panel` in a terminal of your own.")
     if not (os.isatty(0) and os.isatty(1)):
         fail("The panel needs a terminal, and its input or output is not one. `workface show` prints the notes.")
+    gc.disable()  # it would go through Textual's classes again and again, and delay the first screen
     from workfaced.panel.link import Link
     from workfaced.view.panel import Wish
 
@@ -21,6 +23,8 @@ def open_panel(name: str | None) -> None:
     )
     from workfaced.panel.app import Panel
 
+    gc.freeze()
+    gc.enable()
     panel = Panel(link)
     try:
         panel.run()
