@@ -1,6 +1,7 @@
 """Attaching and giving a task in one step, as a script does."""
 
 import subprocess
+import threading
 
 from support.lab import wait_for
 from support.notes import FACT
@@ -19,7 +20,7 @@ def run_once(driver, prompt, command=None, **env):
     command = [*(command or COMMANDS.get(type(driver), ["claude", "-p"])), prompt]
     lab = driver.lab
     options = {"cwd": lab.project, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
-    done = subprocess.run(command, env=lab.env | env, **options)
+    done = subprocess.run([*lab.wrapper, *command], env=lab.env | env, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout + done.stderr
 
@@ -56,6 +57,36 @@ def test_attach_with_a_task_in_a_single_run(driver):
     assert sent.count(FACT) == 1 and "no task yet" not in sent
     run_once(driver, f"{prefix} attach ordrs, then fix the build")
     assert "Nothing was attached" in request_with(driver, "fix the build")
+
+
+@on("claude-mod", "oldest-mod", "guarded")
+def test_a_single_run_never_exits_before_the_mod_has_sent_its_task(driver):
+    for number in range(8):  # it is a race, so once would show little
+        run_once(driver, f"/workface attach orders and do step {number}")
+        assert FACT in request_with(driver, f"do step {number}")
+
+
+@on("claude-mod")
+def test_in_the_terminal_the_task_is_sent_once(driver):
+    terminal = driver.terminal()
+    terminal.send("/workface attach orders and fix the tests")
+    assert request_with(driver, "fix the tests").count(FACT) == 1
+    terminal.send("and the build")
+    request_with(driver, "and the build")
+    assert len(driver.api.of("main")) == 2
+
+
+@on("claude-mod")
+def test_a_task_that_is_typed_in_mid_turn_follows_that_turn(driver):
+    may_answer = threading.Event()
+    driver.api.always["main"] = lambda _: may_answer.wait(30) and None
+    terminal = driver.terminal()
+    terminal.send("slow work")
+    terminal.wait("esc to interrupt")
+    terminal.send("/workface attach orders and fix the tests")
+    terminal.wait("Attached to orders")
+    may_answer.set()
+    assert "slow work" in request_with(driver, "fix the tests") and len(driver.api.of("main")) == 2
 
 
 @on("opencode", "opencode2")

@@ -85,6 +85,10 @@ def is_command(line: str) -> bool:
     return all(re.fullmatch(r"\d+" if it.is_number else r"\S+", str(given[it.name])) for it in words)
 
 
+def has_task(line: str) -> bool:
+    return bool(_without_task(*_split(line))[1])
+
+
 def hands_over(line: str) -> bool:
     name, _ = _split(line)
     return name in verbs.VERBS and verbs.VERBS[name].hands_over

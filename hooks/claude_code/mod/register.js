@@ -4,7 +4,7 @@ import { checkSummary, compact, compactAfterFailure, dropSuperseded, endSession,
 import installed from './installed.js'
 import { onState } from './pacing.js'
 import { closePanel, drawPanel, redrawOnFocus } from './panel.js'
-import { callOurs, callTool, endTurn, runCommand, startTurn, submitPrompt } from './turns.js'
+import { callOurs, callTool, endTurn, runCommand, startTurn, storeCommand, submitPrompt } from './turns.js'
 
 let hasHeardSettings = false
 
@@ -64,6 +64,7 @@ export const register = on => {
   on('turn.start', startTurn)
   on('turn.complete', endTurn)
   on('command.run', { command: 'workface' }, runCommand)
+  on('session.append', { door: 'command' }, storeCommand)
   on('prompt.submit', submitPrompt)
   on('tool.call', callTool)
   on('tool.run', { tool: 'mcp__workface__workface' }, callOurs)

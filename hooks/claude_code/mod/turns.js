@@ -5,6 +5,7 @@ import { findPanel } from './panel.js'
 
 let threshold
 let file // the notes, as they were at the last request
+let unsentTask = '' // of `attach NAME TASK`
 
 /** @type {Hook<'turn.start'>} */
 export function startTurn($, e, next) {
@@ -20,6 +21,7 @@ export async function endTurn($, e, next) {
   session.isInTurn = false
   session.lastMessage = await lastMessage($).catch(() => undefined)
   pace.wasInterrupted = e.reason !== 'answer'
+  sendTask($)
   return next(e)
 }
 
@@ -31,9 +33,24 @@ export async function runCommand($, e) {
   const facts = { arguments: e.args, origin: e.origin.kind, isPanelOpen, hasScreen, isInTurn }
   const { failure, text, context, task } = await ask($, 'slash', facts)
   if (failure) $.ui.log(failure)
-  // The host takes no prompt from inside a command.
-  if (task) $.clock.after(0, () => $.prompt.submit({ text: task, asUser: true }).catch(error => $.ui.log(`The task was not sent: ${error}`)))
+  // The host takes no prompt from inside a command. In a turn, the task waits for its end.
+  unsentTask = [unsentTask, task].filter(Boolean).join('\n')
+  if (task) $.clock.after(0, () => sendTask($))
   return text ? { text, context: context ? [context] : undefined, isTextDisplayOnly: true } : {}
+}
+
+// `claude -p` may exit before the timer has run, but not before the command's rows are stored.
+/** @type {MatchedHook<'session.append', { door: 'command' }>} */
+export function storeCommand($, e, next) {
+  sendTask($)
+  return next(e)
+}
+
+function sendTask($) {
+  if (!unsentTask || session.isInTurn) return
+  const text = unsentTask
+  unsentTask = ''
+  $.prompt.submit({ text, asUser: true }).catch(error => $.ui.log(`The task was not sent: ${error}`))
 }
 
 /** @type {Hook<'prompt.submit'>} */

@@ -60,8 +60,9 @@ class Slash(Message, kw_only=True):
         # The bridge has the host's environment, without the variables that the host sets for its own agent.
         typist = slash.with_actor(caller, self.origin == "composer", pipeline.request.env)
         # The host passes no context into a running turn. Under the guard, we could not take a command's hand-over
-        # out again if a compaction kept it.
-        can_hand_over = not (self.is_in_turn or health.load(pipeline).is_guarded)
+        # out again if a compaction kept it. A task needs it even so: our hook may not hear a prompt that we send.
+        is_guarded = health.load(pipeline).is_guarded
+        can_hand_over = not self.is_in_turn and (not is_guarded or slash.has_task(self.arguments))
         outcome = slash.run(pipeline, typist, self.arguments, can_hand_over)
         # In a turn the host would show a command's text to the model too.
         answer = render(outcome) if self.is_in_turn else {"text": outcome.for_owner[0], "context": outcome.for_agent}
