@@ -58,12 +58,13 @@ def costs():
 
         lab.write(sized(50_000, width=18), "worst", session=None)
         terminal = opened(lab, "worst", ready="line 0001")
-        ends = iter([("G", "line 49999"), ("g", "line 0001")] * 6)
+        top, bottom = "line 0001", "line 49999"
+        jumps = iter([("G", bottom, top), ("g", top, bottom)] * 6)
 
         def jump():
-            key, text = next(ends)
+            key, shown, gone = next(jumps)
             terminal.keys(key)
-            terminal.wait(text)
+            terminal.wait(lambda: shown in (screen := terminal.text()) and gone not in screen)
 
         report("a key in 50,000 lines", f"{interleave({'': jump}, 10)['']:8.2f} ms")
         closed(terminal)
