@@ -18,6 +18,8 @@ from workfaced.session.effects import RemoveFile, pack, unpack
 from workfaced.timeouts import Timeouts
 
 _FRESH_SECONDS = 15
+# A reply that is made this close to its client's deadline may come too late. The client then asks the fallback.
+_LATE_SECONDS = 0.1
 
 
 class _Shared(Struct):
@@ -27,6 +29,8 @@ class _Shared(Struct):
     on_delivery: bytes
     # The id of the request that has taken each reply.
     takers: dict[int, str]
+    # The parts that may be asked for again, and must then still fit the others.
+    late_parts: set[int] = set()
 
 
 def take(pipeline: Pipeline, event_digest: str, part: int, render_all: Callable[[], list[bytes]]) -> bytes:
@@ -45,11 +49,15 @@ def take(pipeline: Pipeline, event_digest: str, part: int, render_all: Callable[
             pipeline.on_delivery.clear()
             _prune(path.parent)
         shared.takers[part] = request_id
+        shared.late_parts.discard(part)
+        deadline = pipeline.request.deadline
+        if deadline is not None and deadline - time.time() < _LATE_SECONDS:
+            shared.late_parts.add(part)
         with suppress(OSError):
             file.truncate(os.pwrite(file.fileno(), msgspec.msgpack.encode(shared), 0))
     if part == 0:
         pipeline.on_delivery += unpack(shared.on_delivery)
-    if len(shared.takers) == PARTS:
+    if len(shared.takers) == PARTS and not shared.late_parts:
         pipeline.on_delivery.append(RemoveFile(str(path)))  # it may quote the owner
     return _reply(shared.replies, part)
 
