@@ -46,12 +46,13 @@ def command_line(pid: int) -> list[str]:
     return []
 
 
-def has_child_since(pid: int, since: float) -> bool:
-    """Return whether a process has a running child that it started after that time."""
+def has_child_since(pid: int, since: float, other_than: str) -> bool:
+    """Return whether a process has a running child, of any name but one, that it started after that time."""
     import psutil
 
     # Start times count from the boot time, which Linux gives only in whole seconds.
     late = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time() if psutil.LINUX else 0
     with suppress(psutil.Error, ValueError, OverflowError):
-        return any(child.create_time() + late > since for child in psutil.Process(pid).children())
+        children = psutil.Process(pid).children()
+        return any(child.create_time() + late > since and child.name() != other_than for child in children)
     return False

@@ -11,6 +11,8 @@ from workfaced.timeouts import Timeouts
 from workfaced.view.overview import Status
 
 _QUESTIONS = ("request_user_input", "request_permissions")
+# Codex may start this for a session's first call, before it asks the owner anything.
+_HELPER = "codex-code-mode-host"
 
 
 class _Usage(Struct):
@@ -74,7 +76,9 @@ def _waits_for_owner(call: _Row, pid: int) -> bool:
     if call.payload.name in _QUESTIONS:
         return True
     asks_to_leave_sandbox = "require_escalated" in f"{call.payload.arguments}{call.payload.input}"
-    return asks_to_leave_sandbox and not (call.timestamp and has_child_since(pid, call.timestamp.timestamp()))
+    if not (asks_to_leave_sandbox and call.timestamp):
+        return asks_to_leave_sandbox
+    return not has_child_since(pid, call.timestamp.timestamp(), other_than=_HELPER)
 
 
 def parent(path: str, timeouts: Timeouts) -> str | None:
