@@ -13,6 +13,7 @@ from bench.measure import (
     compaction_for_the_mod,
     full_notes,
     interleave,
+    paced,
     report,
     report_ratio,
     scene,
@@ -31,18 +32,6 @@ router.bind("ipc://echo")
 while True:
     router.send_multipart([router.recv_multipart()[0], b"id", b"ok", reply])
 """
-# Long enough for the daemon to finish what it does after a reply, which is not the next request's time.
-PAUSE_SECONDS = 0.004
-
-
-def paced(call, pause=PAUSE_SECONDS):
-    def timed():
-        time.sleep(pause)
-        started = time.perf_counter()
-        call()
-        return time.perf_counter() - started
-
-    return timed
 
 
 def asking(lab, op, body, expect):

@@ -5,8 +5,8 @@ import threading
 import time
 from contextlib import ExitStack
 
-from bench.daemon import asking, handing_over, handing_over_after_a_summary, megabytes, paced, report_memory
-from bench.measure import full_notes, interleave, report, report_ratio, scene, warm
+from bench.daemon import asking, handing_over, handing_over_after_a_summary, megabytes, report_memory
+from bench.measure import full_notes, interleave, paced, report, report_ratio, scene, warm
 from support.lab import wait_for
 from workfaced.daemon import control
 from workfaced.notes.document import Notes

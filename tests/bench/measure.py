@@ -10,7 +10,19 @@ from contextlib import closing, contextmanager
 
 from support.lab import SESSION, Lab, payload, wait_for
 
+# Long enough for the daemon to finish what it does after a reply, which is not the next request's time.
+PAUSE_SECONDS = 0.004
 REPOS = {"big": 50_000, "api": 200, "web": 200}
+
+
+def paced(call, pause=PAUSE_SECONDS):
+    def timed():
+        time.sleep(pause)
+        started = time.perf_counter()
+        call()
+        return time.perf_counter() - started
+
+    return timed
 
 
 def interleave(contenders, rounds):
@@ -81,10 +93,7 @@ def after_a_summary(start_compaction, hand_over):
 
     def timed():
         start_compaction()
-        time.sleep(0.03)
-        started = time.perf_counter()
-        hand_over()
-        return time.perf_counter() - started
+        return paced(hand_over, 0.03)()
 
     return timed
 

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import psutil
 
-from bench.daemon import paced, report_memory
-from bench.measure import interleave, report, report_ratio, scene, warm
+from bench.daemon import report_memory
+from bench.measure import interleave, paced, report, report_ratio, scene, warm
 from bench.processes import runner
 from support.lab import SESSION, wait_for
 from workfaced.hosts.adapter import client_command

@@ -7,9 +7,9 @@ import sys
 import time
 from contextlib import ExitStack
 
-from bench.daemon import asking, handing_over, handing_over_after_a_summary, megabytes, paced
+from bench.daemon import asking, handing_over, handing_over_after_a_summary, megabytes
 from bench.growth import a_year_of_archives
-from bench.measure import after_a_summary, event, full_notes, interleave, report, scene, warm, without_a_daemon
+from bench.measure import after_a_summary, event, full_notes, interleave, paced, report, scene, warm, without_a_daemon
 from bench.processes import runner, transcript
 from support.copies import LATEST_RELEASE, Copy, from_git, source_in, wheel
 from support.lab import SESSION, wait_for
