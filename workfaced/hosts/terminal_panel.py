@@ -79,6 +79,7 @@ def _with_tranche(pipeline: Pipeline, scene: Scene, wish: Wish, tranche: Tranche
         )
         if wish.tab == "notes":
             view = read_view(gatherer, snapshot)
+            # Its ages are in the header. With seconds here, every scene would differ and be drawn again.
             timeless = structs.replace(view.status, age_seconds=0, live_state_age_seconds=0)
             opened = structs.replace(opened, view=structs.replace(view, status=timeless))
     except Refusal as refusal:

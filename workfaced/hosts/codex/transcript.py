@@ -75,10 +75,10 @@ def _waits_for_owner(call: _Row, pid: int) -> bool:
     """Judge a call that has no result yet. Codex writes down neither its question to the owner nor their answer."""
     if call.payload.name in _QUESTIONS:
         return True
-    asks_to_leave_sandbox = "require_escalated" in f"{call.payload.arguments}{call.payload.input}"
-    if not (asks_to_leave_sandbox and call.timestamp):
-        return asks_to_leave_sandbox
-    return not has_child_since(pid, call.timestamp.timestamp(), other_than=_HELPER)
+    if "require_escalated" not in f"{call.payload.arguments}{call.payload.input}":
+        return False
+    has_started = call.timestamp and has_child_since(pid, call.timestamp.timestamp(), other_than=_HELPER)
+    return not has_started
 
 
 def parent(path: str, timeouts: Timeouts) -> str | None:
