@@ -234,7 +234,7 @@ def test_a_copied_folder_is_another_tranche(chosen):
 
 
 def test_start_under_the_name_of_a_removed_folder_inherits_nothing_and_loses_nothing(chosen):
-    shutil.rmtree(chosen.notes().parent)
+    chosen.remove(chosen.notes().parent)
     assert "`workface undo --tranche orders-1`" in chosen.run("start", "orders").stderr
     chosen.write(ORDERS)
     assert "marmalade" in (sent := chosen.handover()) and "do not deploy" not in sent

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import socket
 import sqlite3
 import stat
@@ -141,13 +140,14 @@ def test_a_daemon_that_cannot_start_is_tried_ever_more_rarely_and_says_why(lab):
     assert "Is a directory" in lab.refused("daemon", "start")
 
 
-@pytest.mark.parametrize(
-    "remove", [lambda local: (local / "daemon.sock").unlink(), shutil.rmtree], ids=["socket", "folder"]
-)
-def test_a_daemon_whose_socket_is_gone_exits(lab, remove):
+@pytest.mark.parametrize("gone", ["socket", "folder"])
+def test_a_daemon_whose_socket_is_gone_exits(lab, gone):
     daemon = lab.start_daemon()
     lab.verb("list")
-    remove(lab.local)
+    if gone == "socket":
+        (lab.local / "daemon.sock").unlink()
+    else:
+        lab.remove(lab.local)
     assert daemon.wait(20) == 0
 
 
@@ -171,7 +171,7 @@ def test_the_watcher_pushes_for_notes_markers_settings_and_choices(served):
 
 def test_a_root_that_is_deleted_and_made_again_is_watched_again(served):
     served.write(ORDERS)
-    shutil.rmtree(served.root)
+    served.remove(served.root)
     assert served.handover() == ""
     path = served.write("- reborn\n")
     assert "- reborn" in served.handover()

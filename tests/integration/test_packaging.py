@@ -106,7 +106,7 @@ def test_with_its_environment_deleted_the_daemon_leaves_and_the_owner_gets_one_l
     copy.run("workface", "daemon", "start")
     before = installed_hooks(lab)
     shutil.copytree(copy.folder, spare := lab.folder / "spare", symlinks=True)
-    shutil.rmtree(copy.folder)
+    lab.remove(copy.folder)
     wait_for(lambda: not lab.daemons())
 
     said = [run_hook(lab, command) for command in before["SessionStart"]]

@@ -356,6 +356,18 @@ class Lab:
             with suppress(psutil.NoSuchProcess):
                 daemon.resume()
 
+    def remove(self, folder):
+        """Delete a folder. A daemon that ran meanwhile could write there, and so make the removal fail."""
+        daemons = self.daemons()
+        for daemon in daemons:
+            daemon.suspend()
+        try:
+            wait_for(lambda: all(daemon.status() == psutil.STATUS_STOPPED for daemon in daemons))
+            shutil.rmtree(folder)
+        finally:
+            for daemon in daemons:
+                daemon.resume()
+
     def stop_daemons(self):
         for daemon in self.daemons():
             control.end(daemon, signal.SIGKILL)
