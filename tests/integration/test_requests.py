@@ -122,6 +122,24 @@ def test_a_request_that_the_fallback_has_refused_is_not_run_by_a_process_that_wa
     assert not served.send("command", fields, "same-id")[0] and "too late" not in path.read_text()
 
 
+def start_daemon_with_worker(lab, prelude):
+    """The worker runs `prelude` first."""
+    command = child_command("workfaced.daemon.fallback", lab.places)
+    program = f"{prelude}\nfrom workfaced.daemon.fallback import main\nmain()"
+    command[command.index("-m") : command.index("--root")] = ["-c", program]
+    lab.start_daemon(prelude=f"import workfaced.daemon.worker as w; w.child_command = lambda *_: {command!r}")
+
+
+def test_stopping_the_daemon_waits_for_its_worker_to_leave(lab):
+    lab.write(ORDERS)
+    slow_to_leave = "import os, time; leave = os._exit; os._exit = lambda code: (time.sleep(1), leave(code))"
+    start_daemon_with_worker(lab, slow_to_leave)
+    lab.verb("search", query="backfill")
+    (worker,) = lab.workers()
+    lab.run("daemon", "stop")
+    assert not is_alive(worker)
+
+
 def test_a_slow_delete_says_that_it_has_removed_the_tranche(lab):
     lab.write(ORDERS)
     # Longer than a client waits without a word from the daemon.
@@ -131,12 +149,8 @@ def slowly(path, **options):
     until = time.monotonic() + 10 * ("deleted" in str(path))
     while time.monotonic() < until: pass
     remove(path, **options)
-shutil.rmtree = slowly
-from workfaced.daemon.fallback import main
-main()"""
-    command = child_command("workfaced.daemon.fallback", lab.places)
-    command[command.index("-m") : command.index("--root")] = ["-c", slow_worker]
-    lab.start_daemon(prelude=f"import workfaced.daemon.worker as w; w.child_command = lambda *_: {command!r}")
+shutil.rmtree = slowly"""
+    start_daemon_with_worker(lab, slow_worker)
     assert lab.run("delete", "orders", "--yes").stdout.startswith("Removed") and not lab.notes().exists()
 
 

@@ -62,16 +62,25 @@ def end(process: psutil.Process, *signals: signal.Signals) -> None:
     with suppress(psutil.NoSuchProcess):
         for chosen in signals:
             process.send_signal(chosen)
-            deadline = time.monotonic() + _STOP_SECONDS
-            while time.monotonic() < deadline:
-                if _has_gone(process):
-                    return
-                time.sleep(0.005)
+            if _await_exit([process]):
+                return
+
+
+def _await_exit(processes: list[psutil.Process]) -> bool:
+    """Give the processes a moment to go, and return whether all have."""
+    deadline = time.monotonic() + _STOP_SECONDS
+    while not all(map(_has_gone, processes)):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.005)
+    return True
 
 
 def _has_gone(process: psutil.Process) -> bool:
-    # Where nothing reaps orphans it stays a zombie. Its locks go with its last thread.
-    return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
+    with suppress(psutil.NoSuchProcess):
+        # Where nothing reaps orphans it stays a zombie. Its locks go with its last thread.
+        return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
+    return True
 
 
 def end_if_frozen(places: Places, seconds: float) -> None:
@@ -91,9 +100,14 @@ def retire_if_outdated(places: Places) -> None:
 def stop(places: Places) -> bool:
     """Stop the daemon, and return whether one was running."""
     process = holder(places)
-    if process:
+    if not process:
+        return False
+    with suppress(psutil.NoSuchProcess):
+        children = process.children()
         end(process, signal.SIGTERM, signal.SIGKILL)
-    return process is not None
+        # Its worker closes state.db after it has gone, and our caller may be about to remove that.
+        _await_exit(children)
+    return True
 
 
 def start(places: Places) -> DaemonInfo:
