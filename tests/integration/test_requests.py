@@ -12,6 +12,7 @@ from support.crashes import fallback
 from support.lab import REPO, SESSION, is_alive, payload, require_private_mounts
 from support.notes import FACT, HINT_LINE, ORDERS, TOKEN, sized
 from workface_client.recovery import child_command
+from workface_client.transport import FALLBACK_SECONDS
 from workfaced import handler
 from workfaced.daemon.process import services_off_the_loop
 from workfaced.gather.facts import gather
@@ -291,6 +292,32 @@ def test_doctor_names_an_sqlite_that_is_too_old(lab):
     old = "import sqlite3; sqlite3.sqlite_version = '3.31.1'; sqlite3.sqlite_version_info = (3, 31, 1)"
     lab.workface = [lab.workface[0].with_name("python"), "-c", f"{old}; from workfaced.cli import main; main()"]
     assert "SQLite 3.31.1, and we need 3.34" in lab.unwell()["state"]
+
+
+def test_a_list_of_many_sessions_looks_at_none_of_them_on_the_loop(lab):
+    marker = f"{lab.write(ORDERS, session=None)}\n"
+    lab.start_daemon(prelude="from workfaced.gather import running; running.start_time = None")
+    lab.verb("status", None, tranche="orders")
+    with closing(lab.database()) as database:
+        for number in range(101):
+            lab.mark(f"s{number}", marker)
+            row = f"s{number}", os.getpid()
+            database.execute("INSERT INTO visits VALUES (?, 'orders', 'codex', '', ?, 4e9, NULL, 0, '')", row)
+    assert "and 93 more" in lab.run("list").stdout
+
+
+def test_a_shell_waits_for_the_fallback_longer_than_a_host_does(lab):
+    path = lab.write(ORDERS)
+    lab.forbid_daemon()
+    program = f"""from workface_client import recovery
+command = recovery.child_command
+slowly = ["sh", "-c", 'sleep {FALLBACK_SECONDS + 1}; exec "$@"', "sh"]
+recovery.child_command = lambda module, places: (slowly if "fallback" in module else []) + command(module, places)
+from workfaced.cli import main
+main()"""
+    lab.workface = [lab.workface[0].with_name("python"), "-c", program]
+    lab.run("log", "worth the wait", "--tranche", "orders")
+    assert "worth the wait" in path.read_text()
 
 
 def test_with_100_000_markers_a_model_gets_a_short_list_and_rename_and_delete_work(served):
