@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -9,6 +11,8 @@ from support.lab import payload
 from support.notes import FACT, ORDERS, sized
 from support.reading import copies
 from support.transcripts import FORMATS, after_summary, attached
+from workfaced.hosts.codex import transcript as codex_transcript
+from workfaced.timeouts import Timeouts
 
 every_format = pytest.mark.parametrize("name", FORMATS)
 
@@ -93,3 +97,18 @@ def test_undo_is_offered_only_if_it_would_revert_nothing_else(served, since, adv
     assert "\n- - dry run first\n+ - use Kafka\n<" in for_agent and advice in for_owner
     talk.add(("owner", "go on"), ("agent", "ok"))
     assert prompt(served, talk) == ("", "")
+
+
+@pytest.mark.parametrize(("child", "status"), [("codex-code-mode-host", "waiting"), ("make", "working")])
+def test_a_codex_call_that_needs_approval_waits_until_its_command_runs(tmp_path, child, status):
+    call = {"type": "function_call", "name": "exec_command", "arguments": '{"sandbox_permissions":"require_escalated"}'}
+    row = {"timestamp": "2020-01-01T00:00:00Z", "type": "response_item", "payload": call}
+    transcript = tmp_path / "rollout.jsonl"
+    transcript.write_text(json.dumps(row) + "\n")
+    shutil.copy("/bin/sh", tmp_path / child)
+    # Both read our pipe, so both end when it is closed.
+    command = ["sh", "-c", f"{tmp_path / child} -c 'echo started; read line'; true"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as codex:
+        codex.stdout.readline()
+        timeouts = Timeouts(lock_seconds=1, database_seconds=1, git_seconds=1)
+        assert codex_transcript.status(str(transcript), codex.pid, timeouts) == status
