@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -123,18 +124,10 @@ def test_a_request_that_the_fallback_has_refused_is_not_run_by_a_process_that_wa
     assert not served.send("command", fields, "same-id")[0] and "too late" not in path.read_text()
 
 
-def start_daemon_with_worker(lab, prelude):
-    """The worker runs `prelude` first."""
-    command = child_command("workfaced.daemon.fallback", lab.places)
-    program = f"{prelude}\nfrom workfaced.daemon.fallback import main\nmain()"
-    command[command.index("-m") : command.index("--root")] = ["-c", program]
-    lab.start_daemon(prelude=f"import workfaced.daemon.worker as w; w.child_command = lambda *_: {command!r}")
-
-
 def test_stopping_the_daemon_waits_for_its_worker_to_leave(lab):
     lab.write(ORDERS)
     slow_to_leave = "import os, time; leave = os._exit; os._exit = lambda code: (time.sleep(1), leave(code))"
-    start_daemon_with_worker(lab, slow_to_leave)
+    lab.start_daemon_with_worker(slow_to_leave)
     lab.verb("search", query="backfill")
     (worker,) = lab.workers()
     lab.run("daemon", "stop")
@@ -151,7 +144,7 @@ def slowly(path, **options):
     while time.monotonic() < until: pass
     remove(path, **options)
 shutil.rmtree = slowly"""
-    start_daemon_with_worker(lab, slow_worker)
+    lab.start_daemon_with_worker(slow_worker)
     assert lab.run("delete", "orders", "--yes").stdout.startswith("Removed") and not lab.notes().exists()
 
 
@@ -268,6 +261,8 @@ ctypes.CDLL({str(OLD_SQLITE)!r}, os.RTLD_GLOBAL)
 sys.setdlopenflags(os.RTLD_LAZY)
 import sqlite3
 assert sqlite3.sqlite_version_info[:2] == {schema.OLDEST_SQLITE}"""
+    if "undefined symbol" in subprocess.run([sys.executable, "-c", prelude], capture_output=True, text=True).stderr:
+        pytest.skip("this Python was built for a newer SQLite, and cannot load 3.34")
     lab.write(ORDERS)
     for fields in (
         {"action": "attach", "actor": "agent"},

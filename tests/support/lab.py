@@ -19,6 +19,7 @@ import pytest
 import zmq
 
 from workface_client.places import Places
+from workface_client.recovery import child_command
 from workface_client.transport import OK, Client
 from workfaced.daemon import control
 from workfaced.files import read_or_empty
@@ -304,6 +305,15 @@ class Lab:
         wait_for(lambda: (info := control.ping(self.places)) and info.pid == started.pid, explain=self.log)
         return started
 
+    def start_daemon_with_worker(self, prelude):
+        """Its worker runs `prelude` first."""
+        command = child_command("workfaced.daemon.fallback", self.places)
+        program = f"{prelude}\nfrom workfaced.daemon.fallback import main\nmain()"
+        command[command.index("-m") : command.index("--root")] = ["-c", program]
+        return self.start_daemon(
+            prelude=f"import workfaced.daemon.worker as w; w.child_command = lambda *_: {command!r}"
+        )
+
     def daemon(self):
         return psutil.Process(wait_for(lambda: control.ping(self.places), explain=self.log).pid)
 
@@ -315,7 +325,7 @@ class Lab:
         return self._processes("workface_client.bridge")
 
     def workers(self):
-        return [process for process in self._processes("workfaced.daemon.fallback") if "--worker" in process.cmdline()]
+        return [it for it in self._processes("workfaced.daemon.fallback") if "--worker" in it.info["cmdline"]]
 
     def log(self):
         paths = (self.local / "workfaced.log", self.local / "daemon.stderr")
