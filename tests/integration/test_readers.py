@@ -15,7 +15,6 @@ from workfaced.hosts.codex import transcript as codex_transcript
 from workfaced.timeouts import Timeouts
 
 every_format = pytest.mark.parametrize("name", FORMATS)
-WITH_NO_TIME_LIMIT = "from workfaced.hosts.transcripts.budget import Budget; Budget.spend = lambda *_: None"
 
 
 @pytest.fixture(autouse=True)
@@ -45,9 +44,7 @@ def test_a_row_that_cannot_be_read_costs_no_other(served, name, damage):
 
 @every_format
 def test_a_huge_message_is_quoted_by_its_ends_and_hides_nothing_before_it(served, name):
-    # On a busy machine this can take longer than a hand-over waits. That is for the benchmark to measure.
-    served.stop_daemons()
-    served.start_daemon_with_worker(WITH_NO_TIME_LIMIT)
+    served.lift_reading_limits()
     huge = "BEGIN " + 'é"\\ 😀\n' * 600_000 + " END"
     talk = attached(served, name).add(("owner", "one"), ("owner", huge), ("tool", f"cat\n{huge}"), ("agent", "ok"))
     text = after_summary(served, talk)

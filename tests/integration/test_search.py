@@ -48,6 +48,7 @@ def test_a_detail_is_found_across_compactions_and_recalled_with_its_call(served,
 
 @every_format
 def test_the_middle_of_a_huge_message_is_found_and_paged_without_a_gap(served, name):
+    served.lift_reading_limits()
     lines = [f'line {number} "é" 😀' for number in range(90_000)]
     talk = attached(served, name).add(("tool", "cat log\n" + "\n".join(lines)))
     (hit,) = hits(served, talk, "45678")
@@ -57,6 +58,7 @@ def test_the_middle_of_a_huge_message_is_found_and_paged_without_a_gap(served, n
 
 
 def test_parallel_results_and_saved_outputs_count_and_what_was_taken_back_does_not(served):
+    served.lift_reading_limits()
     talk = attached(served, "claude").add(("owner", "begin"))
     before = talk.last
     talk.add(("owner", "needle taken back"), ("agent", "ok"))

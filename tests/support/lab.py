@@ -314,6 +314,14 @@ class Lab:
             prelude=f"import workfaced.daemon.worker as w; w.child_command = lambda *_: {command!r}"
         )
 
+    def lift_reading_limits(self):
+        """Restart the daemon, so that a huge conversation is read to its end however busy this machine is."""
+        self.stop_daemons()
+        self.start_daemon_with_worker("""from workfaced.commands import recall, search
+from workfaced.hosts.transcripts.budget import Budget
+Budget.spend = lambda *_: None
+recall._MOST_SECONDS = search._READING_SECONDS = 100""")
+
     def daemon(self):
         return psutil.Process(wait_for(lambda: control.ping(self.places), explain=self.log).pid)
 
