@@ -12,6 +12,7 @@ LONG = 2
 COMMAND = 4
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_PATH_BYTES = 103  # macOS's limit; Linux allows 107
+_LAST_LOOK_SECONDS = 0.001
 
 
 class ProtocolError(OSError):
@@ -106,7 +107,8 @@ class Dealer:
 
     def _read(self, size: int, deadline: float) -> bytes:
         while len(self._unread) < size:
-            self._set_deadline(deadline)
+            # However late we are, take what has come: the daemon counts a reply that it sent in time as delivered.
+            self.socket.settimeout(max(deadline - time.time(), _LAST_LOOK_SECONDS))
             chunk = self.socket.recv(1 << 16)
             if not chunk:
                 raise ConnectionResetError("the peer closed the connection")

@@ -22,7 +22,7 @@ from support.notes import FACT, HINT_LINE, ORDERS
 from workface_client import zmtp
 from workface_client.transport import Client
 from workfaced.commands.verb import VERBS
-from workfaced.daemon import control
+from workfaced.daemon import builds, control
 
 
 def raw(lab, *frames):
@@ -74,6 +74,22 @@ def test_an_expired_request_is_dropped_and_a_repeated_one_is_not_applied_again(s
     assert raw(served, envelope(deadline=time.time() - 1), body)[0] == b"retry" and served.notes().read_text() == ORDERS
     assert [raw(served, envelope(id="same"), body)[0] for _ in range(2)] == [b"ok", b"ok"]
     assert served.notes().read_text().count("once") == 1
+
+
+def test_a_request_that_expires_on_the_loop_is_left_to_its_fallback_and_not_given_to_the_worker(lab):
+    lab.write(ORDERS)
+    lab.start_daemon(
+        prelude="""import time
+from workfaced import handler
+handle = handler.handle
+def late(services, envelope, body):
+    time.sleep(max((envelope.deadline or 0) - time.time(), 0))
+    return handle(services, envelope, body)
+handler.handle = late"""
+    )
+    body = {"action": "search", "tranche": "orders", "query": "backfill"}
+    assert raw(lab, envelope(deadline=time.time() + 1, build=builds.RUNNING), body)[0] == b"retry"
+    assert not lab.workers()
 
 
 OPENING = zmtp.GREETING + zmtp.frame(zmtp.READY, zmtp.COMMAND)

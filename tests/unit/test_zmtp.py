@@ -25,6 +25,16 @@ def test_it_talks_to_libzmq(tmp_path, monkeypatch, size):
         dealer.socket.close()
 
 
+def test_a_reply_that_has_come_is_taken_after_the_deadline_and_no_other_is_awaited():
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        theirs.sendall(zmtp.frame(b"reply", 0))
+        dealer = zmtp.Dealer(ours)
+        assert dealer.receive(time.time() - 1) == [b"reply"]
+        with pytest.raises(TimeoutError):
+            dealer.receive(time.time() - 1)
+
+
 OPENING = zmtp.GREETING + zmtp.frame(zmtp.READY, zmtp.COMMAND)
 
 

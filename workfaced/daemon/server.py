@@ -159,11 +159,11 @@ class Server:
         self._park(min(until, time.monotonic() + _HEARTBEAT_SECONDS), self._next_change, again)
 
     def _pass_to_worker(self, client: bytes, envelope: Envelope, body: bytes) -> None:
-        # A client that names its build has a fallback of its own, and need not queue.
-        if envelope.build and (envelope.build != builds.RUNNING or self._worker.is_busy):
+        self._services.writes.flush()
+        # A client that names its build has a fallback of its own. It need not queue, and at its deadline it goes there.
+        if envelope.build and (envelope.build != builds.RUNNING or self._worker.is_busy or _has_expired(envelope)):
             self._send(client, envelope.id.encode(), RETRY, b"The worker is busy.")
             return
-        self._services.writes.flush()
         answer = self._worker.submit(msgspec.json.encode(envelope), body)
         self._await_worker(client, structs.replace(envelope, deadline=None), answer)
 
