@@ -28,7 +28,9 @@ def terminals(driver):
     """Opens the host's terminal UI, with nothing turned off that starts a shared server."""
     lab = driver.lab
     for config in lab.home.glob(".codex/config.toml"):
-        config.write_text(config.read_text().replace("daemon_auto_start = false, ", ""))
+        config.write_text(
+            re.sub(r"daemon_auto_start = false, |mcp_optional_startup_grace_ms.*", "", config.read_text())
+        )
     lab.env.pop("OPENCODE_PASSWORD", None)
     if isinstance(driver, OpenCode2):
         # Its usual port is the same in every home, and its news would cover the prompt.

@@ -122,6 +122,8 @@ class Codex(Driver):
 model_provider = "scripted"
 sandbox_mode = "workspace-write"
 check_for_update_on_startup = false
+# Codex's own second is too short on a busy machine, and a scripted model calls the tool at once.
+mcp_optional_startup_grace_ms = 30000
 analytics = {{ enabled = false }}
 features = {{ plugins = false, daemon_auto_start = false, daemon_updates = false }}
 
