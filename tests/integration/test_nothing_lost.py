@@ -282,7 +282,7 @@ main()"""
 
 def test_very_long_notes_have_a_diff_too(served):
     for word in ("ok", "failed"):
-        served.write("".join(f"- job {n} {word if n % 2 else 'ok'}\n" for n in range(20_000)))
+        served.save_at_once("".join(f"- job {n} {word if n % 2 else 'ok'}\n" for n in range(20_000)))
         served.verb("status")
     diff = served.verb("history", number=2)["data"]["diff"].split("\n")
     assert (len(diff), diff[0], diff[-1]) == (20_000, "-- job 1 ok", "+- job 19999 failed")

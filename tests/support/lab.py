@@ -92,6 +92,14 @@ class Lab:
             self.mark(session, f"{path}\n")
         return path
 
+    def save_at_once(self, text):
+        """As `write`, for notes so long that the watcher could find them half written, and keep that as a version."""
+        draft = self.folder / "draft.md"
+        draft.write_text(text)
+        self.notes().parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(self.notes())
+        self.mark(SESSION, f"{self.notes()}\n")
+
     def mark(self, session, content):
         (self.root / "sessions").mkdir(parents=True, exist_ok=True)
         (self.root / "sessions" / session).write_bytes(content.encode())
