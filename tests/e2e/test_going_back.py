@@ -129,6 +129,11 @@ def test_a_rewind_in_the_terminal_to_before_attach(driver):
         wait_for(lambda: driver.api.of("main") and prompt in driver.api.last().latest, explain=terminal.text)
         terminal.wait(lambda: "esc to interrupt" not in terminal.text())
 
+    def selected(other_than=None):
+        """The row under the list's cursor, or False in half a frame, which has two cursors or none."""
+        rows = re.findall("❯ (.+)", terminal.text().partition("to the point before")[2])
+        return len(rows) == 1 and rows[0] != other_than and rows[0]
+
     terminal = driver.terminal()
     send("hello there")
     send("too early")
@@ -136,11 +141,10 @@ def test_a_rewind_in_the_terminal_to_before_attach(driver):
     terminal.wait("Attached to orders")
     send("begin now")
     terminal.send("/rewind")
-    terminal.wait("(current)")
-    while not re.search("❯ too early", terminal.text().partition("Rewind")[2]):
-        before = terminal.text()
+    row = terminal.wait(selected)
+    while row != "too early":
         terminal.keys("\x1b[A")
-        terminal.wait(lambda before=before: terminal.text() != before)
+        row = terminal.wait(lambda last=row: selected(other_than=last))
     terminal.keys("\r")
     terminal.wait("Restore conversation")
     terminal.keys("\r")
