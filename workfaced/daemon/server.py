@@ -40,7 +40,6 @@ from workfaced.errors import Refusal
 from workfaced.handler import Reply
 from workfaced.handover.templates import render
 from workfaced.protocol import DaemonInfo, Envelope
-from workfaced.reality.git_process import load_git
 from workfaced.services import Services
 from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 
@@ -77,7 +76,6 @@ class Server:
         signal.set_wakeup_fd(self._wake_writer, warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
-        load_git()
         render("summarizer_owner")  # loads the wording now, as it was when this code was installed
         self._router = _bind()
         self._socket_inode = os.stat(SOCKET).st_ino

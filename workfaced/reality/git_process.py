@@ -2,16 +2,10 @@
 
 import os
 import subprocess
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING
 
 from workfaced import macos
-
-if TYPE_CHECKING:
-    from git import Git
 
 DEADLINE_SECONDS = 5
 
@@ -27,7 +21,6 @@ kill $! && wait $! 2>/dev/null
 exit $status
 """
 _NOT_FOUND = 127
-_importing = threading.Lock()
 
 
 class GitFailed(Exception):
@@ -42,25 +35,17 @@ def run_git(worktree: str, *args: str, settings: Mapping[str, str] | None = None
     """Run git in a work tree, and return its output. Raises GitFailed, at the latest after the deadline."""
     if macos.is_git_a_stub():
         raise GitFailed("git is not installed")
-    # With a broken .git, git would climb on and count some other repo.
-    env = {"GIT_CEILING_DIRECTORIES": os.path.dirname(worktree), "GIT_NO_LAZY_FETCH": "1"}
-    for number, (key, value) in enumerate((settings or {}).items()):
-        env |= {
-            f"GIT_CONFIG_KEY_{number}": key,
-            f"GIT_CONFIG_VALUE_{number}": value,
-            "GIT_CONFIG_COUNT": str(number + 1),
-        }
     guard_end, our_end = os.pipe()
     with open(our_end, "wb") as lifeline, open(guard_end, "rb") as stdin:
-        running = load_git().execute(
+        child = subprocess.Popen(
             ["/bin/sh", "-c", _GUARDED_GIT, "git", "-C", worktree, *args],
-            istream=stdin,
-            as_process=True,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env=_environment(worktree, settings or {}),
             start_new_session=True,
-            env=env,
         )
-        child = running.proc
-        assert child
         try:
             output, errors = child.communicate(timeout=DEADLINE_SECONDS)
         except subprocess.TimeoutExpired:
@@ -72,19 +57,19 @@ def run_git(worktree: str, *args: str, settings: Mapping[str, str] | None = None
         raise GitFailed("git is not on PATH")
     if child.returncode:
         raise GitRefused("git said: " + errors.decode(errors="replace").strip().partition("\n")[0][:120])
-    return str(output.decode(errors=errors_as))
+    return output.decode(errors=errors_as)
 
 
-def load_git() -> "Git":
-    """Import GitPython, which takes 80 ms, on first use."""
-    with _importing:
-        return _import_git()
-
-
-@cache
-def _import_git() -> "Git":
-    # The import would run `git version` with no deadline, and fail without git. Give it nothing to run.
-    os.environ.update(GIT_PYTHON_REFRESH="quiet", GIT_PYTHON_GIT_EXECUTABLE=os.devnull)
-    from git import Git
-
-    return Git("/")
+def _environment(worktree: str, settings: Mapping[str, str]) -> dict[str, str]:
+    env = os.environ | {
+        # With a broken .git, git would climb on and count some other repo.
+        "GIT_CEILING_DIRECTORIES": os.path.dirname(worktree),
+        "GIT_NO_LAZY_FETCH": "1",
+        # We quote its errors inside English sentences.
+        "LC_ALL": "C",
+    }
+    for number, (key, value) in enumerate(settings.items()):
+        env[f"GIT_CONFIG_KEY_{number}"] = key
+        env[f"GIT_CONFIG_VALUE_{number}"] = value
+        env["GIT_CONFIG_COUNT"] = str(number + 1)
+    return env
