@@ -118,7 +118,8 @@ class Lines(Widget, Generic[Subject]):
 
     def render_line(self, y: int) -> Strip:
         segments = self._rows[y].text.render(self.app.console) if y < len(self._rows) else ()
-        return Strip(segments).apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+        style = self.visual_style.rich_style  # Textual keeps this one, and works out `self.rich_style` each time
+        return Strip(segments).apply_style(style).adjust_cell_length(self.size.width, style)
 
     def on_resize(self) -> None:
         self._lay_out()
@@ -158,7 +159,8 @@ class Lines(Widget, Generic[Subject]):
     def _lay_out(self) -> None:
         self._rows = []
         if self._lines and self.size.height:
-            self._top = min(self._top, self._cursor, self._top_for(len(self._lines) - 1))
+            if self._top > 0:  # leave no room unused below the last line
+                self._top = min(self._top, self._cursor, self._top_for(len(self._lines) - 1))
             self._top = max(self._top, self._top_for(self._cursor))
             for index in range(self._top, len(self._lines)):
                 self._rows += self._rows_of(index)
