@@ -51,7 +51,7 @@ class Query:
         if not (least_stems or self._number.search(data) or _FULL_WIDTH_FIRST_BYTE in data):
             return False
         plain = data.translate(_PLAIN, _DROPPED)
-        has_escapes = bool(_ESCAPE.search(data))
+        has_escapes = b"\\" in data and bool(_ESCAPE.search(data))  # notes seldom have a backslash at all
         if has_escapes and b"u001b" in plain:
             plain += _ESCAPED_COLOUR.sub(b"", plain)
         if self._is_ascii and all(map(plain.__contains__, self._word_runs)):
