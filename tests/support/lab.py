@@ -353,11 +353,15 @@ recall._MOST_SECONDS = search._READING_SECONDS = 100""")
 
     def forbid_daemon(self):
         """From now on no daemon can start, so every request takes the fallback."""
+        lock = self.local / "daemon.lock"
+        self.local.mkdir(0o700, parents=True, exist_ok=True)
+        # The lock comes first, or a client that is still running could start another daemon in between.
+        while not lock.is_dir():
+            lock.unlink(missing_ok=True)
+            with suppress(FileExistsError):
+                lock.mkdir()
         self.stop_daemons()
         self.wait_until_still()
-        self.local.mkdir(0o700, parents=True, exist_ok=True)
-        (self.local / "daemon.lock").unlink(missing_ok=True)
-        (self.local / "daemon.lock").mkdir()
 
     @contextmanager
     def unwritable_state(self, how):
