@@ -22,13 +22,18 @@ from workface_client.places import Places
 from workface_client.recovery import child_command
 from workface_client.transport import OK, Client
 from workfaced.daemon import control
-from workfaced.files import read_or_empty
+from workfaced.files import STAGED_SUFFIX, read_or_empty
 from workfaced.hosts.adapter import client_command
 
 REPO = Path(__file__).parents[2]
 HOST_BIN = REPO / ".tools/claude-2.1.358/bin"
 BIN = Path(sys.executable).parent
 SESSION = "session-1"
+
+
+def staged_files(_folder, names):
+    """For `copytree` to ignore. The daemon writes after it has replied, so these come and go at any time."""
+    return [name for name in names if name.endswith(STAGED_SUFFIX)]
 
 
 def wait_for(condition, seconds=20, explain=None):
