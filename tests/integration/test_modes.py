@@ -5,7 +5,6 @@ import stat
 import pytest
 
 from support.notes import ORDERS
-from workfaced.files import STAGED_SUFFIX
 
 
 def modes_after_use(lab, umask):
@@ -14,8 +13,8 @@ def modes_after_use(lab, umask):
     lab.in_terminal("note", "mine", "--tranche", "orders")
     for args in (["archive", "old", "--keep", 0], ["done"]):
         lab.run(*args, "--tranche", "orders")
+    lab.run("daemon", "stop")  # it may still be writing
     made = [path for path in (lab.root, *lab.root.rglob("*")) if ".workfaced" not in path.parts]
-    made = [path for path in made if not path.name.endswith(STAGED_SUFFIX)]  # the daemon may still be writing
     assert len(made) >= 10
     return {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in made}
 
