@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from support.lab import SESSION, Lab, payload, staged_files
+from support.lab import SESSION, STAGED_FILES, Lab, payload
 from support.notes import FACT, HINT_LINE, ORDERS
 from workfaced.notes.mark import OWNER_MARK
 
@@ -222,7 +222,7 @@ def test_mending_never_writes_through_a_link(chosen):
 
 
 def test_a_copied_folder_is_another_tranche(chosen):
-    shutil.copytree(chosen.notes().parent, chosen.root / "twin", ignore=staged_files)
+    shutil.copytree(chosen.notes().parent, chosen.root / "twin", ignore=STAGED_FILES)
     chosen.mark("twin", str(chosen.notes("twin")))
     for_agent, for_owner = chosen.compact("twin")
     assert_unverified(for_agent)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.lab import Lab, staged_files, wait_for
+from support.lab import STAGED_FILES, Lab, wait_for
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_on_another_machine_the_count_and_the_paths_are_this_clones(started, tmp
     if clone == "ahead":
         lab.git("pull", "-q", repo=other.project)
     lab.verb("status", "first")
-    shutil.copytree(lab.root / "main", other.root / "main", ignore=staged_files, copy_function=shutil.copy)
+    shutil.copytree(lab.root / "main", other.root / "main", ignore=STAGED_FILES, copy_function=shutil.copy)
     shutil.rmtree(lab.project)
     try:
         text = wait_for(lambda: "answered yet" not in (text := other.run("check", check=False).stdout) and text)

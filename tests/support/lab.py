@@ -29,11 +29,8 @@ REPO = Path(__file__).parents[2]
 HOST_BIN = REPO / ".tools/claude-2.1.358/bin"
 BIN = Path(sys.executable).parent
 SESSION = "session-1"
-
-
-def staged_files(_folder, names):
-    """For `copytree` to ignore. The daemon writes after it has replied, so these come and go at any time."""
-    return [name for name in names if name.endswith(STAGED_SUFFIX)]
+# For `copytree` to ignore. The daemon writes after it has replied, so these come and go at any time.
+STAGED_FILES = shutil.ignore_patterns(f"*{STAGED_SUFFIX}")
 
 
 def wait_for(condition, seconds=20, explain=None):
