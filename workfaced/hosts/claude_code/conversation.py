@@ -19,8 +19,9 @@ from workfaced.store.local.records import Record
 
 _SAVED_OUTPUTS = "tool-results"
 _SAVED_TO = re.compile(rf"saved to:? .*/([\w-]+)/{_SAVED_OUTPUTS}/([\w-]+\.\w+)")
-# A row names the file within this much of its start.
-_SAVED_TO_BYTES = 8000
+# A row names the file within this much of its start. A pattern finds that sooner than `in` does.
+_SAVED_TO_BYTES = 4000
+_NAMES_SAVED_OUTPUT = re.compile(f"/{_SAVED_OUTPUTS}/".encode())
 
 # A row's offset and length.
 Place = tuple[int, int]
@@ -49,7 +50,7 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
                 yield Message("cut", "", row.time)
                 continue
             link, line = row
-            if not (line.is_wanted_by(reading) or _SAVED_OUTPUTS.encode() in line.data[:_SAVED_TO_BYTES]):
+            if not (line.is_wanted_by(reading) or _NAMES_SAVED_OUTPUT.search(line.data, 0, _SAVED_TO_BYTES)):
                 continue
             for message in _messages(link, line):
                 is_kept &= message.kind != "summary"

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from workfaced.conversation.message import Message, Reading
 from workfaced.files import open_unblocked
@@ -21,14 +22,14 @@ _RECENT_BYTES = 8 << 20
 Row = TypeVar("Row")
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True, gc=False):
     offset: int
     length: int
     # Shorter than `length`, if the line is very large.
     data: bytes
 
     def is_wanted_by(self, reading: Reading) -> bool:
-        return self.length > large_json.LARGE_BYTES or reading.wants(self.data)
+        return self.length > large_json.LARGE_BYTES or not reading.sieve or reading.sieve(self.data)
 
 
 class LineFile:

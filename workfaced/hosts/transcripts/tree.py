@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from workfaced.hosts.transcripts.lines import Line, LineFile
 
@@ -14,7 +15,7 @@ PREVIOUS = "previous"
 _PARENT = re.compile(rb'"parent(?:Uuid|Id)": ?"([\w-]+)"')
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
     """What a host's reader says of a row, for its place in the tree."""
 
     id: str
@@ -26,7 +27,7 @@ class Link(NamedTuple):
     copy_of: str = ""
 
 
-class Leaf(NamedTuple):
+class Leaf(Struct, frozen=True):
     """A row that only says where the branch ends. With no id, it withdraws any earlier such row."""
 
     id: str | None
@@ -34,7 +35,7 @@ class Leaf(NamedTuple):
     is_taken_back: bool = False
 
 
-class Cut(NamedTuple):
+class Cut(Struct, frozen=True):
     time: float
 
 
@@ -63,12 +64,12 @@ class Tree:
                 named = _PARENT.search(line.data)
                 parent_of_unreadable = named[1].decode() if named else PREVIOUS
                 continue
-            if isinstance(link, Leaf) and not is_end_known:
-                wanted = link.id or PREVIOUS
-                first_taken_back = link.id if link.is_taken_back else None
-                is_end_known = True
-                off_chain = _OffChain(is_cut=link.id is not None)
             if not isinstance(link, Link):
+                if link and not is_end_known:
+                    wanted = link.id or PREVIOUS
+                    first_taken_back = link.id if link.is_taken_back else None
+                    is_end_known = True
+                    off_chain = _OffChain(is_cut=link.id is not None)
                 continue
 
             is_wanted = wanted in (PREVIOUS, link.id) or (follows_a_copy and wanted == link.copy_of)
