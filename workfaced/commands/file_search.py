@@ -108,7 +108,7 @@ class _Finder:
     def hits(self, source: _Source) -> list[Hit]:
         try:
             data = read_or_empty(source.content) if isinstance(source.content, str) else source.content
-            return list(self._hits_in(source, data)) if self._query.may_be_in(data) else []
+            return list(self._hits_in(source, data)) if self._query.sieve.may_hold(data) else []
         except (Refusal, OSError) as error:
             self._call.warnings.append(f"{source.name} of {source.tranche.name} was not searched: {error}")
             return []

@@ -63,6 +63,7 @@ class ConversationSearch:
         # Results that match, by their call's id. Only the call, which is older, shows whether they are our own replies.
         self._waiting: dict[str, tuple[Message, Match, int]] = {}
         self._bytes_seen = 0
+        self._next_sample = _SAMPLE_BYTES
 
     def run(self) -> Findings:
         gaps = []
@@ -103,14 +104,15 @@ class ConversationSearch:
         return why and f"session {source.session[:8]} in {source.host}{before} ({why})", self._bytes_seen > seen_before
 
     def _sieve(self, row: bytes) -> bool:
-        is_sample = (self._bytes_seen + len(row)) // _SAMPLE_BYTES != self._bytes_seen // _SAMPLE_BYTES
         self._bytes_seen += len(row)
-        wants_partial = bool(self._query.terms) and len(self._complete) < _FEW
-        if is_sample or (wants_partial and self._bytes_seen < _UNSIEVED_BYTES):
+        if self._bytes_seen >= self._next_sample:
+            self._next_sample = self._bytes_seen + _SAMPLE_BYTES
             return True
-        if any(call_id.encode() in row for call_id in self._waiting):
+        if self._waiting and any(call_id.encode() in row for call_id in self._waiting):
             return True
-        return self._query.may_be_in(row, self._partial.least_stems if wants_partial else 0)
+        if self._query.terms and len(self._complete) < _FEW:
+            return self._bytes_seen < _UNSIEVED_BYTES or self._query.sieve.may_hold(row, self._partial.least_stems)
+        return self._query.sieve.may_hold(row)
 
     def _read(self, source: Source, message: Message, number: int) -> None:
         if message.kind == "call":

@@ -1,0 +1,43 @@
+"""The sieve may let too much through, but must never turn down a row that has the words."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workfaced.conversation.query import Query
+
+UNREAD = st.lists(st.sampled_from([*"*_`~[]\\", "\x1b[0m", "\x1b[38;5;196m"]), max_size=3).map("".join)
+# Lengths around those at which a long row is cut into stretches.
+FILLER = st.builds(
+    str.__mul__, st.sampled_from(["so ", "4 ", "4", "x"]), st.sampled_from([0, 1, 1364, 2047, 4094, 9000])
+)
+
+
+def row(text, **options):
+    return json.dumps({"uuid": "4", "text": text}, **options).encode()
+
+
+@given(st.sampled_from(["E4471", "404", "wombat", "v1.200"]), FILLER, FILLER, st.data())
+def test_a_word_gets_through_whatever_unread_signs_stand_in_it(word, before, after, data):
+    written = "".join(letter + data.draw(UNREAD) for letter in word.upper())
+    assert Query(word).sieve.may_hold(row(before + written + after))
+
+
+@pytest.mark.parametrize("offset", range(4080, 4100))
+def test_a_number_gets_through_at_the_edge_of_a_stretch(offset):
+    assert Query("4471").sieve.may_hold(b"4" + b" " * offset + b"44*71 and so on")
+
+
+@pytest.mark.parametrize("is_escaped", [False, True])
+@pytest.mark.parametrize(
+    ("word", "text"), [("muller", "Müller"), ("strasse", "Straße"), ("4471", "４４７１"), ("4471", "x ４4７1")]
+)
+def test_letters_that_read_as_others_get_through(word, text, is_escaped):
+    assert Query(word).sieve.may_hold(row(text, ensure_ascii=is_escaped))
+
+
+@pytest.mark.parametrize("word", ["E4471", "wombat"])
+def test_a_row_without_the_word_is_turned_down(word):
+    assert not Query(word).sieve.may_hold(row("E447 1, E4472, a womb at C:\\users\n" * 500))
