@@ -4,14 +4,15 @@ import json
 import subprocess
 import threading
 import time
+from functools import partial
 
-from bench.conversations import OUTPUT, grown, peak_memory
+from bench.conversations import OUTPUT, grown, grown_by_reading_code, peak_memory
 from bench.daemon import handing_over_after_a_summary
 from bench.measure import interleave, report, report_ratio, scene, warm
 from support.transcripts import attached
 
 
-def search(lab, query, tranche="orders"):
+def search(lab, query, tranche):
     return lab.verb("search", None, "user", tranche=tranche, query=query)["data"]
 
 
@@ -38,28 +39,41 @@ def locomo(path):
         report(f"LoCoMo, {len(ranks)} questions: {what}", f"{share:8.1f}%", f"at least {target}%", share >= target)
 
 
+def against_grep(lab, tranche, grow, what):
+    """Returns the conversation. The one hit is in its oldest message, so that all of it has to be read."""
+    lab.write("# talk\n", tranche, session=None)
+    talk = grow(attached(lab, "claude", tranche).add(("tool", "make sign\nE4471 signature mismatch in wombat")), 200)
+
+    def ours(query):
+        assert "E4471" in search(lab, query, tranche)["hits"][0]["text"]
+
+    def grep(word):
+        subprocess.run(["grep", "-Fic", word, talk.path], env=lab.env, capture_output=True, check=True)
+
+    words = {"an error code": "E4471", "a plain word": "wombat"}
+    contenders = {"sentence": partial(ours, "why was there a mismatch in the signature of wombat?")}
+    for word in words.values():
+        contenders |= {word: partial(ours, word), f"grep {word}": partial(grep, word)}
+    taken = interleave(contenders, 7)
+    for kind, word in words.items():
+        report_ratio(f"{kind} in 200 MB of {what}, against grep -Fic", taken[word], taken[f"grep {word}"], 5)
+    report_ratio("a sentence in it", taken["sentence"], taken["grep E4471"])
+    return talk
+
+
 def speed():
     with scene() as lab:
         warm(lab)
-        talk = grown(attached(lab, "claude").add(("tool", "make sign\nE4471 signature mismatch")), 200)
+        against_grep(lab, "code", grown_by_reading_code, "code").path.unlink()
+        talk = against_grep(lab, "logs", grown, "logs")
 
-        def ours(query):
-            assert "E4471" in search(lab, query)["hits"][0]["text"]
-
-        contenders = {
-            "grep": lambda: subprocess.run(
-                ["grep", "-Fic", "E4471", talk.path], env=lab.env, capture_output=True, check=True
-            ),
-            "word": lambda: ours("E4471"),
-            "sentence": lambda: ours("why was there a mismatch in the signature?"),
-        }
-        taken = interleave(contenders, 3)
-        report_ratio("a word in 200 MB, against grep -Fic", taken["word"], taken["grep"], 5)
-        report_ratio("a sentence in it", taken["sentence"], taken["grep"])
+        def keep_searching():
+            while not is_over.is_set():
+                assert search(lab, "E4471", "logs")["hits"]
 
         alone = interleave({"": handing_over_after_a_summary(lab)}, 60)[""]
         is_over = threading.Event()
-        searcher = threading.Thread(target=lambda: [ours("E4471") for _ in iter(is_over.is_set, True)])
+        searcher = threading.Thread(target=keep_searching)
         searcher.start()
         beside = interleave({"": handing_over_after_a_summary(lab)}, 60)[""]
         is_over.set()
@@ -75,6 +89,6 @@ def speed():
 def extreme(lab, what, query):
     with peak_memory(lab) as peaks:
         started = time.perf_counter()
-        assert search(lab, query)["hits"]
+        assert search(lab, query, "logs")["hits"]
         seconds = time.perf_counter() - started
     report(what, f"{seconds:5.2f} s, {peaks[-1]:4.0f} MB", "5 s, 150 MB", seconds <= 5 and peaks[-1] <= 150)
