@@ -24,8 +24,9 @@ _MOST_LOST_LINES_SHOWN = 20
 def check(call: Call, tranche: TrancheName = None) -> Result:
     """Compare the notes with git and the disk."""
     snapshot = call.snapshot()
-    heads = working_trees.start(call.gatherer, snapshot.tranche)
-    reality = world.read_reality(call.gatherer, snapshot)
+    observation = world.observe_notes(call.gatherer, snapshot)
+    heads = working_trees.start(call.gatherer, snapshot.tranche, observation)
+    reality = world.read_reality(call.gatherer, snapshot, observation)
     trees = [call.services.git.status(checkout, head) for checkout, head in heads.items()]
     found = [
         *findings(snapshot, reality, call.caller.is_agent),

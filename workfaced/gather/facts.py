@@ -82,10 +82,10 @@ def _with_what_the_event_needs(gatherer: Gatherer, event: Event, facts: Facts, r
             turn = turn_facts(gatherer, event, facts, snapshot, read_fill)
             return structs.replace(facts, turn=turn, notices=pending_notices(gatherer, snapshot))
         case events.CompactionStarting():
-            working_trees.start_ahead(gatherer, snapshot.tranche, _LONGEST_COMPACTION_SECONDS)
+            working_trees.start_ahead(gatherer, snapshot, _LONGEST_COMPACTION_SECONDS)
             return facts if event.is_copied_to_context else with_handover_facts(gatherer, facts, None)
         case events.SummaryWritten() if event.precedes_handover:
-            working_trees.start_ahead(gatherer, snapshot.tranche, _SUMMARY_TO_HANDOVER_SECONDS)
+            working_trees.start_ahead(gatherer, snapshot, _SUMMARY_TO_HANDOVER_SECONDS)
         case events.ModelCalled() if pinning.must_quote_again(event, facts.state):
             return with_handover_facts(
                 gatherer, facts, "compaction", is_compacting=False, until=facts.state.pinned.version

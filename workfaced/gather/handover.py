@@ -30,9 +30,9 @@ def with_handover_facts(
     snapshot = facts.snapshot
     if not snapshot:
         return facts
-    heads = working_trees.start(gatherer, snapshot.tranche, occasion == "compaction") if occasion else {}
-    reality = world.read_reality(gatherer, snapshot)
-    observation = reality.observation
+    observation = world.observe_notes(gatherer, snapshot)
+    heads = working_trees.start(gatherer, snapshot.tranche, observation, occasion == "compaction") if occasion else {}
+    reality = world.read_reality(gatherer, snapshot, observation)
     handover = HandoverFacts(
         token=facts.state.cursor.token or sessions.update_token(gatherer, gatherer.caller.session),
         cwd=session_cwd(gatherer, snapshot.tranche),

@@ -54,9 +54,8 @@ def observe_notes(
     return observation
 
 
-def read_reality(gatherer: Gatherer, snapshot: NotesSnapshot) -> Reality:
-    """Look at the paths and repos that the notes concern, and count each repo's new commits."""
-    observation = observe_notes(gatherer, snapshot)
+def read_reality(gatherer: Gatherer, snapshot: NotesSnapshot, observation: Observation) -> Reality:
+    """Add each repo's new commits to what has been observed. It may wait for git."""
     repos = gatherer.services.commit_counter.repos(observation)
     paths = len(path_references(snapshot.notes, gatherer.request.home))
     return Reality(observation, repos, paths_not_checked=max(paths - MAX_PATHS, 0))
@@ -71,7 +70,7 @@ def record_write(gatherer: Gatherer, snapshot: NotesSnapshot) -> None:
     """Record where the caller has just written from and, if that changed the substance, how the world stood."""
     if snapshot.substance_at == snapshot.written_at:
         observation = observe_notes(gatherer, snapshot, "own write")
-        locations.record_write(gatherer, snapshot, observation.here, observation.is_in_git)
+        locations.record_write(gatherer, snapshot, observation.here, observation.cwd_checkout is not None)
     else:
         locations.record_write(
             gatherer, snapshot, *locations.location_at(gatherer, session_cwd(gatherer, snapshot.tranche))

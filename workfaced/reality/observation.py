@@ -46,9 +46,9 @@ class Subject(Struct, frozen=True, kw_only=True):
 class Observation(Struct, frozen=True, kw_only=True):
     # Where the tranche was last written from.
     location: Location | None
-    # The caller's own place, and whether that is in git.
+    # The caller's own place, and the work tree that holds it.
     here: Location | None
-    is_in_git: bool
+    cwd_checkout: Checkout | None
     # The session's work tree or, for a caller from elsewhere, the one that the notes are written from.
     own_checkout: Checkout | None
     # Each path in the notes, with the work tree that holds it if it is absolute.
@@ -86,7 +86,7 @@ def observe(subject: Subject, disk: Disk) -> Observation:
     return Observation(
         location=subject.location,
         here=finder.location_at(subject.cwd),
-        is_in_git=finder.checkout_at(subject.cwd) is not None,
+        cwd_checkout=finder.checkout_at(subject.cwd),
         own_checkout=own_checkout,
         paths=paths,
         heads=heads,

@@ -23,7 +23,7 @@ from workfaced.view.notes import Row, SectionView, View, age_role, size_role
 def read_view(gatherer: Gatherer, snapshot: NotesSnapshot) -> View:
     """Build the view. An agent's has no omitted lines and no credentials."""
     now = gatherer.request.now
-    reality = world.read_reality(gatherer, snapshot)
+    reality = world.read_reality(gatherer, snapshot, world.observe_notes(gatherer, snapshot))
     findings = check.findings(snapshot, reality, gatherer.caller.is_agent)
     rows = _Rows(gatherer, snapshot, findings)
     head, *sections = snapshot.notes.parts
