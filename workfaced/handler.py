@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +15,7 @@ from workfaced.errors import Refusal, Retry
 from workfaced.gather.changes import notice_change
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts import HOSTS, probe, shell, terminal_panel
+from workfaced.hosts.base import Host, Routes
 from workfaced.hosts.transcripts.budget import OutOfTime
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
@@ -72,7 +73,7 @@ def new_pipeline(services: Services, envelope: Envelope) -> Pipeline:
     config = services.config.read()
     # A request from a shell may be about a session of any host.
     for host in [host for host in HOSTS if envelope.op in host.ops] or HOSTS:
-        config = host.routes().configure(config, envelope.env, home)
+        config = _routes(host).configure(config, envelope.env, home)
     request = Request(
         id=envelope.id,
         now=time.time(),
@@ -107,7 +108,7 @@ def _answer(services: Services, envelope: Envelope, body: bytes) -> Reply:
 def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
     for host in HOSTS:
         if op in host.ops:
-            return host.routes().respond(pipeline, op, body)
+            return _routes(host).respond(pipeline, op, body)
     if op == "command":
         return shell.respond(pipeline, body)
     if op == "panel":
@@ -117,6 +118,11 @@ def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
         notice_change(pipeline.gatherer(Caller(host=shell.NO_HOST)), name, is_news)
         return b"{}"
     raise Refusal(f"Unknown op {op[:40]!r}.")
+
+
+@cache
+def _routes(host: Host) -> Routes:
+    return host.routes()
 
 
 def _failure(status: bytes, message: str) -> Reply:
@@ -145,17 +151,17 @@ def _use_time_zone(zone: str) -> None:
 
 class _AllHosts:
     def running_sessions(self, gatherer: Gatherer) -> list[SessionSummary]:
-        return [session for host in HOSTS for session in host.routes().running_sessions(gatherer)]
+        return [session for host in HOSTS for session in _routes(host).running_sessions(gatherer)]
 
     def status_of(self, gatherer: Gatherer, host: str, session: str, pid: int) -> Status:
         found = next((it for it in HOSTS if it.name == host), None)
-        return found.routes().status_of(gatherer, session, pid) if found else "unknown"
+        return _routes(found).status_of(gatherer, session, pid) if found else "unknown"
 
     def is_shared_server(self, host: str, pid: int) -> bool:
-        return any(it.routes().is_shared_server(pid) for it in HOSTS if it.name == host)
+        return any(_routes(it).is_shared_server(pid) for it in HOSTS if it.name == host)
 
     def find_transcript(self, request: Request, session: str) -> Reading | None:
-        readings = (Reading(host=it.name, transcript=it.routes().find_transcript(request, session)) for it in HOSTS)
+        readings = (Reading(host=it.name, transcript=_routes(it).find_transcript(request, session)) for it in HOSTS)
         return next((reading for reading in readings if reading.transcript), None)
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
@@ -164,7 +170,7 @@ class _AllHosts:
         try:
             if not (host and reading.transcript):
                 raise FileNotFoundError
-            yield from host.routes().conversation(gatherer, reading)
+            yield from _routes(host).conversation(gatherer, reading)
         except OutOfTime:
             yield Message("unread", "there was no time for the rest", 0)
         except FileNotFoundError:

@@ -21,7 +21,7 @@ def lost_log_lines(gatherer: Gatherer, snapshot: NotesSnapshot) -> list[BackedUp
     """Return the backed-up lines that are in neither the notes nor the archive."""
     tranche = snapshot.tranche
     backed_up = LogBackup(gatherer.services.database, tranche.id).lines()
-    if snapshot.read_error or not _absent(backed_up, snapshot.notes):
+    if not backed_up or snapshot.read_error or not _absent(backed_up, snapshot.notes):
         return []
     # Another process may have logged a line after the snapshot was taken. A second reading is later than its backup.
     notes = snapshot.notes
@@ -39,7 +39,7 @@ def lost_log_lines(gatherer: Gatherer, snapshot: NotesSnapshot) -> list[BackedUp
 
 def _absent(backed_up: list[BackedUpLine], notes: Notes) -> list[BackedUpLine]:
     """Return the lines that the notes lack, however a formatter may have set them."""
-    if not _not_among(backed_up, notes.folded if backed_up else ()):
+    if not _not_among(backed_up, notes.folded):
         return []  # as is usual, and quicker to see
     found = Counter[str]()
     absent = []
