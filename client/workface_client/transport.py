@@ -34,6 +34,14 @@ def quote(text: str) -> str:
     return f'"{text.translate(_ESCAPES)}"'
 
 
+def _variables_for(op: str) -> tuple[str, ...]:
+    if op == "status-line":  # which runs most often, and is spared a module that it has no use for
+        return ("HOME",)
+    from workface_client.hosts import FORWARDED
+
+    return FORWARDED
+
+
 class Client:
     def __init__(
         self, places: Places, wait: float = HOOK_WAIT_SECONDS, fallback_wait: float = FALLBACK_SECONDS
@@ -119,9 +127,8 @@ class Client:
         return frames[1], frames[2]
 
     def _envelope(self, op: str, args: tuple[str, ...], request_id: str, deadline: float) -> bytes:
-        from workface_client.hosts import FORWARDED  # not at the top, so that it loads during the handshake
-
-        env = ",".join(f'"{name}":{quote(variable(name))}' for name in FORWARDED if name.encode() in posix.environ)
+        names = [name for name in _variables_for(op) if name.encode() in posix.environ]
+        env = ",".join(f'"{name}":{quote(variable(name))}' for name in names)
         return (
             f'{{"v":{PROTOCOL},"id":{quote(request_id)},"op":"{op}","args":[{",".join(map(quote, args))}],'
             f'"deadline":{deadline},"parent":{posix.getppid()},'
