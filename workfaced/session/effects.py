@@ -229,6 +229,7 @@ Effect = (
     | SyncFolderChoices
     | FollowMove
 )
+_DECODER = msgspec.msgpack.Decoder(tuple[Effect, ...])
 
 
 def save_session(session: str, tranche: str, **fields: Any) -> SaveSession:
@@ -241,4 +242,4 @@ def pack(effects: Sequence[Effect]) -> bytes:
 
 
 def unpack(data: bytes) -> tuple[Effect, ...]:
-    return msgspec.msgpack.decode(data, type=tuple[Effect, ...])
+    return _DECODER.decode(data)
