@@ -88,12 +88,12 @@ def warm(lab):
     wait_for(lambda: "3 commits since" in lab.verb("status")["text"])
 
 
-def after_a_summary(start_compaction, hand_over):
+def after_a_summary(start_compaction, hand_over, pause=0.03):
     """Times a hand-over as a compaction has it: `git status` has run while the summary was written."""
 
     def timed():
         start_compaction()
-        return paced(hand_over, 0.03)()
+        return paced(hand_over, pause)()
 
     return timed
 

@@ -15,17 +15,19 @@ from support.copies import LATEST_RELEASE, Copy, from_git, source_in, wheel
 from support.lab import SESSION, wait_for
 
 MOST = 1.1
+FIRST_RELEASE = "ffad7e4"
 CLIENT_COMMAND = """
 import json, sys
 from workface_client.places import Places
-from workfaced.hosts.adapter import client_command
+from workfaced.hosts.{module} import client_command
 print(json.dumps(client_command(Places(*sys.argv[1:3]), "hook")))"""
 
 
-def installed(lab, source):
+def installed(lab, source, module="adapter"):
+    """`module` is where that copy has its `client_command`."""
     lab.copy = Copy(lab, "venv", source)
     lab.workface = [lab.copy.folder / "bin/workface"]
-    command = [lab.copy.python, "-I", "-c", CLIENT_COMMAND, lab.root, lab.local]
+    command = [lab.copy.python, "-I", "-c", CLIENT_COMMAND.format(module=module), lab.root, lab.local]
     lab.hook_command = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     lab.is_served_by_another_copy = True
     lab.write(full_notes(lab.head), "logged", session="logger")
@@ -43,6 +45,7 @@ def hooks(lab):
 
     small = transcript(lab, 0.1)
     hand_over = hook("SessionStart-compact", "--part=1", expect="Part 1 of 3")
+    codex_hand_over = codex("3 commits", hook_event_name="SessionStart", source="compact")
     return {
         "status line": hook("interactive-statusline-402k", "status", expect="3 commits since"),
         "prompt hook": hook("UserPromptSubmit", transcript_path=small),
@@ -51,7 +54,9 @@ def hooks(lab):
         "the same, waiting for git status": hand_over,
         "start hook, unattached": hook("SessionStart-startup", "--part=1", expect="Notes are", session_id="newcomer"),
         "Codex tool hook": codex(hook_event_name="PostToolUse"),
-        "Codex hand-over hook": codex("3 commits", hook_event_name="SessionStart", source="compact"),
+        # Codex runs the second hook straight after the first, which starts git.
+        "Codex hand-over hook": after_a_summary(codex(hook_event_name="PostCompact"), codex_hand_over, pause=0),
+        "Codex hand-over hook, waiting for git status": codex_hand_over,
     }
 
 
@@ -110,9 +115,17 @@ def against_the_release():
         floor = runner(ours, [sys.executable, "-I", "-S", "-c", "pass"])
         for group, rounds in ((writes, 60), (hooks, 150), (held_connection, 300), (without_daemon, 20)):
             compare(group, theirs, ours, rounds, floor if group is hooks else None)
+        status_line_against_the_first(stack.enter_context(scene()), ours, floor)
         memory = [megabytes(lab.daemon()) for lab in (theirs, ours)]
         report_pair("the daemon's memory", *memory, "MB")
         compare(after_months, theirs, ours, 15)
+
+
+def status_line_against_the_first(lab, ours, floor):
+    first = installed(lab, from_git(FIRST_RELEASE), "claude_code.plugin")
+    taken = interleave({"floor": floor, "first": hooks(first)["status line"], "ours": hooks(ours)["status line"]}, 600)
+    ratios = " → ".join(f"{taken[name] / taken['floor']:.2f}×" for name in ("first", "ours"))
+    report(f"status line ÷ floor, from {FIRST_RELEASE}", ratios, "no worse", taken["ours"] <= taken["first"])
 
 
 def compare(group, theirs, ours, rounds, floor=None):
