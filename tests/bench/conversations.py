@@ -1,11 +1,8 @@
 """Conversations that are very long, or that hold one very large message."""
 
-import sysconfig
 import threading
 import time
 from contextlib import contextmanager, suppress
-from itertools import cycle
-from pathlib import Path
 
 import psutil
 
@@ -20,19 +17,6 @@ OUTPUT = "cat build.log\n" + 'a line of "output", with an escape or two in it\n'
 def grown(conversation, megabytes):
     for _ in range(megabytes):
         conversation.add(*[("tool", OUTPUT)] * 19, ("agent", "ok"))
-    return conversation
-
-
-def grown_by_reading_code(conversation, megabytes):
-    """The agent reads the standard library, 200 numbered lines at a time. So rows are short, and full of digits."""
-    library = Path(sysconfig.get_path("stdlib"))
-    files = cycle([*sorted(library.glob("*.py")), *sorted(library.glob("asyncio/*.py"))])
-    while conversation.path.stat().st_size < megabytes * 1e6:
-        file = next(files)
-        lines = [f"{number}\t{line}" for number, line in enumerate(file.read_text().splitlines(), 1)]
-        for start in range(0, len(lines), 200):
-            output = "\n".join(lines[start : start + 200])
-            conversation.add(("agent", "I will read on."), ("tool", f"cat -n {file.name}\n{output}"))
     return conversation
 
 

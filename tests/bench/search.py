@@ -6,9 +6,10 @@ import threading
 import time
 from functools import partial
 
-from bench.conversations import OUTPUT, grown, grown_by_reading_code, peak_memory
+from bench.conversations import OUTPUT, grown, peak_memory
 from bench.daemon import handing_over_after_a_summary
 from bench.measure import interleave, report, report_ratio, scene, warm
+from bench.recorded import grown_by_reading_code
 from support.transcripts import attached
 
 

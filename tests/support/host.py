@@ -116,14 +116,14 @@ class Host:
     def go_back(self, session, prompt):
         """Takes that prompt back, with all that followed it."""
         session.rewind(prompt)
-        wait_for(lambda: f'"cutUuid":"{session.prompts[prompt]}"' in self._transcript(session))
+        wait_for(lambda: f'"cutUuid":"{session.prompts[prompt]}"' in self.transcript(session))
 
-    def _transcript(self, session):
+    def transcript(self, session):
         return next(self.lab.config.glob(f"projects/*/{session.id}.jsonl")).read_text()
 
     def fork_before(self, session, prompt):
         session.end()
-        rows = map(json.loads, self._transcript(session).splitlines())
+        rows = map(json.loads, self.transcript(session).splitlines())
         replies = takewhile(lambda row: row.get("uuid") != session.prompts[prompt], rows)
         last_reply = [row["uuid"] for row in replies if row["type"] == "assistant"][-1]
         return self.session("--resume", session.id, "--fork-session", "--resume-session-at", last_reply)
