@@ -8,8 +8,6 @@ from msgspec import Struct
 from workfaced.hosts.transcripts.lines import row_of
 from workfaced.hosts.transcripts.tree import PREVIOUS, START, Cut, Leaf, Link, Tree
 
-_SNAPSHOT = b'"attachment":{"type":"prompt_snapshot"'
-
 
 class _Links(Struct, rename="camel", gc=False):
     type: str = ""
@@ -31,10 +29,9 @@ _decode_links = msgspec.json.Decoder(_Links).decode
 
 
 def read_link(line: bytes) -> Link | Leaf | None:
-    # Half of a transcript is copies of requests and of the system prompt. Of those we need only their links.
-    if line.startswith(b'{"type":"api-request'):
+    if line.startswith(b'{"type":"api-request'):  # a copy of a request
         return None
-    row = _links_in(without_snapshot(line))
+    row = _links_in(line)
     # The leaf that goes with a cut may stand before attachments that the host has kept, such as our hand-over.
     if row.type == "last-prompt" and row.cut_uuid:
         return Leaf(row.cut_uuid, is_taken_back=True)
@@ -49,12 +46,6 @@ def read_link(line: bytes) -> Link | Leaf | None:
     return Link(
         row.uuid, parent, row.timestamp.timestamp() if row.timestamp else 0, is_prompt or is_boundary, row.copy_of
     )
-
-
-def without_snapshot(line: bytes) -> bytes:
-    start = line.find(_SNAPSHOT, 0, 200)
-    rest = line.rfind(b'"uuid":"') if start > 0 else -1
-    return line[:start] + line[rest:] if rest > start else line
 
 
 def leaf_after_rewind(tree: Tree, tip: str) -> str | None:

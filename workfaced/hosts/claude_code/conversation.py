@@ -10,6 +10,7 @@ from workfaced.conversation.message import OWN_WORDS, Message, Reading
 from workfaced.gather.gatherer import Gatherer
 from workfaced.handover.quotes import SHORT_ANSWER_LENGTH
 from workfaced.hosts.claude_code.branch import leaf_after_rewind, read_link
+from workfaced.hosts.claude_code.bulk import without_bulk
 from workfaced.hosts.claude_code.rows import messages_in
 from workfaced.hosts.transcripts.budget import Budget
 from workfaced.hosts.transcripts.calls import with_saved_output
@@ -38,7 +39,7 @@ class Shortcut(Record, frozen=True):
 
 
 def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
-    with LineFile(reading.transcript, Budget(gatherer.services.timeouts, reading.seconds)) as file:
+    with LineFile(reading.transcript, Budget(gatherer.services.timeouts, reading.seconds), without_bulk) as file:
         tree = Tree(file, read_link)
         leaf = None if reading.tip is None else leaf_after_rewind(tree, reading.tip)
         if reading.is_compacting and reading.kinds == OWN_WORDS:

@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from workfaced.conversation.message import Message
-from workfaced.hosts.claude_code.branch import without_snapshot
 from workfaced.hosts.transcripts.calls import call, text_of
 from workfaced.hosts.transcripts.lines import row_of
 from workfaced.hosts.transcripts.tree import Link
@@ -74,7 +73,7 @@ class _Row(Struct, rename="camel"):
 
 def messages_in(link: Link, line: bytes) -> list[Message]:
     """Return a row's messages, the last first."""
-    row = row_of(without_snapshot(line), _Row)
+    row = row_of(line, _Row)
     if not row:
         return []
     if row.type == "assistant":

@@ -1,7 +1,7 @@
 """Reads a file of JSON lines from its end."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from typing import Self, TypeVar
 
@@ -25,7 +25,7 @@ Row = TypeVar("Row")
 class Line(Struct, frozen=True, gc=False):
     offset: int
     length: int
-    # Shorter than `length`, if the line is very large.
+    # Shorter than `length`, if the line is very large or has been trimmed.
     data: bytes
 
     def is_wanted_by(self, reading: Reading) -> bool:
@@ -35,9 +35,11 @@ class Line(Struct, frozen=True, gc=False):
 class LineFile:
     """Raises OSError if the file cannot be read, and OutOfTime once the budget is spent."""
 
-    def __init__(self, path: str, budget: Budget) -> None:
+    def __init__(self, path: str, budget: Budget, trim: Callable[[bytes], bytes] = bytes) -> None:
+        """`trim` takes out of each line what its reader has no use for."""
         self._file = open_unblocked(path)
         self._budget = budget
+        self._trim = trim
 
     def __enter__(self) -> Self:
         return self
@@ -66,14 +68,14 @@ class LineFile:
                 if line_end > position + length:
                     yield self.line_at(start, line_end - start)
                 elif line_end > start:
-                    yield Line(start, line_end - start, chunk[newline + 1 : line_end - position])
+                    yield Line(start, line_end - start, self._trim(chunk[newline + 1 : line_end - position]))
                 line_end = start - 1
                 newline = chunk.rfind(b"\n", 0, newline)
         if line_end:
             yield self.line_at(0, line_end)
 
     def line_at(self, offset: int, length: int) -> Line:
-        return Line(offset, length, large_json.read(self._file, offset, length))
+        return Line(offset, length, self._trim(large_json.read(self._file, offset, length)))
 
     def with_whole_text(self, message: Message, line: Line) -> Message:
         return large_json.with_whole_text(message, lambda: nullcontext(self._file), line.offset, line.length)
