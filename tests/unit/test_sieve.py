@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workfaced.conversation.query import Query
+from workfaced.notes.text import searchable
 
 UNREAD = st.lists(st.sampled_from([*"*_`~[]\\", "\x1b[0m", "\x1b[38;5;196m"]), max_size=3).map("".join)
 # Lengths around those at which a long row is cut into stretches.
 FILLER = st.builds(
-    str.__mul__, st.sampled_from(["so ", "4 ", "4", "x"]), st.sampled_from([0, 1, 1364, 2047, 4094, 9000])
+    str.__mul__, st.sampled_from(["so ", "4 ", "4", "x"]), st.sampled_from([0, 1, 682, 1023, 2046, 20_000])
 )
 
 
@@ -25,9 +26,9 @@ def test_a_word_gets_through_whatever_unread_signs_stand_in_it(word, before, aft
     assert Query(word).sieve.may_hold(row(before + written + after))
 
 
-@pytest.mark.parametrize("offset", range(4080, 4100))
+@pytest.mark.parametrize("offset", range(2035, 2055))
 def test_a_number_gets_through_at_the_edge_of_a_stretch(offset):
-    assert Query("4471").sieve.may_hold(b"4" + b" " * offset + b"44*71 and so on")
+    assert Query("4471").sieve.may_hold(b"4" + b" " * offset + b"44*71" + b" and so on" * 2000)
 
 
 @pytest.mark.parametrize("is_escaped", [False, True])
@@ -38,6 +39,18 @@ def test_letters_that_read_as_others_get_through(word, text, is_escaped):
     assert Query(word).sieve.may_hold(row(text, ensure_ascii=is_escaped))
 
 
+@given(st.text("usüuÜ\u0308ßﬆｕ＊*жЖй語🎉", min_size=1, max_size=8), st.data(), st.booleans())
+def test_any_part_of_a_text_gets_it_through(text, data, is_escaped):
+    read = searchable(text)
+    start = data.draw(st.integers(0, len(read)))
+    end = data.draw(st.integers(start, len(read)))
+    assert Query(read[start:end]).sieve.may_hold(json.dumps(text, ensure_ascii=is_escaped).encode())
+
+
+def test_another_script_does_not_get_a_row_through():
+    assert not Query("wombat").sieve.may_hold(row("вомбат 袋熊 🎉 café", ensure_ascii=False))
+
+
 @pytest.mark.parametrize("word", ["E4471", "wombat"])
 def test_a_row_without_the_word_is_turned_down(word):
-    assert not Query(word).sieve.may_hold(row("E447 1, E4472, a womb at C:\\users\n" * 500))
+    assert not Query(word).sieve.may_hold(row("E447 1, E4472, a womb at C:\\users\n" * 1000))

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from workfaced.notes.text import MARKUP
+from workfaced.notes.text import MARKUP, searchable
 
 _ASCII_RUN = re.compile(rb"[a-z0-9]+")
 _NUMBER = re.compile(rb"[0-9]{3,}")
+_ASCII = bytes(range(128))
 _DROPPED = MARKUP.encode()
 # What may stand between two digits that read as neighbours: a colour code, the start of the escape for a
 # full-width digit (which ends in that digit), and markup.
@@ -18,13 +19,14 @@ _ESCAPED_COLOUR = re.compile(rb"u001b[0-9;?]*[a-z]")
 _ESCAPED_LETTER = re.compile(rb"\\u(?!00[0-7]|2[01])[0-9a-f]{4}", re.IGNORECASE)
 _ESCAPE = re.compile(rb"\\u")  # quicker than `in`, where there are many backslashes
 _FULL_WIDTH_FIRST_BYTE = 0xEF
-_STRETCH_BYTES = 4096
+_STRETCH_BYTES = 2048
+_LONG_ROW_BYTES = 8 * _STRETCH_BYTES
 
 
 class Sieve:
     def __init__(self, words: Sequence[str], stems: Sequence[str]) -> None:
         joined = " ".join(words).encode(errors="replace")
-        self._is_ascii = all(map(str.isascii, words))
+        self._letters = frozenset("".join(words))
         self._word_runs = _ASCII_RUN.findall(joined)
         self._stem_runs = [max(_ASCII_RUN.findall(stem.encode()), key=len) for stem in stems if stem.isascii()]
         numbers = _NUMBER.findall(joined)
@@ -38,13 +40,19 @@ class Sieve:
         has_escapes = b"\\" in data and bool(_ESCAPE.search(data))  # notes seldom have a backslash at all
         if has_escapes and b"u001b" in plain:
             plain += _ESCAPED_COLOUR.sub(b"", plain)
-        if self._is_ascii and all(map(plain.__contains__, self._word_runs)):
+        if all(map(plain.__contains__, self._word_runs)):
             return True
         if least_stems and sum(map(plain.__contains__, self._stem_runs)) >= least_stems:
             return True
-        # It may hold letters that read as others, such as ü, ß or full-width ones.
-        is_plain = 0 not in plain and not (has_escapes and _ESCAPED_LETTER.search(data))
-        return not is_plain or (not self._is_ascii and all(map(plain.__contains__, self._word_runs)))
+        if has_escapes and _ESCAPED_LETTER.search(data):
+            return True
+        return 0 in plain and self._may_be_spelt_otherwise(data)
+
+    def _may_be_spelt_otherwise(self, data: bytes) -> bool:
+        """Return whether it has a letter that reads as one of ours, such as ü or ß, or an accent that reads as none."""
+        letters = set(data.translate(None, _ASCII).decode(errors="replace"))
+        as_read = searchable(" ".join(letters)).split(" ")
+        return "" in as_read or not self._letters.isdisjoint("".join(as_read))
 
 
 class _Number:
@@ -59,7 +67,11 @@ class _Number:
         self._first = digits[0]
 
     def may_be_in(self, data: bytes) -> bool:
-        # `find` passes over text without the digit, such as prose, ten times as quickly as the pattern would.
+        is_found = self._pattern.search(data) if len(data) < _LONG_ROW_BYTES else self._is_in_long(data)
+        return bool(is_found) or _FULL_WIDTH_FIRST_BYTE in data
+
+    def _is_in_long(self, data: bytes) -> bool:
+        """Search stretch by stretch. `find` passes over prose ten times as quickly as the pattern would."""
         start = data.find(self._first)
         while start >= 0:
             end = data.find(b" ", start + _STRETCH_BYTES)  # no number has a space in it
@@ -68,4 +80,4 @@ class _Number:
             if self._pattern.search(data, start, end):
                 return True
             start = data.find(self._first, end)
-        return _FULL_WIDTH_FIRST_BYTE in data
+        return False

@@ -21,7 +21,7 @@ _FEW = 5
 # Up to here every message is read, so that we know which stand next to each other.
 _UNSIEVED_BYTES = 4 << 20
 # One row in this many bytes is read whatever it holds, so that we can say how far back we got.
-_SAMPLE_BYTES = 4 << 20
+_SAMPLE_BYTES = 16 << 20
 SPEAKERS = {"owner": "owner", "agent": "agent", "call": "tool call", "result": "tool result"}
 
 
