@@ -81,6 +81,18 @@ def claude_session(lab, session, status, tranche="orders"):
     lab.mod("slash", session, arguments=f"attach {tranche}", origin="composer")
 
 
+@piloted
+async def test_it_keeps_to_the_terminals_own_colours_but_for_one_accent(served):
+    served.write(ORDERS)
+    async with panel(served) as owner:
+        await owner.go_to("marmalade")
+        strips = owner.pilot.app.screen._compositor.render_strips()
+    styles = {segment.style for strip in strips for segment in strip if segment.style}
+    colours = {colour for style in styles for colour in (style.color, style.bgcolor) if colour}
+    # That one has a contrast of 3 to 1 on white, and more on black.
+    assert {colour.name for colour in colours if not colour.is_system_defined} == {"#d77757"}
+
+
 @pytest.mark.parametrize("size", [(60, 20), (200, 50)])
 @piloted
 async def test_omit_restore_note_and_withdraw_by_key(served, size):
