@@ -81,6 +81,22 @@ def test_follow_branch_attaches_only_on_the_same_branch(started):
     assert not (started.root / "sessions/new").exists()
 
 
+@pytest.mark.parametrize("how", ["moved", "cloned"])
+def test_in_another_folder_on_this_machine_the_count_starts_from_the_recorded_head(started, how):
+    lab, elsewhere = started, started.home / "elsewhere"
+    lab.verb("set", "first", "agent", section="Live state", text=f"- the work is in `{lab.project}`")
+    wait_for(lambda: lab.git("rev-parse", "HEAD") in "".join(it.read_text() for it in (lab.root / "main").glob(".*")))
+    if how == "moved":
+        lab.project.rename(elsewhere)
+    else:
+        lab.git("clone", "-q", lab.project, elsewhere)
+    lab.project = elsewhere
+    for number in range(2):
+        lab.commit(f"dated before the notes {number}", ahead=-40)
+    text = wait_for(lambda: "answered yet" not in (text := lab.mod("summarized", "first")["context"]) and text)
+    assert "2 commits since" in text
+
+
 @pytest.mark.parametrize("clone", ["ahead", "behind"])
 def test_on_another_machine_the_count_and_the_paths_are_this_clones(started, tmp_path, clone):
     lab, other = started, Lab(tmp_path / "other")

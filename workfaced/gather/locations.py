@@ -53,7 +53,7 @@ def is_same_repo(gatherer: Gatherer, known: Location, here: Location) -> bool:
     if not (known.remote or known.roots):
         return known.repo == here.repo
     remote = identified(gatherer, here, with_roots=False).remote
-    if (known.remote and known.remote in (remote, here.repo)) or remote == known.repo:
+    if are_tied_by_a_remote(known, here, remote):
         return True
     if known.repo == here.repo:
         roots = identified(gatherer, here).roots
@@ -62,6 +62,11 @@ def is_same_repo(gatherer: Gatherer, known: Location, here: Location) -> bool:
     if not known.roots or (known.remote and remote) or _is_a_repo(gatherer, known.repo):
         return False
     return not set(identified(gatherer, here).roots).isdisjoint(known.roots)
+
+
+def are_tied_by_a_remote(known: Location, here: Location, remote: str) -> bool:
+    """Return whether one was cloned from the other, or both from one place. `remote` is that of `here`."""
+    return (bool(known.remote) and known.remote in (remote, here.repo)) or remote == known.repo
 
 
 def record_write(gatherer: Gatherer, snapshot: NotesSnapshot, here: Location | None, is_in_git: bool) -> None:

@@ -55,21 +55,24 @@ def _recorded_heads(
     record = snapshot.whereabouts.live_state
     if record.digest != snapshot.notes.live_state or subject.has_written_live_state:
         return {}
-    # One that this machine has too, for the same work tree, is no other clone's.
-    own_shas = {worktree: sha for worktree, (sha, _) in subject.baseline.heads.items()}
-    foreign = [it for it in record.heads if own_shas.get(it.location.worktree) != it.sha]
     found = {}
-    for checkout, head in observation.heads.items():
-        if checkout.path in subject.baseline.heads or checkout.problem:
-            continue
+    for checkout, remote in observation.remotes.items():
+        head = observation.heads[checkout]
         here = Location(checkout.path, checkout.repo, head.branch)
         # A sibling work tree's HEAD says nothing of this one's.
-        others = (it for it in foreign if it.location.repo != here.repo or it.location.worktree == here.worktree)
-        fitting = [it for it in others if locations.is_same_repo(gatherer, it.location, here)]
+        others = (it for it in record.heads if it.location.repo != here.repo or it.location.worktree == here.worktree)
+        fitting = [it for it in others if _is_same_repo(gatherer, observation, it.location, here, remote)]
         if fitting:
             recorded = min(fitting, key=lambda it: it.location.branch != head.branch)
             found[checkout.path] = (recorded.sha, recorded.location.branch)
     return found
+
+
+def _is_same_repo(gatherer: Gatherer, observation: Observation, known: Location, here: Location, remote: str) -> bool:
+    """Two repos that have both been observed need no further look: only a remote can make one the other's clone."""
+    if known.repo != here.repo and any(checkout.repo == known.repo for checkout in observation.heads):
+        return locations.are_tied_by_a_remote(known, here, remote)
+    return locations.is_same_repo(gatherer, known, here)
 
 
 def _known(snapshot: NotesSnapshot) -> list[Location]:

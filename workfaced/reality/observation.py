@@ -11,6 +11,7 @@ from workfaced.notes.references import PathReference
 from workfaced.notes.tranche import Location
 from workfaced.reality.checkout import Checkout, Finder, Head
 from workfaced.reality.disk import Disk, NoAnswer
+from workfaced.reality.identity import remote_of
 from workfaced.session.effects import Baseline, KeptHead
 
 MAX_PATHS = 300
@@ -61,6 +62,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     unanswered: list[PathReference]
     # Those of the known work trees whose repo is not on this disk.
     absent_worktrees: list[str]
+    # For each work tree that has no baseline, where it was cloned from. It may have that of another clone.
+    remotes: dict[Checkout, str]
 
     def start_of(self, checkout: Checkout) -> KeptHead:
         """Return from when, and from which HEAD if we know it, that work tree's commits are counted."""
@@ -94,6 +97,7 @@ def observe(subject: Subject, disk: Disk) -> Observation:
         gone=checker.gone,
         unanswered=checker.unanswered,
         absent_worktrees=[it for it, repo in subject.known_worktrees.items() if checker.is_absent(repo)],
+        remotes={it: remote_of(finder, it) for it in heads if it.path not in subject.baseline.heads and not it.problem},
     )
 
 
