@@ -20,6 +20,8 @@ from workfaced.store.local.receipts import Receipts
 
 _MOST_SESSIONS_READ = 3
 _MOST_MESSAGES = 600
+# One hand-over may spend both of these, survey the branch and start the worker. All that must fit in two seconds.
+_OWN_WORDS_SECONDS = 0.7
 _ACTIVITY_SECONDS = 0.4
 # A host may date its summary a moment after it has asked for our hand-over.
 _SUMMARY_SLACK_SECONDS = 2
@@ -28,7 +30,7 @@ _ENOUGH_KEPT = 50
 
 
 def read_own_conversation(
-    gatherer: Gatherer, kinds: frozenset[Kind] = EVERY_KIND, is_compacting: bool = False, seconds: float = 1
+    gatherer: Gatherer, seconds: float, kinds: frozenset[Kind] = EVERY_KIND, is_compacting: bool = False
 ) -> Iterator[Message]:
     """Read the live branch of the caller's session, also when the question comes from a shell or the tool."""
     caller = gatherer.caller
@@ -51,7 +53,7 @@ def own_words(gatherer: Gatherer, is_compacting: bool) -> tuple[Message, ...]:
         return ()
     found = []
     kept = 0
-    for message in with_questions(read_own_conversation(gatherer, OWN_WORDS, is_compacting)):
+    for message in with_questions(read_own_conversation(gatherer, _OWN_WORDS_SECONDS, OWN_WORDS, is_compacting)):
         if message.is_kept and message.kind == "owner":
             kept += 1
         else:
