@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+import sysconfig
 import threading
 import time
 from functools import partial
+from itertools import cycle
+from pathlib import Path
 
 from bench.conversations import OUTPUT, grown, peak_memory
 from bench.daemon import handing_over_after_a_summary
@@ -40,6 +43,19 @@ def locomo(path):
         report(f"LoCoMo, {len(ranks)} questions: {what}", f"{share:8.1f}%", f"at least {target}%", share >= target)
 
 
+def grown_by_short_rows(conversation, megabytes):
+    """The standard library, 200 numbered lines at a time. No row has a second copy, so a search can skip nothing."""
+    library = Path(sysconfig.get_path("stdlib"))
+    files = cycle([*sorted(library.glob("*.py")), *sorted(library.glob("asyncio/*.py"))])
+    while conversation.path.stat().st_size < megabytes * 1e6:
+        file = next(files)
+        lines = [f"{number}\t{line}" for number, line in enumerate(file.read_text().splitlines(), 1)]
+        for start in range(0, len(lines), 200):
+            output = "\n".join(lines[start : start + 200])
+            conversation.add(("agent", "I will read on."), ("tool", f"cat -n {file.name}\n{output}"))
+    return conversation
+
+
 def against_grep(lab, tranche, grow, what):
     """Returns the conversation. The one hit is in its oldest message, so that all of it has to be read."""
     lab.write("# talk\n", tranche, session=None)
@@ -66,6 +82,7 @@ def speed():
     with scene() as lab:
         warm(lab)
         against_grep(lab, "code", grown_by_reading_code, "code").path.unlink()
+        against_grep(lab, "short", grown_by_short_rows, "short rows").path.unlink()
         talk = against_grep(lab, "logs", grown, "logs")
 
         def keep_searching():
