@@ -2,10 +2,9 @@
 
 from datetime import datetime
 
-import msgspec
 from msgspec import Struct
 
-from workfaced.hosts.transcripts.lines import row_of
+from workfaced.hosts.transcripts.link_decoder import LinkDecoder, ResultMarks
 from workfaced.hosts.transcripts.tree import PREVIOUS, START, Cut, Leaf, Link, Tree
 
 
@@ -25,13 +24,13 @@ class _Links(Struct, rename="camel", gc=False):
     cut_uuid: str = ""
 
 
-_decode_links = msgspec.json.Decoder(_Links).decode
+_LINKS = LinkDecoder(_Links, ResultMarks(opening=b'"type":"tool_result"', depth=3, closing=b'}]},"uuid":"'))
 
 
 def read_link(line: bytes) -> Link | Leaf | None:
     if line.startswith(b'{"type":"api-request'):  # a copy of a request
         return None
-    row = _links_in(line)
+    row = _LINKS.decode(line)
     # The leaf that goes with a cut may stand before attachments that the host has kept, such as our hand-over.
     if row.type == "last-prompt" and row.cut_uuid:
         return Leaf(row.cut_uuid, is_taken_back=True)
@@ -63,13 +62,3 @@ def leaf_after_rewind(tree: Tree, tip: str) -> str | None:
         if link.marks_a_cut:
             leaf = link.parent
     return None if tip else leaf
-
-
-def _links_in(line: bytes) -> _Links:
-    try:
-        return _decode_links(line)
-    except (msgspec.DecodeError, RecursionError):
-        mended = row_of(line, _Links)
-    if not mended:
-        raise ValueError("The row cannot be read")
-    return mended

@@ -12,6 +12,7 @@ from workfaced.hosts.extension.typed_words import typed_part
 from workfaced.hosts.transcripts.budget import Budget
 from workfaced.hosts.transcripts.calls import call, text_of, with_saved_output
 from workfaced.hosts.transcripts.lines import LineFile, row_of
+from workfaced.hosts.transcripts.link_decoder import LinkDecoder, ResultMarks
 from workfaced.hosts.transcripts.tree import START, Cut, Link, Tree
 
 
@@ -41,6 +42,7 @@ class _Row(Struct, rename="camel"):
 
 
 _NO_ROW = _Row()
+_LINKS = LinkDecoder(_Links, ResultMarks(opening=b'"role":"toolResult"', depth=2, closing=b',"isError":'))
 
 
 def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
@@ -73,9 +75,7 @@ def _messages(gatherer: Gatherer, row: _Row, link: Link, is_kept: bool) -> Itera
 
 
 def _read_link(line: bytes) -> Link | None:
-    row = row_of(line, _Links)
-    if not row:
-        raise ValueError("The row cannot be read")
+    row = _LINKS.decode(line)
     if not row.id or row.type == "session":
         return None
     return Link(row.id, row.parent_id or START, row.timestamp.timestamp() if row.timestamp else 0, marks_a_cut=True)
