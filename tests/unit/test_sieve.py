@@ -12,7 +12,7 @@ from workfaced.notes.text import searchable
 UNREAD = st.lists(st.sampled_from([*"*_`~[]\\", "\x1b[0m", "\x1b[38;5;196m"]), max_size=3).map("".join)
 # Lengths around those at which a long row is cut into stretches.
 FILLER = st.builds(
-    str.__mul__, st.sampled_from(["so ", "4 ", "4", "x"]), st.sampled_from([0, 1, 682, 1023, 2046, 20_000])
+    str.__mul__, st.sampled_from(["so ", "4 ", "4", "x", "W "]), st.sampled_from([0, 1, 682, 1023, 2046, 20_000])
 )
 
 
@@ -20,15 +20,18 @@ def row(text, **options):
     return json.dumps({"uuid": "4", "text": text}, **options).encode()
 
 
-@given(st.sampled_from(["E4471", "404", "wombat", "v1.200"]), FILLER, FILLER, st.data())
+@given(
+    st.sampled_from(["E4471", "404", "wombat", "v1.200", "signature", "eaten", "bug", "x2y"]), FILLER, FILLER, st.data()
+)
 def test_a_word_gets_through_whatever_unread_signs_stand_in_it(word, before, after, data):
     written = "".join(letter + data.draw(UNREAD) for letter in word.upper())
     assert Query(word).sieve.may_hold(row(before + written + after))
 
 
 @pytest.mark.parametrize("offset", range(2035, 2055))
-def test_a_number_gets_through_at_the_edge_of_a_stretch(offset):
-    assert Query("4471").sieve.may_hold(b"4" + b" " * offset + b"44*71" + b" and so on" * 2000)
+@pytest.mark.parametrize(("word", "written"), [("4471", b"44*71"), ("wombat", b"Wom*bat")])
+def test_a_word_gets_through_at_the_edge_of_a_stretch(word, written, offset):
+    assert Query(word).sieve.may_hold(written[:1] + b" " * offset + written + b" and so on" * 2000)
 
 
 @pytest.mark.parametrize("is_escaped", [False, True])
@@ -51,6 +54,6 @@ def test_another_script_does_not_get_a_row_through():
     assert not Query("wombat").sieve.may_hold(row("вомбат 袋熊 🎉 café", ensure_ascii=False))
 
 
-@pytest.mark.parametrize("word", ["E4471", "wombat"])
+@pytest.mark.parametrize("word", ["E4471", "wombat", "eaten"])
 def test_a_row_without_the_word_is_turned_down(word):
     assert not Query(word).sieve.may_hold(row("E447 1, E4472, a womb at C:\\users\n" * 1000))

@@ -9,7 +9,7 @@ _ASCII_RUN = re.compile(rb"[a-z0-9]+")
 _NUMBER = re.compile(rb"[0-9]{3,}")
 _ASCII = bytes(range(128))
 _DROPPED = MARKUP.encode()
-# What may stand between two digits that read as neighbours: a colour code, the start of the escape for a
+# What may stand between two letters or digits that read as neighbours: a colour code, the start of the escape for a
 # full-width digit (which ends in that digit), and markup.
 _UNREAD = rb"(?:\\u001[bB]\[[0-9;?]*[A-Za-z]|\\u[fF][fF]1|[%s])*" % re.escape(_DROPPED)
 # To lower case; and a NUL for the first byte of any character but a dash, a quote, an arrow or the like.
@@ -19,6 +19,11 @@ _ESCAPED_COLOUR = re.compile(rb"u001b[0-9;?]*[a-z]")
 _ESCAPED_LETTER = re.compile(rb"\\u(?!00[0-7]|2[01])[0-9a-f]{4}", re.IGNORECASE)
 _ESCAPE = re.compile(rb"\\u")  # quicker than `in`, where there are many backslashes
 _FULL_WIDTH_FIRST_BYTE = 0xEF
+# The rarest first, roughly, in English and in code. A wrong order costs only time.
+_RARE_LETTERS = b"zqjxkwvbyghmfp"
+_SHORTEST_RUN = 3
+# A word's ending of this length is seldom that of many others.
+_TELLING_LENGTH = 5
 _STRETCH_BYTES = 2048
 _LONG_ROW_BYTES = 8 * _STRETCH_BYTES
 
@@ -30,11 +35,12 @@ class Sieve:
         self._word_runs = _ASCII_RUN.findall(joined)
         self._stem_runs = [max(_ASCII_RUN.findall(stem.encode()), key=len) for stem in stems if stem.isascii()]
         numbers = _NUMBER.findall(joined)
-        self._number = _Number(max(numbers, key=len)) if numbers else None
+        self._number = _Run(max(numbers, key=len)) if numbers else None
+        self._ending = _rare_ending(max(self._word_runs, key=len, default=b""))
 
     def may_hold(self, data: bytes, least_stems: int = 0) -> bool:
         """Return False only if the data lacks one of the words and, if a number is given, that many stems."""
-        if self._number and not least_stems and not self._number.may_be_in(data):
+        if not least_stems and self._clearly_lacks_a_word(data):
             return False
         plain = data.translate(_PLAIN, _DROPPED)
         has_escapes = b"\\" in data and bool(_ESCAPE.search(data))  # notes seldom have a backslash at all
@@ -48,6 +54,14 @@ class Sieve:
             return True
         return 0 in plain and self._may_be_spelt_otherwise(data)
 
+    def _clearly_lacks_a_word(self, data: bytes) -> bool:
+        """Rule out most rows without taking their markup out, which is the slowest step."""
+        if self._number:  # digits have no case and no accents, and error codes and ids have some
+            return not self._number.is_in(data) and _FULL_WIDTH_FIRST_BYTE not in data
+        if not self._ending or not data.isascii() or self._ending.is_in(data.lower()):
+            return False
+        return b"\\" not in data or not _ESCAPED_LETTER.search(data)
+
     def _may_be_spelt_otherwise(self, data: bytes) -> bool:
         """Return whether it has a letter that reads as one of ours, such as ü or ß, or an accent that reads as none."""
         letters = set(data.translate(None, _ASCII).decode(errors="replace"))
@@ -55,29 +69,40 @@ class Sieve:
         return "" in as_read or not self._letters.isdisjoint("".join(as_read))
 
 
-class _Number:
-    """Digits have no case and no accents, so a number rules a row out in one pass. Error codes and ids have one."""
+class _Run:
+    """Finds three or more digits or small letters that read as neighbours."""
 
-    def __init__(self, digits: bytes) -> None:
-        first, second, third, *rest = (bytes([digit]) for digit in digits)
+    def __init__(self, run: bytes) -> None:
+        first, second, third, *rest = (bytes([code]) for code in run)
         # Most attempts fail at the next two bytes, and to look at those first saves a third of the time.
         markup = re.escape(_DROPPED)
         look_ahead = b"(?=[%s%s][%s%su%s])" % (second, markup, second, third, markup)
         self._pattern = re.compile(_UNREAD.join([first + look_ahead, second, third, *rest]))
-        self._first = digits[0]
+        self._first = run[0]
 
-    def may_be_in(self, data: bytes) -> bool:
-        is_found = self._pattern.search(data) if len(data) < _LONG_ROW_BYTES else self._is_in_long(data)
-        return bool(is_found) or _FULL_WIDTH_FIRST_BYTE in data
+    def is_in(self, data: bytes) -> bool:
+        return bool(self._pattern.search(data)) if len(data) < _LONG_ROW_BYTES else self._is_in_long(data)
 
     def _is_in_long(self, data: bytes) -> bool:
-        """Search stretch by stretch. `find` passes over prose ten times as quickly as the pattern would."""
+        """Search stretch by stretch. Where the first byte is rare, `find` is ten times as quick as the pattern."""
         start = data.find(self._first)
         while start >= 0:
-            end = data.find(b" ", start + _STRETCH_BYTES)  # no number has a space in it
+            end = data.find(b" ", start + _STRETCH_BYTES)  # no run has a space in it
             if end < 0:
                 end = len(data)
             if self._pattern.search(data, start, end):
                 return True
             start = data.find(self._first, end)
         return False
+
+
+def _rare_ending(word: bytes) -> _Run | None:
+    """Return the word from a rare letter on. A pattern is tried at each of its first letters, so no other one pays."""
+    if len(word) < _SHORTEST_RUN:
+        return None
+    last_start = max(len(word) - _TELLING_LENGTH, 0)
+    for letter in _RARE_LETTERS:
+        start = word.find(letter, 0, last_start + 1)
+        if start >= 0:
+            return _Run(word[start:])
+    return None
