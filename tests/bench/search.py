@@ -56,13 +56,19 @@ def grown_by_short_rows(conversation, megabytes):
     return conversation
 
 
-def against_grep(lab, tranche, grow, what):
+def against_grep(lab, tranche, grow, what, host="claude"):
     """Returns the conversation. The one hit is in its oldest message, so that all of it has to be read."""
     lab.write("# talk\n", tranche, session=None)
-    talk = grow(attached(lab, "claude", tranche).add(("tool", "make sign\nE4471 signature mismatch in wombat")), 200)
+    talk = grow(attached(lab, host, tranche).add(("tool", "make sign\nE4471 signature mismatch in wombat")), 200)
+
+    out_of_time = []
 
     def ours(query):
-        assert "E4471" in search(lab, query, tranche)["hits"][0]["text"]
+        found = search(lab, query, tranche)
+        if found["not_searched"]:
+            out_of_time.append(query)
+        else:
+            assert "E4471" in found["hits"][0]["text"]
 
     def grep(word):
         subprocess.run(["grep", "-Fic", word, talk.path], env=lab.env, capture_output=True, check=True)
@@ -75,6 +81,8 @@ def against_grep(lab, tranche, grow, what):
     for kind, word in words.items():
         report_ratio(f"{kind} in 200 MB of {what}, against grep -Fic", taken[word], taken[f"grep {word}"], 5)
     report_ratio("a sentence in it", taken["sentence"], taken["grep E4471"])
+    for query in set(out_of_time):
+        report(f"out of time for {query!r}", f"{out_of_time.count(query)} times", "never", False)
     return talk
 
 
@@ -83,6 +91,7 @@ def speed():
         warm(lab)
         against_grep(lab, "code", grown_by_reading_code, "code").path.unlink()
         against_grep(lab, "short", grown_by_short_rows, "short rows").path.unlink()
+        against_grep(lab, "short-pi", grown_by_short_rows, "short rows in pi", "pi").path.unlink()
         talk = against_grep(lab, "logs", grown, "logs")
 
         def keep_searching():
