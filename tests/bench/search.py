@@ -59,7 +59,8 @@ def grown_by_short_rows(conversation, megabytes):
 def against_grep(lab, tranche, grow, what, host="claude"):
     """Returns the conversation. The one hit is in its oldest message, so that all of it has to be read."""
     lab.write("# talk\n", tranche, session=None)
-    talk = grow(attached(lab, host, tranche).add(("tool", "make sign\nE4471 signature mismatch in wombat")), 200)
+    failure = ("tool", "make sign\nE4471 signature mismatch in wombat and tortoise")
+    talk = grow(attached(lab, host, tranche).add(failure), 200)
 
     out_of_time = []
 
@@ -73,7 +74,7 @@ def against_grep(lab, tranche, grow, what, host="claude"):
     def grep(word):
         subprocess.run(["grep", "-Fic", word, talk.path], env=lab.env, capture_output=True, check=True)
 
-    words = {"an error code": "E4471", "a plain word": "wombat"}
+    words = {"an error code": "E4471", "a plain word": "wombat", "a word of common letters": "tortoise"}
     contenders = {"sentence": partial(ours, "why was there a mismatch in the signature of wombat?")}
     for word in words.values():
         contenders |= {word: partial(ours, word), f"grep {word}": partial(grep, word)}
