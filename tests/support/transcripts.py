@@ -45,6 +45,7 @@ class Claude(Lines):
         bodies = {
             "owner": [{"type": "user", "origin": {"kind": "human"}, "message": {"content": text}}],
             "agent": [{"type": "assistant", "message": {"content": [{"type": "text", "text": text}], "usage": _USAGE}}],
+            "reasoning": [{"type": "assistant", "message": {"content": [{"type": "thinking", "thinking": text}]}}],
             "ours": [{"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [text]}}],
             "summary": [{"type": "user", "isCompactSummary": True, "message": {"content": text}}],
         }.get(speaker) or [
@@ -73,6 +74,7 @@ class Pi(Lines):
         messages = {
             "owner": [{"role": "user", "content": text}],
             "agent": [{"role": "assistant", "content": [{"type": "text", "text": text}]}],
+            "reasoning": [{"role": "assistant", "content": [{"type": "thinking", "thinking": text}]}],
             "summary": [None],
         }.get(speaker) or [
             {"role": "assistant", "content": [call]},
@@ -96,6 +98,8 @@ class Codex(Lines):
             yield {"timestamp": _now(), "type": "compacted", "payload": {"message": text, "replacement_history": []}}
             return
         item = {"type": "UserMessage" if speaker == "owner" else "AgentMessage", "content": [{"text": text}]}
+        if speaker == "reasoning":
+            item = {"type": "Reasoning", "summary_text": [text]}
         if speaker == "tool":
             item = {"type": "CommandExecution", "id": uuid.uuid4().hex, "command": ["bash", "-lc", command]}
             item |= {"status": "completed", "aggregated_output": output, "exit_code": int("FAILED" in output)}
@@ -128,7 +132,9 @@ class OpenCode:
                 state = {"status": "completed", "input": {"command": command}, "output": output}
                 state["metadata"] = {"exit": int("FAILED" in output)}
                 part = {"type": "tool", "tool": "bash", "callID": uuid.uuid4().hex, "state": state}
-                self.insert(speaker, part if speaker == "tool" else {"type": "text", "text": text}, time.time_ns())
+                if speaker != "tool":
+                    part = {"type": "reasoning" if speaker == "reasoning" else "text", "text": text}
+                self.insert(speaker, part, time.time_ns())
         return self
 
     def insert(self, speaker, part, now):
