@@ -44,7 +44,7 @@ def locomo(path):
 
 
 def grown_by_short_rows(conversation, megabytes):
-    """The standard library, 200 numbered lines at a time. No row has a second copy, so a search can skip nothing."""
+    """The standard library, 200 numbered lines at a time. No row has a second copy for a search to skip."""
     library = Path(sysconfig.get_path("stdlib"))
     files = cycle([*sorted(library.glob("*.py")), *sorted(library.glob("asyncio/*.py"))])
     while conversation.path.stat().st_size < megabytes * 1e6:
@@ -66,7 +66,7 @@ def against_grep(lab, tranche, grow, what, host="claude"):
 
     def ours(query):
         found = search(lab, query, tranche)
-        if found["not_searched"]:
+        if any("no time" in gap for gap in found["not_searched"]):
             out_of_time.append(query)
         else:
             assert "E4471" in found["hits"][0]["text"]
