@@ -97,7 +97,7 @@ class _Run:
 
 
 def _rare_ending(word: bytes) -> _Run | None:
-    """Return the word from a rare letter on. A pattern is tried at each of its first letters, so no other one pays."""
+    """Return the word from a rare letter on. The pattern is tried wherever that letter is, so a common one is slow."""
     if len(word) < _SHORTEST_RUN:
         return None
     last_start = max(len(word) - _TELLING_LENGTH, 0)
