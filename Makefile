@@ -14,6 +14,7 @@ OPENCODE_2 := $(TOOLS)/opencode2-2.2.5/bin/opencode
 PI := $(TOOLS)/pi-1.10.0/bin/pi
 OTHER_HOSTS := $(CODEX) $(OPENCODE) $(OPENCODE_2) $(PI)
 OLD_SQLITE := $(TOOLS)/sqlite-3.34.0
+OLD_GIT := $(TOOLS)/git-2.34
 NEW_GIT := $(TOOLS)/git-2.51
 PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
 NEWEST := $(TOOLS)/newest
@@ -21,7 +22,7 @@ JS := $(TOOLS)/js/node_modules/.bin
 export UV_CACHE_DIR := $(CURDIR)/$(TOOLS)/cache
 NPM_INSTALL := npm install --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error --cache $(TOOLS)/npm
 
-.PHONY: demo check test test-newest-python test-newest-claude test-service lint bench soak picture clean
+.PHONY: demo check test test-matrix test-newest-python test-newest-claude test-service lint bench soak picture clean
 
 demo: .venv/ready
 	$(BIN)/workface demo
@@ -29,11 +30,17 @@ demo: .venv/ready
 check: lint
 	$(BIN)/pytest -n 3 tests/unit $(ARGS)
 
-test: .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(OLD_SQLITE) $(NEW_GIT) $(TOOLS)/wheels
-	$(BIN)/pytest -n 3 $(ARGS)
+TEST_TOOLS := .venv/ready $(HOST) $(OLD_HOSTS) $(OTHER_HOSTS) $(OLD_SQLITE) $(OLD_GIT) $(NEW_GIT) $(TOOLS)/wheels
 
+test: $(TEST_TOOLS)
+	$(BIN)/pytest -n 3 -m 'not matrix' $(ARGS)
+
+test-matrix: $(TEST_TOOLS)
+	$(BIN)/pytest -n 3 -m matrix $(ARGS)
+
+# The rules, and one pass through the daemon and its clients. ARGS=tests/integration adds the rest.
 test-newest-python: $(NEWEST)/ready $(HOST)
-	$(NEWEST)/bin/pytest -n 3 tests/unit tests/integration $(ARGS)
+	$(NEWEST)/bin/pytest -n 3 -m 'not matrix' tests/unit tests/integration/test_delivery.py tests/integration/test_mcp.py $(ARGS)
 
 # It needs root, Debian's debootstrap and qemu-system-x86.
 test-service: .venv/ready
@@ -56,6 +63,7 @@ bench: .venv/ready $(HOST)
 	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
 
 soak: .venv/ready
+	$(BIN)/pytest tests/scale
 	PYTHONPATH=tests $(BIN)/python -m bench.soak $(ARGS)
 
 picture: .venv/ready $(HOST)
@@ -98,9 +106,9 @@ $(TOOLS)/wheels: $(NEWEST)/ready
 $(OLD_SQLITE):
 	-micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps sqlite=3.34.0
 
-# One that has reftable. Without it, its one test is skipped.
-$(NEW_GIT):
-	-micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge git=2.51
+# One that ignores GIT_NO_LAZY_FETCH, and one that has reftable. Without them, their tests are skipped.
+$(TOOLS)/git-%:
+	-micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge git=$*
 
 $(JS)/tsc:
 	$(NPM_INSTALL) --prefix $(TOOLS)/js typescript@7.1.2 oxlint@1.99.0

@@ -18,7 +18,7 @@ def pytest_configure():
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     """A scratch home with no daemon yet. Clients in the test's own process get its environment too."""
-    lab = Lab(tmp_path)
+    lab = Lab(tmp_path, forks=True)
     for name in [name for name in os.environ if not name.startswith("PYTEST")]:
         monkeypatch.delenv(name)
     for name, value in lab.env.items():
@@ -41,3 +41,18 @@ def host(lab):
     host = Host(lab)
     yield host
     host.close()
+
+
+@pytest.fixture
+def machine(lab):
+    """Makes another machine, with a daemon."""
+    made = []
+
+    def make(name):
+        made.append(Lab(lab.folder / name, forks=True))
+        made[-1].start_daemon()
+        return made[-1]
+
+    yield make
+    for other in made:
+        other.close()

@@ -9,8 +9,8 @@ import sysconfig
 from support.lab import REPO, payload
 
 # Each with its version, and the schema of its state.db.
-RELEASES = {"ffad7e4": ("0.1.0", 1), "96cc5c6": ("0.2.0", 2)}
-LATEST_RELEASE = "96cc5c6"
+RELEASES = {"ffad7e4": ("0.1.0", 1), "96cc5c6": ("0.2.0", 2), "8bd6711": ("0.3.0", 3)}
+LATEST_RELEASE = "8bd6711"
 UV = REPO / ".tools/uv/bin/uv"
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "workfaced", "client", "hooks", "systemd", "launchd")
 

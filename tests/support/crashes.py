@@ -35,5 +35,5 @@ def fatal(call):
         return result
     return wrapped
 os.{call}, os.unlink = fatal(os.{call}), fatal(os.unlink)
-from workfaced.store.shared import swap
+from workfaced.tranche import swap
 swap.exchange = fatal(swap.exchange)"""

@@ -7,6 +7,7 @@ import pty
 import queue
 import re
 import shlex
+import shutil
 import struct
 import subprocess
 import termios
@@ -20,13 +21,17 @@ import pyte
 
 from support.api import Api, Reply
 from support.lab import HOST_BIN, wait_for
+from workfaced.hosts.claude_code.install import ClaudeSetup
 
 _KEY = "sk-ant-dummy-key-for-the-scripted-api-0000"
+_INSTALLATIONS = {}
 _CLAUDE = ["claude", "--permission-mode", "manual"]
 
 
 class Host:
     shows_lines = True
+    # Of the default model's window of 400,000.
+    threshold = 367_000
 
     def __init__(self, lab, theme="dark"):
         assert (HOST_BIN / "claude").exists(), "Claude Code is missing. `make test` installs it."
@@ -54,6 +59,38 @@ class Host:
         self.has_tool = route == "mod"
         self.route = route
         self.install_said = self.lab.run("install", "--no-service", *["--hooks-only"] * (route == "hooks")).stdout
+        return self
+
+    def install_shared(self, route):
+        """As `install`, from a copy of this process's first such installation. That saves six starts of the host."""
+        lab = self.lab
+        if lab.wrapper or lab.host_settings():
+            return self.install(route)
+        key = route, lab.env["PATH"].split(":")[0]
+        if key not in _INSTALLATIONS:
+            self.install(route)
+            made = (
+                lab.config / "settings.json",
+                *lab.config.glob("plugins/**/*"),
+                *lab.local.glob("plugin/**/*"),
+                *lab.local.glob("*.json"),
+            )
+            files = {
+                path.relative_to(lab.folder): (path.read_text(), path.stat().st_mode) for path in made if path.is_file()
+            }
+            _INSTALLATIONS[key] = str(lab.folder), files, self.install_said
+            return self
+        first_folder, files, self.install_said = _INSTALLATIONS[key]
+        self.has_tool, self.route = route == "mod", route
+        lab.local.mkdir(0o700, parents=True, exist_ok=True)
+        for name, (text, mode) in files.items():
+            (path := lab.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text.replace(first_folder, str(lab.folder)))
+            path.chmod(mode)
+        copied = set(lab.local.glob("plugin/hooks/mod-*"))
+        ClaudeSetup(lab.places).refresh()
+        for folder in copied:  # a mod's folder is named after its text, which has the first home's path
+            shutil.rmtree(folder)
         return self
 
     def allow_as_advised(self):
@@ -96,6 +133,9 @@ class Host:
     def sent(self):
         return self.api.last().text
 
+    def shell(self, command):
+        return "Bash", {"command": command}
+
     def attach(self, session, tranche):
         session.send(f"/workface attach {tranche}")
 
@@ -129,8 +169,8 @@ class Host:
         return self.session("--resume", session.id, "--fork-session", "--resume-session-at", last_reply)
 
     def agent_calls(self, session, arguments):
-        action, subject, *body = arguments.values()
-        command = shlex.join(["workface", action, subject]) + "".join(f" <<'E'\n{text}\nE" for text in body)
+        words = list(arguments.values())
+        command = shlex.join(["workface", *words[:2]]) + "".join(f" <<'E'\n{text}\nE" for text in words[2:])
         call = ("mcp__workface__workface", arguments) if self.has_tool else ("Bash", {"command": command})
         self.api.script(Reply(tool=call))
         session.send("work")

@@ -18,6 +18,7 @@ import psutil
 import pytest
 import zmq
 
+from support import forking
 from workface_client.places import Places
 from workface_client.recovery import child_command
 from workface_client.transport import OK, Client
@@ -58,7 +59,9 @@ def payload(name, **changes):
 
 
 class Lab:
-    def __init__(self, folder, home="home"):
+    def __init__(self, folder, home="home", forks=False):
+        """With `forks`, the command and the daemon skip their imports, unless a test changes how they are started."""
+        self._forks, self._forked_daemons = forks, []
         self.folder = Path(folder).resolve()
         self.home, self.project, self.stand_ins = self.folder / home, self.folder / "project", self.folder / "bin"
         self.config = self.home / ".claude"
@@ -201,15 +204,26 @@ class Lab:
     # The product
 
     def run(self, *args, input="", env=None, check=True, stdin=None):
-        done = subprocess.run(
-            [*self.wrapper, *self.workface, *map(str, args)],
-            env=self.env | (env or {}),
-            cwd=self.project,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-            **({"stdin": stdin} if stdin else {"input": input}),
+        env = self.env | (env or {})
+        # A variable that the interpreter reads as it starts needs a real start.
+        is_plain = (
+            self.workface == [BIN / "workface"]
+            and not self.wrapper
+            and env.get("LANG") == "C.UTF-8"
+            and "LC_ALL" not in env
         )
+        if self._forks and is_plain and (not stdin or (isinstance(stdin, int) and os.isatty(stdin))):
+            done = forking.run("workfaced.cli", args, env, self.project, input, stdin)
+        else:
+            done = subprocess.run(
+                [*self.wrapper, *self.workface, *map(str, args)],
+                env=env,
+                cwd=self.project,
+                capture_output=True,
+                encoding="utf-8",
+                timeout=120,
+                **({"stdin": stdin} if stdin else {"input": input}),
+            )
         assert "Traceback" not in done.stderr, done.stderr
         assert not check or done.returncode == 0, done.stderr or done.stdout
         return done
@@ -311,7 +325,11 @@ class Lab:
             self.local,
             *args,
         ]
-        started = subprocess.Popen(command, env=self.env | (env or {}), stderr=subprocess.DEVNULL)
+        if self._forks and not (args or env or prelude) and python == sys.executable:
+            started = forking.Fork("workfaced.daemon.entry", ["--root", self.root, "--local", self.local], self.env)
+            self._forked_daemons.append(psutil.Process(started.pid))
+        else:
+            started = subprocess.Popen(command, env=self.env | (env or {}), stderr=subprocess.DEVNULL)
         wait_for(lambda: (info := control.ping(self.places)) and info.pid == started.pid, explain=self.log)
         return started
 
@@ -337,7 +355,7 @@ recall._MOST_SECONDS = search._READING_SECONDS = 100""")
 
     def daemons(self):
         """Every process that is, or wants to be, a daemon for this lab."""
-        return self._processes("workfaced.daemon")
+        return list({*self._processes("workfaced.daemon"), *filter(is_alive, self._forked_daemons)})
 
     def bridges(self):
         return self._processes("workface_client.bridge")
@@ -404,10 +422,23 @@ recall._MOST_SECONDS = search._READING_SECONDS = 100""")
         for daemon in self.daemons():
             control.end(daemon, signal.SIGKILL)
 
+    def kill_bridges_and_daemons(self):
+        for process in (*self.bridges(), *self.daemons()):
+            control.end(process, signal.SIGKILL)
+
     def close(self):
-        for bridge in self.bridges():
-            control.end(bridge, signal.SIGKILL)
-        self.stop_daemons()
+        """Ends every process that runs in this home: hosts and their helpers, bridges, daemons and workers."""
+        # Again, since one of them may have been starting another.
+        while left := [*self.daemons(), *filter(self._runs_here, psutil.process_iter())]:
+            for process in left:
+                control.end(process, signal.SIGKILL)
+
+    def _runs_here(self, process):
+        with suppress(psutil.Error):
+            is_the_fork_server = any("multiprocessing" in word for word in process.cmdline())
+            is_ours = process.environ().get("HOME") == str(self.home) and process.pid != os.getpid()
+            return is_ours and not is_the_fork_server and is_alive(process)
+        return False
 
     def _processes(self, module):
         def is_ours(words):

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from support.api import Reply
 from support.host import Host
 from support.other_hosts import Codex, OpenCode, OpenCode2, Pi
 from support.toy import ToyDriver
@@ -17,7 +18,7 @@ def claude(lab, route, version=None, managed=None):
         lab.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "400000"  # without it, the oldest waits for a too-long error
     if managed:
         lab.manage(managed)
-    return Host(lab).install(route).allow_as_advised()
+    return Host(lab).install_shared(route).allow_as_advised()
 
 
 DRIVERS = {
@@ -39,6 +40,15 @@ DRIVERS = {
 SIX_ROUTES = ("claude-mod", "claude-hooks", "codex", "opencode", "opencode2", "pi")
 
 
+def without_us(name, lab):
+    """The same host with no plugin, as a control."""
+    return (
+        Host(lab)
+        if name.startswith("claude")
+        else {"codex": Codex, "opencode": OpenCode, "opencode2": OpenCode2, "pi": Pi}[name](lab)
+    )
+
+
 def on(*names):
     """Runs a test with the fixture `driver` for each of those routes."""
     return pytest.mark.parametrize("driver", names, indirect=True)
@@ -54,3 +64,9 @@ def after_compaction(driver, session):
     driver.compact(session)
     session.send("go on")
     return driver.sent
+
+
+def run_in_shell(driver, session, command):
+    """Has the agent run a command."""
+    driver.api.script(Reply(tool=driver.shell(command)))
+    session.send("run it")

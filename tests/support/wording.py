@@ -1,4 +1,4 @@
-"""How many characters of fixed wording we add to a conversation, now and in release 0.2.0."""
+"""How many characters of fixed wording we add to a conversation, and how many we may."""
 
 import json
 import re
@@ -6,8 +6,8 @@ import re
 from msgspec import structs
 
 from support.facts import HOST, NOW, facts, snapshot
-from workfaced.conversation.activity import Activity, Command
 from workfaced.conversation.message import Message
+from workfaced.conversation.recap import Recap, Run
 from workfaced.handover.brief import BriefKept
 from workfaced.hosts import tool
 from workfaced.session import events
@@ -16,7 +16,7 @@ from workfaced.session.findings import Finding
 from workfaced.session.machine import decide
 
 # What `measure` gives for the wording of 96cc5c6.
-AT_THE_RELEASE = {"the tool's definition": 2181, "a plain hand-over": 961, "one with every part": 1345}
+LIMITS = {"the tool's definition": 2181, "a plain hand-over": 961, "one with every part": 1345}
 
 
 def without_quotations(handover):
@@ -28,8 +28,7 @@ def measure():
     every_part = HandoverFacts(
         token="t0ken",
         findings=(Finding("path", "x"),),
-        activity=Activity(commands=(Command("x", False),)),
-        own_words=(Message("owner", "x", NOW),),
+        recap=Recap(runs=(Run("x", "", NOW, "ok"),), exchanges=(Message("owner", "x", NOW),)),
     )
     full = structs.replace(plain, handover=every_part, notes=snapshot())
     return {
