@@ -3,62 +3,19 @@
 import json
 import re
 import shutil
-import signal
-import subprocess
 import time
 
-import psutil
 import pytest
 
 from support.api import SUMMARY, Reply
-from support.host import Terminal
 from support.lab import BIN, wait_for
 from support.notes import FACT, ORDERS
-from support.other_hosts import OpenCode2, free_port
+from support.other_hosts import OpenCode2
 from support.reading import copies
 from support.routes import after_compaction, attached, on
-from workfaced.daemon import control
+from support.terminals import answered
 
 NOTES = ORDERS.rstrip()
-READY = {"codex": "›", "opencode": "m scripted", "pi": "200k"}
-
-
-@pytest.fixture
-def terminals(driver):
-    """Opens the host's terminal UI, with nothing turned off that starts a shared server."""
-    lab = driver.lab
-    for config in lab.home.glob(".codex/config.toml"):
-        config.write_text(
-            re.sub(r"daemon_auto_start = false, |mcp_optional_startup_grace_ms.*", "", config.read_text())
-        )
-    lab.env.pop("OPENCODE_PASSWORD", None)
-    if isinstance(driver, OpenCode2):
-        # Its usual port is the same in every home, and its news would cover the prompt.
-        subprocess.run(["opencode", "service", "set", "port", str(free_port())], env=lab.env, timeout=60, check=True)
-        driver.put(".local/state/opencode/latest/tui/highlights.json", {"seen": driver.folder.partition("-")[2]})
-
-    def open_one():
-        terminal = Terminal(lab, command=[driver.name], ready=READY[driver.name])
-        driver.processes.append(terminal.process)
-        return terminal
-
-    yield open_one
-    driver.end_processes()  # a terminal that is still open would start its server again
-    if driver.name == "codex" or isinstance(driver, OpenCode2):
-        stop = ["app-server", "daemon", "stop"] if driver.name == "codex" else ["service", "stop"]
-        subprocess.run([driver.name, *stop], env=lab.env, capture_output=True, timeout=60, check=False)
-    # Codex starts its updater from a copy of itself in this home, and that outlives the server.
-    for process in psutil.process_iter(["cmdline"]):
-        if "".join(process.info["cmdline"] or ()).startswith(f"{lab.home}/.codex/"):
-            control.end(process, signal.SIGKILL)
-
-
-def answered(driver, terminal, prompt):
-    reply = f"reply-{len(driver.api.requests)}"
-    driver.api.always["main"] = lambda request: prompt in request.text and Reply(reply)
-    terminal.send(prompt)
-    terminal.wait(reply)
-    return driver.sent
 
 
 def attach_in(driver, terminal, tranche="orders"):

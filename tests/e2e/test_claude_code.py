@@ -1,5 +1,7 @@
 """What both of Claude Code's routes do, beyond the scenarios that all hosts share."""
 
+import re
+
 import pytest
 
 from support.api import SUMMARY, Reply
@@ -69,7 +71,8 @@ def test_notes_past_the_limit_are_cut_and_say_so(either):
 
 def test_an_unattached_session_gets_no_notes(either):
     (session := either.session()).send("hello")
-    assert "automated context" not in either.after_compaction(session).text
+    sent = either.after_compaction(session).text
+    assert "[owner] hello" in sent and not copies(sent) and FACT not in sent
     assert ("Keep exact" in either.api.last("summary").latest) == (either.route == "hooks")
 
 
@@ -220,3 +223,22 @@ def test_notes_that_cannot_be_read_give_the_agent_and_the_owner_a_line_each(eith
     line = f"{either.lab.notes()} is gone"
     assert line in either.after_compaction(session).text
     assert f"The notes were not delivered. {line}" in session.told
+
+
+@pytest.mark.parametrize("route", ["mod", "hooks"])
+def test_a_reply_reaches_the_owner_of_an_editors_extension_and_no_omitted_line_the_model(host, route):
+    """The extension drives the host in its SDK mode, and names itself in that variable."""
+    host.install(route)
+    host.lab.write(ORDERS, session=None)
+    host.lab.in_terminal("omit", HINT_LINE, "-t", "orders")
+    host.lab.env["CLAUDE_CODE_ENTRYPOINT"] = "claude-vscode"
+    sent_to_the_extension = host.session().send("/workface show orders")
+    requests = "".join(request.text for request in host.api.of("main"))
+    assert FACT in (sent_to_the_extension if route == "mod" else requests) and "marmalade" not in requests
+
+
+def test_doctor_gives_the_period_for_which_transcripts_are_kept(host):
+    host.install("hooks")
+    assert "30 days, since `cleanupPeriodDays` is not set" in host.lab.run("doctor", check=False).stdout
+    host.lab.host_settings(cleanupPeriodDays=7)
+    assert re.search("✓.*7 days, by `cleanupPeriodDays`", host.lab.run("doctor", check=False).stdout)

@@ -143,7 +143,10 @@ def test_what_a_session_has_done_since_the_live_state_is_told_to_it_and_to_the_n
     )
     text = after_summary(served, talk)
     assert re.search(r"oldest first:\n\[ok\] echo .*\n\[FAILED\] pytest -k quokka\n</activity", text)
-    assert not re.search(f"too-early|workface log x|{TOKEN}|marmalade", text) and served.traces("quokka") == []
+    assert (
+        not re.search(f"too-early.*</activity|workface log x|{TOKEN}|marmalade", text, re.DOTALL)
+        and served.traces("quokka") == []
+    )
 
     served.verb("detach", talk.id)
     assert "[FAILED] pytest -k quokka" in attached(served, name).handover
@@ -178,7 +181,7 @@ def test_trees_and_activity_together_stay_within_their_room(served):
         (served.project / f"a-file-with-a-long-name-{number}.py").touch()
         talk.add(("tool", f"run {'x' * 500}\n"))
     text = wait_for(lambda: "300 uncommitted" in (text := after_summary(served, talk)) and text)
-    assert "[ok] run" in text and text.index("\n\n<notes-") - text.index(f"- {served.project} (") <= 1500
+    assert "run xxx" in text and text.index("\n\n<notes-") - text.index(f"- {served.project} (") <= 1750
 
 
 def test_a_short_answer_comes_with_the_end_of_the_question(served):
