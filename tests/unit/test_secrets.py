@@ -1,5 +1,8 @@
 """What counts as a credential."""
 
+import base64
+import json
+import random
 import subprocess
 
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from support.lab import REPO
 from support.notes import TOKEN
 from workfaced.notes.secrets import MASK, credentials, kind_in, masked
+from workfaced.notes.secrets.file_names import names_a_secret_file
 
 RANDOM = "q7Zk2Lm9Xw4Rt8Bv1Nc6" * 3
 KEY = "-----{0} RSA PRIVATE" + " KEY-----"
@@ -24,6 +28,7 @@ KEY = "-----{0} RSA PRIVATE" + " KEY-----"
         (f"xoxb-1234567890-{RANDOM}", "Slack"),
         (f"sk_live_{RANDOM}", "Stripe"),
         (f"AIza{RANDOM[:35]}", "Google"),
+        (f"AQ.Ab8-{RANDOM[:46]}", "Google"),
         (f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}", "JSON web"),
         (f"{KEY.format('BEGIN')}\n{RANDOM}\n{RANDOM}\nab==\n{KEY.format('END')}", "private key"),
     ],
@@ -103,22 +108,85 @@ IN_CONTEXT = [
     ("redis://:{}@localhost:6379", "Zk39fQpL"),
     ("Server=db;User Id=sa;PASSWORD={};Encrypt=true", "Zk39!fQpL"),
     ("server=db;uid=sa;pwd={};", "Zk39fQpL"),
+    ("https://ci:{}@git.corp.net/a", "p@ssw0rd9"),
+    ("echo {} | gh secret set DEPLOY", RANDOM[:20]),
+    ('echo -n "{}" | docker login -u ci --password-stdin', "orange juice"),
+    ("printf '%s' '{}' | npx wrangler secret put API", "Winter2026!"),
+    ("echo {} | base64 | vercel env add DB production", HEX[:32]),
+    ("echo '{}' | sudo -S ls", "marmalade"),
+    ("gh secret set DEPLOY --repo a/b --body {}", RANDOM[:20]),
+    ("gh secret set DEPLOY <<< '{}'", RANDOM[:20]),
+    ("gh auth login --with-token <<EOF\n{}\nEOF", HEX[:40]),
+    ("fly secrets set STRIPE={}", RANDOM[:20]),
+    ("dotnet user-secrets set Db:Main '{}'", "Zk39fQpL"),
+    ("kubectl create secret generic db --from-literal=password={}", "marmalade"),
+    ("aws ssm put-parameter --name /db --value {} --type SecureString", "Zk39fQpL"),
+    ("aws configure set aws_secret_access_key {}", RANDOM[:40]),
+    ("npm config set //registry.test/:_authToken {}", RANDOM[:36]),
+    ("htpasswd -bc .htpasswd dana {}", "marmalade"),
+    ("openssl enc -pass pass:{} -in a", "marmalade"),
+    ("keytool -list -storepass {}", "marmalade"),
+    ("sqlcmd -U sa -P {}", "Zk39fQpL"),
+    ("vault login {}", f"s.{RANDOM[:24]}"),
+    ("ENV DB_PASSWORD {}", "hunter22"),
+    ("machine a.test login ci password {}", "hunter22"),
+    ("| DB_PASSWORD | {} |", "hunter22"),
+    ("| `API_KEY` | `{}` | staging |", RANDOM[:20]),
+    ("|**Password**|{}|", "Zk39fQpL"),
+    ("| User | Password | Host |\n|---|---|---|\n| ci | none | a |\n| dana | `{}` | db1 |", "Zk39fQpL"),
+    (" login | password\n-------+---------\n dana  | {}\n(1 row)", "Zk39fQpL"),
+    ("name,api_key,role\r\nci,{},admin", RANDOM[:20]),
+    ("ALTER USER app WITH PASSWORD '{}';", "orangejuice"),
+    ("create role app login password '{}'", "hunter22"),
+    ("CREATE USER 'a'@'%' IDENTIFIED BY '{}';", "orangejuice"),
+    ("alter user a identified with caching_sha2_password by '{}'", "hunter22"),
+    ("CREATE LOGIN a WITH PASSWORD = N'{}'", "orangejuice"),
+    ("INSERT INTO users (id, name, password) VALUES (1, 'a, b', NULL), (now(), 'c', '{}');", "orangejuice"),
+    ("- name: DB_PASSWORD\n  value: {}", "hunter22"),
+    ("- name: API_TOKEN\n  value: '{}'", RANDOM[:20]),
+    ("password: >-\n    {}\nuser: a", "Zk39fQpL"),
+    ('{{"name": "DB_PASSWORD", "value": "{}"}}', "orangejuice"),
+    ("<password>{}</password>", "orangejuice"),
+    ('<ApiKey type="live"><![CDATA[{}]]></ApiKey>', RANDOM[:20]),
+    ('<add key="DbPassword" value="{}"/>', "orangejuice"),
+    ('<property name="connection.password">{}</property>', "Zk39fQpL"),
+    ("<key>Password</key>\n<string>{}</string>", "Zk39fQpL"),
+    ("define('DB_PASSWORD', '{}');", "Zk39fQpL"),
+    ('source.setPassword("{}");', "Zk39fQpL"),
+    ('password: str = "{}"', "orangejuice"),
+    ("password for the staging db: {}", "Zk39fQpL"),
+    ("Passwort: {}", "Sommer2026"),
+    ("Das Kennwort lautet {}.", "Zk39fQpL"),
+    ("Mot de passe : {}", "Zk39fQpL"),
+    ("clé API : {}", RANDOM[:20]),
+    ("La contraseña de producción es {}", "Zk39fQpL"),
+    ("SENHA={}", "orangejuice"),
+    ("Пароль от базы: {}", "Zk39fQpL"),
+    ("数据库密码是{}，不要外传", "Zk39fQpL"),
+    ("密钥：{}", RANDOM[:20]),
+    ("パスワードは「{}」です", "Zk39fQpL"),
+    ("APIキー: {}", RANDOM[:20]),
+    ("비밀번호: {}", "Zk39fQpL"),
     ("AccountName=a;AccountKey={};EndpointSuffix=x", f"{RANDOM}=="),
 ]
 PREFIXED = [
     *(f"{prefix}{RANDOM[:48]}" for prefix in ("gsk_", "xai-", "pplx-", "r8_", "hvs.", "lin_api_", "ntn_", "figd_")),
     *(f"{prefix}{RANDOM[:48]}" for prefix in ("ya29.", "ATATT3", "sntrys_", "glsa_", "tskey-auth-", "dp.st.prd.")),
     *(f"{prefix}{HEX[:32]}" for prefix in ("SK", "key-", "shpat_", "dapi", "sbp_")),
+    *(f"{prefix}{RANDOM[:48]}" for prefix in ("glagent-", "ABSK", "fm2_", "sha256~", "sgp_", "sk_prod_", "EZAK")),
+    f"pat{RANDOM[:14]}.{HEX}",
+    f"dt0c01.{RANDOM[:24]}.{RANDOM}abcd",
+    "sq0atp-aB3-dE5_fG7-hI9_jK1-mN",
     f"dop_v1_{HEX}",
     f"{HEX[:32]}-us12",
     f"123456789:AA{RANDOM[:33]}",
 ]
-HARMLESS = """
+HARMLESS = f"""
 postgres://app:app@localhost/dev
 postgresql://orders:devpass@127.0.0.1:5432/orders amqp://guest:guest@rabbit redis://default:local123@redis
-http://localhost:$PORT/@vite/client http://localhost:${PORT}/@fs/a http://host:PORT/@id/x
-https://user:${TOKEN}@git.corp.net https://oauth2:$CI_JOB_TOKEN@git.corp.net https://u:****@a.corp.net
-DB_PASSWORD=$DB_PASSWORD DB_PASSWORD=<ask Dana> PASSWORD="${PW}" POSTGRES_PASSWORD=postgres PASSWORD=changeme
+http://localhost:$PORT/@vite/client http://localhost:${{PORT}}/@fs/a http://host:PORT/@id/x
+https://user:${{TOKEN}}@git.corp.net https://oauth2:$CI_JOB_TOKEN@git.corp.net https://u:****@a.corp.net
+DB_PASSWORD=$DB_PASSWORD DB_PASSWORD=<ask Dana> PASSWORD="${{PW}}" POSTGRES_PASSWORD=postgres PASSWORD=changeme
 DB_PASSWORD_FILE=/run/secrets/db PWD=/home/app/src OLDPWD=/srv/app password=$(pass show db)
 password = settings.DB_PASSWORD; password=db_password; password=os.environ["PW"]; password=getpass()
 password: required, minimum 12; the password is wrong; password reset flow: done; Password: rotated on Friday
@@ -132,9 +200,18 @@ Authorization: Bearer $TOKEN Authorization: Bearer <token> a Bearer authenticati
 curl -u "$USER:$PASS" https://a.test; curl -u user:password u; docker run -u 1000:1000 x; mysql -u root -p orders
 fix token refresh: 4f2a91c0d3b7; refresh the token: 4f2a91c0d3b7; tests pass: 298/300; first_pass=complete
 auth: OAuth2/OIDC; credentials: ~/.aws/credentials; private_key: /etc/ssl/private/app.key; signature: HMAC-SHA256
-SSH_AUTH_SOCK=/tmp/ssh-Xk29fQpL/agent.1 GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }} secret=arn:aws:sm:eu:1234:x9Kq2L
+SSH_AUTH_SOCK=/tmp/ssh-Xk29fQpL/agent.1 GITHUB_TOKEN: ${{{{ secrets.GITHUB_TOKEN }}}} secret=arn:aws:sm:eu:1234:x9Kq2L
 the task-key-9f3c1a7e5b2d40869f3c1a7e5b2d4086 in pul-request-template-for-the-backend, secret_manager_client_factory
 git@github.com:a/b.git ssh://deploy@10.0.0.4:2222/srv https://registry.test:443/@scope/name
+fixed token: 7e1a96f..254e89b; fixed the token: {HEX[:40]}; auth: 7e1a96f,254e89b; token: 7e1a96f~3..HEAD
+auth: src/auth/login2.ts:120; token: 2026-10-03T14:20:00Z; secret: v2.14.0-rc1; password: PR#1234; password: 12-chars
+private_key: Zeroizing<Vec<u8>>; auth := &http.BasicAuth{{; const token = JSON.parse(stored); idToken: googleIdToken
+| DB_PASSWORD | the database's password | required | and | API_KEY | $API_KEY | and rg "AuthProvider|SourceAuth|Probe9"
+echo $TOKEN | gh secret set A; echo "$PW" | docker login --password-stdin; cat key | gh secret set B; echo done | tee a
+gh secret set REGION --body eu-west-1; run gh secret set for each repo; vault login failed; fields ["password", "email"]
+the row is identified by order_id2; identified as flaky; <password>${{env.PW}}</password> <label>Password</label>
+Passwort: siehe Tresor; la contraseña es incorrecta; 密码是必填的; パスワード: 未設定
+clave: order_id_v2; ключ: orders_2026
 """.strip().split("\n")
 
 
@@ -161,3 +238,50 @@ def test_harmless_lines_are_left_alone(line):
 )
 def test_what_may_be_one_is_masked_only_on_suspicion(around, secret):
     assert not kind_in(text := around.format(secret)) and masked(text, on_suspicion=True) == around.format(MASK)
+
+
+BODY = base64.encodebytes(random.Random(1).randbytes(900)).decode().split()
+KEY_LINES = [KEY.format("BEGIN"), *BODY, KEY.format("END")]
+AS_TOOLS_SHOW_IT = {
+    "numbered": lambda lines: "\n".join(f"{number:6}\t{line}" for number, line in enumerate(lines, 1)),
+    "with arrows": lambda lines: "\n".join(f"{number:05}→{line}" for number, line in enumerate(lines, 1)),
+    "by grep": lambda lines: "\n".join(f"/srv/{'deploy/' * 12}id:{n}:{line}" for n, line in enumerate(lines)),
+    "in a diff": lambda lines: "\n".join(f"+{line}" for line in lines),
+    "quoted": lambda lines: "\r\n".join(f"> {line}" for line in lines),
+    "in a log": lambda lines: "\n".join(f"2026-10-03T14:20:00Z web-1 | {line} (stdout)" for line in lines),
+    "as JSON": lambda lines: json.dumps(json.dumps("\r\n".join(lines))),
+    "as strings": lambda lines: " +\n".join(f'  "{line}\\n"' for line in lines),
+    "as HTML": "<br/>".join,
+    "on one line": "".join,
+}
+
+
+@pytest.mark.parametrize("shown", AS_TOOLS_SHOW_IT)
+@pytest.mark.parametrize("part", [slice(None), slice(5), slice(-4, None)], ids=["whole", "start", "end"])
+def test_a_private_key_is_masked_however_its_lines_are_set(shown, part):
+    text = masked(f"before\n{AS_TOOLS_SHOW_IT[shown](KEY_LINES[part])}\nafter")
+    assert not [line for line in BODY if line[:12] in text or line[-12:] in text]
+    assert text.startswith("before\n") and text.endswith("\nafter")
+
+
+def test_the_middle_of_a_key_is_masked_on_suspicion():
+    text = AS_TOOLS_SHOW_IT["numbered"](BODY[3:8])
+    assert not kind_in(text) and masked(text, on_suspicion=True).split() == ["1", *MASK.split()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["cat .env", "/srv/app/.env.production", "source prod.env && run", "head -3 ~/.ssh/id_ed25519", "tls.key"],
+        *["jq . <gcp-credentials.json", "~/.aws/credentials", "config/secrets.yml", "cat ~/.netrc|wc", "a.tfvars"],
+    ],
+)
+def test_a_name_says_that_a_file_holds_secrets(text):
+    assert names_a_secret_file(text)
+
+
+@pytest.mark.parametrize(
+    "text", [".env.example", "~/.ssh/id_rsa.pub", "src/secrets.py", "grep process.env a.js", "rg credentials", "env"]
+)
+def test_a_name_does_not_say_so(text):
+    assert not names_a_secret_file(text)

@@ -1,17 +1,16 @@
 """Finds and masks credentials. Entropy alone would not do: notes are full of shas."""
 
-import re
 from collections.abc import Iterator
 
-from workfaced.notes import passwords, tokens
-from workfaced.notes.passwords import Credential
+from workfaced.notes.secrets import assignments, columns, commands, names, private_keys, requests, vendors
+from workfaced.notes.secrets.values import Credential
 
 MASK = "[credential masked]"
 
 
 def credentials(text: str, on_suspicion: bool = False) -> list[Credential]:
     """Return those that we are sure of or, `on_suspicion`, all that may be one: in order, and none overlapping."""
-    candidates = [*_by_shape(text), *(it for it in passwords.find(text) if it.is_sure or on_suspicion)]
+    candidates = [it for it in _candidates(text) if it.is_sure or on_suspicion]
     found: list[Credential] = []
     for candidate in sorted(candidates, key=lambda it: it.start):
         if not found or candidate.start >= found[-1].end:
@@ -48,12 +47,11 @@ def masked(text: str, on_suspicion: bool = False) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _by_shape(text: str) -> Iterator[Credential]:
-    long_words = " ".join({word for word in text.split() if len(word) >= tokens.SHORTEST_LONG_WORD})
-    for shape in tokens.SHAPES if long_words else ():
-        if not any(map(long_words.__contains__, shape.signs)):
-            continue
-        for found in re.finditer(rf"(?<![^\W_])(?:{shape.pattern})", text, re.ASCII):
-            group = found.lastindex or 0
-            if not passwords.is_placeholder(found[group]):
-                yield Credential(shape.kind, *found.span(group))
+def _candidates(text: str) -> Iterator[Credential]:
+    yield from private_keys.find(text)
+    yield from vendors.find(text)
+    yield from requests.find(text)
+    yield from commands.find(text)
+    keywords = names.keywords_in(text)
+    yield from assignments.find(text, keywords)
+    yield from columns.find(text, keywords)
