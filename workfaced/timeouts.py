@@ -38,8 +38,18 @@ class Timeouts:
     path_seconds: float = 1
     # Only the daemon's loop lacks this.
     end_frozen_daemon: Callable[[], None] | None = None
-    # Whether the present request has made a write. It is then never run again, here or anywhere else.
-    has_written: bool = False
+    _has_written: bool = False
+
+    def begin_request(self) -> None:
+        self._has_written = False
+
+    def note_write(self) -> None:
+        """Keep the present request from being run again. An edit of the notes and `commit_now` call it."""
+        self._has_written = True
+
+    @property
+    def has_written(self) -> bool:
+        return self._has_written
 
     @property
     def is_on_loop(self) -> bool:

@@ -182,8 +182,8 @@ def test_a_request_that_waits_for_git_holds_up_no_other(lab):
         "UPDATE session_fields SET value = CAST('[5]' AS BLOB)",
         "UPDATE session_fields SET value = x'ff00'",
         "UPDATE versions SET written_at = 'noon'",
-        "INSERT INTO owner_notes VALUES ('orders', NULL)",
-        "INSERT INTO logged VALUES (9, 'orders', NULL, 0, 0)",
+        "INSERT INTO choices SELECT id, 'k', 1, NULL, x'00', 0 FROM tranches",
+        "INSERT INTO log_backup SELECT 9, id, NULL, 0, 0 FROM tranches",
     ],
 )
 def test_a_record_that_does_not_decode_is_set_aside_and_reported(served, damage):

@@ -4,7 +4,7 @@ import marshal
 import select
 import subprocess
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import psutil
@@ -17,6 +17,7 @@ from workfaced.session.effects import unpack
 
 # A worker that uses no processor time for this long is stalled. None of its waits lasts as long.
 _STALLED_SECONDS = 4
+_LAST_SECONDS = 1
 
 
 class Worker:
@@ -35,6 +36,11 @@ class Worker:
     def submit(self, envelope: bytes, body: bytes) -> Future[Reply]:
         self._last = self._thread.submit(self._exchange, envelope, body)
         return self._last
+
+    def end(self) -> None:
+        """Give a request that is under way a moment to finish. An idle worker leaves by itself when we have gone."""
+        if self._last and wait([self._last], _LAST_SECONDS).not_done and self._process:
+            self._process.kill()
 
     def _exchange(self, envelope: bytes, body: bytes) -> Reply:
         """Have the request answered once. If that fails, only its client knows whether it is still wanted."""

@@ -1,20 +1,16 @@
 """The notes with the owner's choices applied: what is omitted, and which lines are the owner's own."""
 
-import re
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
 from workfaced.notes.choices import NO_CHOICES, Choices, Item
-from workfaced.notes.document import DATE, OWNER, Notes, section_key
+from workfaced.notes.document import OWNER, Notes, section_key
+from workfaced.notes.echoes import Echoes
 from workfaced.notes.memo import derived
 from workfaced.notes.paragraphs import key_of, match_key, paragraphs, paragraphs_by_key
 from workfaced.notes.text import fold
 
-# What may stand between an omitted line's letters when it is repeated elsewhere.
-EMPHASIS = r"[`*_\\]"
-_DECORATION = re.compile(rf"^(?:[-*+>]|\d+[.)]|#+)? ?(?:owner )?(?:{DATE}(?: \d\d:\d\d)?(?::| [—–-])? )?")
-_SHORTEST_TELLING_TEXT = 8
 _SHORTEST_DISTINCT_LINE = 16
 
 
@@ -117,25 +113,15 @@ class Curated:
     def visible(self, lines: Iterable[int]) -> list[int]:
         return [index for index in lines if index not in self.omitted]
 
-    def echoed_in(self, text: str) -> dict[str, int | None]:
-        """Find the omitted lines whose words stand in `text`: the words, and the line's index if it is in the file."""
-        haystack = _words(text) if self._omitted_words else ""
-        return {words: index for words, index in self._omitted_words.items() if words in haystack}
-
     @cached_property
-    def _omitted_words(self) -> dict[str, int | None]:
+    def echoes(self) -> Echoes:
+        """Return what finds the omitted lines' words in other texts."""
         lines: dict[str, int | None] = {line: None for item in self.omissions for line in item.line.split("\n")}
         lines |= {fold(note): None for note in self.absent_notes.values() if self.is_note_omitted(note)}
         lines |= {self.items[index].line: index for index in self.omitted if index in self.items}
-        words = {_words(_DECORATION.sub("", line)).rstrip("."): index for line, index in lines.items()}
         # Or an unverified omission could blank the words of a verified note.
-        delivered = [_words(note) for note in self.owner_notes if not self.is_note_omitted(note)]
-        protected = "\n".join(delivered) if self.choices.unverified_omissions else ""
-        return {
-            text: index
-            for text, index in words.items()
-            if len(text) >= _SHORTEST_TELLING_TEXT and text not in protected
-        }
+        delivered = (note for note in self.owner_notes if not self.is_note_omitted(note))
+        return Echoes(lines, spared="\n".join(delivered) if self.choices.unverified_omissions else "")
 
     def _lines_of_notes(self, records: Iterable[str]) -> dict[int, str]:
         """Map lines in the owner's section to the records that they spell, each record at most once."""
@@ -178,10 +164,6 @@ def _is_same_section(stored: str, key: str) -> bool:
         return stored == key
     # The `#` keeps a heading's own numbering from being read as a list marker.
     return match_key([f"#{section_key(stored)}"]) == match_key([f"#{key}"])
-
-
-def _words(text: str) -> str:
-    return fold(re.sub(EMPHASIS, "", text)).casefold()
 
 
 @derived

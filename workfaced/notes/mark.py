@@ -64,7 +64,7 @@ def defuse(text: str) -> str:
     cleaned = text
     # To take one out can leave another, made of what stood around it.
     for depth in range(_DEEPEST_NESTING + 1):
-        spans = _imitations(cleaned)
+        spans = find_imitations(cleaned)
         if not spans:
             break
         if depth == _DEEPEST_NESTING:  # whatever is nested this deep is not worth saving
@@ -76,7 +76,7 @@ def defuse(text: str) -> str:
     return "\n".join(before if before == after else after.rstrip() + DEFUSED for before, after in pairs)
 
 
-def _imitations(text: str) -> list[tuple[int, int]]:
+def find_imitations(text: str) -> list[tuple[int, int]]:
     spans = _phrases(text)
     if not spans and _TAG.search(text):
         spans = _phrases(text.translate(_TAGS_AS_ASCII))

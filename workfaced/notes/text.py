@@ -46,10 +46,6 @@ def utf16_prefix(text: str, limit: int) -> str:
     return start if len(encoded) == 2 * len(start) else encoded[: 2 * limit].decode("utf-16-le", errors="ignore")
 
 
-def shorten(text: str, limit: int) -> str:
-    return text if utf16_len(text) <= limit else utf16_prefix(text, limit - 1) + "…"
-
-
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
