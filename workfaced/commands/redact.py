@@ -9,14 +9,15 @@ from workfaced.commands.arguments import Body, Switch
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
-from workfaced.notes.redaction import REDACTED, Redaction
+from workfaced.notes.redaction import REDACTED, SHORTEST_REDACTION, Redaction
 from workfaced.notes.text import counted, listed
 from workfaced.notes.tranche import Tranche
-from workfaced.store.local import erasing
-from workfaced.store.local.redacted import EVERY_TRANCHE, Redacted
-from workfaced.store.redaction import Redactor
+from workfaced.store import erasing
+from workfaced.store.redacted import EVERY_TRANCHE, Redacted
+from workfaced.store.syncs import Syncs
+from workfaced.tranche import notes_file
+from workfaced.tranche.redaction import Redactor
 
-_SHORTEST = 4
 _LONGEST = 20_000
 
 
@@ -28,14 +29,13 @@ def redact(
 ) -> Result:
     """Replace a text in the notes, the archive and all that we store, for good; with `--all`, in every tranche."""
     text = text.strip()
-    if not _SHORTEST <= len(text) <= _LONGEST or text in REDACTED:
-        raise Refusal(f"Give the text to remove: {_SHORTEST} to {_LONGEST:,} characters. Nothing was changed.")
+    if not SHORTEST_REDACTION <= len(text) <= _LONGEST or text in REDACTED:
+        raise Refusal(f"Give the text to remove: {SHORTEST_REDACTION} to {_LONGEST:,} characters. Nothing was changed.")
     root = call.services.root
     call.database.require()
     chosen = None if all else call.choose(may_be_gone=True)
     if chosen and not (os.path.lexists(chosen.folder) or root.identities.is_in_use(chosen.id)):
         call.choose()  # refuses a mistyped name
-    call.editor.bring_history_up_to_date(call.services.timeouts.database_seconds)
 
     redaction = Redaction(text)
     redactor = Redactor(call.database, redaction)
@@ -43,12 +43,13 @@ def redact(
     for tranche in tranches:
         with suppress(OSError):  # the folder is named below, when its files cannot be written either
             redactor.carry_omissions(tranche)
-    Redacted(call.database, chosen.id if chosen else EVERY_TRANCHE).remember(redaction)
+    Redacted(call.database, chosen.id if chosen else EVERY_TRANCHE).remember(redaction.fingerprints())
     for tranche in tranches:
         _redact_folder(call, redactor, tranche)
-    for draft in call.services.drafts.glob("*/*"):
-        redactor.file(draft)
+    for path in (*call.services.drafts.glob("*/*"), *root.repos.private_folder("").glob("*/*")):
+        redactor.file(path)
     shutil.rmtree(call.services.scratch, ignore_errors=True)
+    shutil.rmtree(call.services.sync_repository, ignore_errors=True)
 
     about_state = []
     try:
@@ -63,18 +64,27 @@ def redact(
         said.append(f"It may still be in: {'; '.join(dict.fromkeys(redactor.failures))}. Fix that, and run this again.")
     elif chosen:
         said.append(f"{call.caller.format_command('redact --all')} takes it out of the other tranches too.")
+    remotes = {sync.remote: None for tranche in tranches for sync in Syncs(call.database).of(tranche.id)}
+    if remotes:
+        said.append(f"If it was synced, the remote {listed(list(remotes))} and other machines still hold it.")
     said.append("The host's own transcripts still hold it, so if it is a credential, revoke it.")
     return Result(" ".join(said), {**redactor.counts, "ok": not redactor.failures})
 
 
 def _redact_folder(call: Call, redactor: Redactor, tranche: Tranche) -> None:
+    is_in_root = call.services.root.holds(tranche)
+    is_ours = is_in_root and not tranche.folder.is_symlink()
+    found_before = redactor.counts.total()
     try:
         with call.editor.locked(tranche):
-            redactor.folder(tranche)
+            redactor.files_of(tranche, is_ours)
     except Refusal:
         # Each file is still replaced only if it is unchanged, and one that holds nothing needs no lock.
-        redactor.folder(tranche)
+        redactor.files_of(tranche, is_ours)
     redactor.choices(tranche)
+    # Another machine's history may hold it though ours does not. But `--all` must not close every tranche's.
+    if is_in_root and notes_file.exists(tranche) and (call.chosen or redactor.counts.total() > found_before):
+        redactor.leave_sign(tranche)
 
 
 def _remove_traces(call: Call, redaction: Redaction) -> list[str]:

@@ -4,13 +4,20 @@ import mmap
 from collections.abc import Collection
 from pathlib import Path
 
-from workfaced.store.local import schema
-from workfaced.store.local.database import Database
+from workfaced.store import schema
+from workfaced.store.database import Database
 
 
 def erase_tranche(database: Database, tranche: str) -> None:
     for table in schema.TABLES_OF_A_TRANCHE:
         database.change(f"DELETE FROM {table} WHERE tranche = ?", tranche)
+
+
+def erase_without_trace(database: Database, tranche: str) -> None:
+    """Erase a made-up tranche, with its place and its sessions."""
+    erase_tranche(database, tranche)
+    database.change("DELETE FROM attachments WHERE tranche = ?", tranche)
+    database.change("DELETE FROM tranches WHERE id = ?", tranche)
 
 
 def old_copies(database: Database) -> list[Path]:
