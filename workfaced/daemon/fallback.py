@@ -9,16 +9,18 @@ import select
 import sys
 from contextlib import suppress
 
+import msgspec
 from msgspec import structs
 
 from workface_client.places import ATTEMPTS, Places
-from workface_client.transport import ERROR, OK
+from workface_client.transport import ERROR, OK, PROTOCOL
 from workfaced import handler
 from workfaced.commit import commit
 from workfaced.daemon import builds, process
 from workfaced.errors import Refusal
+from workfaced.protocol import Envelope
 from workfaced.services import Services
-from workfaced.session.effects import pack
+from workfaced.session.effects import FOLLOW_UPS, CheckBranches, pack
 
 _ATTEMPTS_WORTH_TELLING = 3
 _WORKER_IDLE_SECONDS = 120
@@ -59,6 +61,9 @@ def _stand_in(services: Services) -> None:
         commit(services, reply.on_delivery)
     services.writes.flush(_QUICK_FLUSH_SECONDS)
     os.close(sys.stdout.fileno())  # which the client waits for
+    for effect in reply.on_delivery:
+        if isinstance(effect, CheckBranches):
+            handler.handle(services, Envelope(PROTOCOL, "own", FOLLOW_UPS[CheckBranches]), msgspec.json.encode(effect))
 
 
 def _work(services: Services) -> None:

@@ -13,9 +13,9 @@ from typing import NoReturn
 
 from workface_client.places import ATTEMPTS, SUSPECT, Places
 from workface_client.recovery import child_command
-from workfaced import files, service
+from workfaced import files, login_service
 from workfaced.daemon import builds, control
-from workfaced.service.launchd import SERVICE_ATTEMPTS
+from workfaced.login_service.launchd import SERVICE_ATTEMPTS
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def _serve_or_yield(places: Places, is_service: bool, is_on_demand: bool) -> str
 
 def _has_woken_service(places: Places) -> bool:
     """Leave the job to the login service. A daemon outside it would keep this login's session from ever closing."""
-    if not service.installed(places):
+    if not login_service.installed(places):
         return False
     # To its manager a frozen daemon is a running one, so that has to be ended first.
     with files.open_lock(Path(control.LOCK_NAME)) as lock:
@@ -65,7 +65,7 @@ def _has_woken_service(places: Places) -> bool:
             return False
     # A host may keep this from its children, and without it there is no way to systemd.
     os.environ.setdefault("XDG_RUNTIME_DIR", f"/run/user/{os.getuid()}")
-    return service.wake(places)
+    return login_service.wake(places)
 
 
 def _take_lock(places: Places, lock: int, is_service: bool) -> bool:
@@ -92,6 +92,7 @@ def _take_lock(places: Places, lock: int, is_service: bool) -> bool:
 
 
 def _serve(places: Places, is_service: bool) -> str | None:
+    """Serve, with the lock held. Return the interpreter to start again with, if any."""
     # Imported late, so that the many who lose the race for the lock cost little.
     from workfaced.daemon.server import Server
     from workfaced.hosts import HOSTS
@@ -100,7 +101,6 @@ def _serve(places: Places, is_service: bool) -> str | None:
         host.routes()  # loaded now, while the code on disk is our own
         setup = host.setup(places)
         if not builds.is_second_copy(places):
-            setup.migrate()
             setup.refresh()
     _allow_more_descriptors()
     server = Server(places, is_service)
