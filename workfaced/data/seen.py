@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from msgspec import Struct, structs
 
+from workfaced.notes import live_states
 from workfaced.notes.document import Notes, Section, digest_of
 from workfaced.notes.memo import derived
 
@@ -27,6 +28,8 @@ class SeenSections(Struct, frozen=True):
     def covers(self, notes: Notes, section: Section, omitted: Collection[int]) -> bool:
         """Return whether the session has seen all that `set` would replace. Omitted lines are never replaced."""
         seen = self.sections.get(section.key)
+        if not seen and live_states.label_of(section):  # it may have been given its branch's name since
+            seen = self.sections.get(live_states.PLAIN)
         if not seen or seen.digest != _digest(notes, section):
             return False
         unseen = (section.start + offset for offset in seen.hidden)

@@ -1,10 +1,11 @@
 """What a session has been told. It is stored field by field, since three processes write it."""
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from workfaced.conversation.branch import Checkpoint
+from workfaced.conversation.live_branch import Checkpoint
+from workfaced.conversation.message import Span
+from workfaced.data.seen import SeenSections
 from workfaced.handover.brief import Brief
-from workfaced.session.seen import SeenSections
 
 
 class UpdateCursor(Struct, frozen=True):
@@ -16,10 +17,14 @@ class UpdateCursor(Struct, frozen=True):
     owner_notes: tuple[str, ...] = ()
     unverified_notes: tuple[str, ...] = ()
     # Why the notes cannot be read, once the session has heard it.
-    reported_error: str = field(default="", name="trouble")
-    # The ids of the omissions; None if a release that did not record them has stored it.
-    omissions: tuple[str, ...] | None = None
+    reported_error: str = ""
+    # The ids of the omissions.
+    omissions: tuple[str, ...] = ()
     is_done: bool = False
+    # Checksums of the lines that they leave out, by which to know one that has been restored.
+    omitted_lines: frozenset[int] = frozenset()
+    # What it was last told of the other sessions at work.
+    about_others: tuple[str, ...] = ()
 
 
 class SentCopy(Struct, frozen=True):
@@ -32,7 +37,7 @@ class SentCopy(Struct, frozen=True):
 
 class Reminders(Struct, frozen=True):
     # The notes' time of writing when the flush reminder went out. It is None until then, in each compaction cycle.
-    written_at_when_reminded: float | None = field(default=None, name="flush_found_written_at")
+    written_at_when_reminded: float | None = None
     over_lines: bool = False
     over_entries: bool = False
 
@@ -49,27 +54,55 @@ class Unattached(Struct, frozen=True):
 
 class AutoCompactState(Struct, frozen=True):
     # The time of the prompt before this idle period. We act once in each.
-    prompted_at: float = field(default=0, name="spell")
+    prompted_at: float = 0
     has_acted: bool = False
     # The fill when we asked for a flush that is to be followed by a compaction; else 0.
-    tokens_at_flush: int = field(default=0, name="compacts_from")
+    tokens_at_flush: int = 0
     # The lowest fill since our last compaction. It is None before the first, and 0 until it has been measured.
     floor: int | None = None
 
 
-class PinnedHandover(Struct, frozen=True):
-    """The hand-over that an adapter puts into every request, less what it quotes from a conversation."""
+class QuoteTerms(Struct, frozen=True, kw_only=True):
+    """All that decides how a hand-over words what it quotes."""
 
+    now: float
+    cwd: str | None
+    # In UTF-16 units: for files, commands and ids; for messages; and for both, beside the rest of the hand-over.
+    work_room: int
+    message_room: int
+    spare: int = 0
+    # None for a session that has no notes.
+    live_state_at: float | None
+    notes_path: str
+    # Whether the recap is of another session, which had no tranche.
+    is_earlier_session: bool = False
+
+
+class QuoteRecipe(Struct, frozen=True, kw_only=True):
+    """What it takes to quote the same again, byte for byte. It holds positions, and none of the conversation."""
+
+    terms: QuoteTerms
+    span: Span
+    # The lines that were omitted then, and checksums of the paths that were gone.
+    omitted_lines: tuple[str, ...]
+    gone_files: frozenset[int]
+    # Of the whole hand-over, as it was sent.
+    checksum: int = 0
+
+
+class Pin(Struct, frozen=True, kw_only=True):
+    """A text that an adapter puts into every request, less what it quotes from a conversation."""
+
+    version: float
+    text: str
+    # The tranche that the session was on.
     tranche: str = ""
-    text: str = ""
-    version: float = field(default=0, name="made_at")
-    # The summary that it was made for; "" for none. If None, it belongs to whichever the next request has.
-    summary_id: str | None = ""
+    # The summary that its requests start from; "" for none, and None until its first request.
+    summary_id: str | None = None
     # It directly follows the summary; or else the message `after`, which its first request sets.
     follows_summary: bool = False
     after: float | None = None
-    # What it takes to make the same hand-over again with newer notes.
-    brief: Brief | None = None
+    recipe: QuoteRecipe | None = None
 
 
 class SessionState(Struct, frozen=True, kw_only=True):
@@ -86,7 +119,10 @@ class SessionState(Struct, frozen=True, kw_only=True):
     unattached: Unattached = Unattached()
     auto_compact: AutoCompactState = AutoCompactState()
     # The rest is only for hosts that pin the hand-over.
-    pinned: PinnedHandover = PinnedHandover()
+    # The oldest first.
+    pins: tuple[Pin, ...] = ()
+    # The summary that the last request started from.
+    summary_id: str = ""
     next_brief: Brief | None = None
     # It goes with the next prompt.
     pending_text: str = ""
