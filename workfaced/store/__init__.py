@@ -1,1 +1,1 @@
-"""Everything on disk: tranches and markers in the root, and this machine's state in the local folder."""
+"""What only this machine has: state.db, and the files beside it."""

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from workfaced.errors import Refusal
-from workfaced.store.local import state_file
-from workfaced.store.local.state_file import StateFile
-from workfaced.store.local.state_notices import StateNotices
+from workfaced.store import state_file
+from workfaced.store.machine import machine_id
+from workfaced.store.state_file import StateFile
+from workfaced.store.state_notices import StateNotices
 from workfaced.timeouts import Timeouts
 
 Row = TypeVar("Row")
@@ -24,8 +25,14 @@ class Database:
         self.notices = StateNotices(local)
         self.file = StateFile(self.path, self.notices, timeouts.database_seconds, before_migrating)
         self.timeouts = timeouts
+        self.machine = ""
         # The rows that did not decode, by table and rowid, until they are set aside.
         self.bad_rows: set[tuple[str, int]] = set()
+
+    def refresh(self) -> None:
+        """Call it before each request: the file, or the whole local folder, may have been replaced."""
+        self.file.refresh()
+        self.machine = machine_id(self.path.parent)
 
     @property
     def problem(self) -> str:
@@ -55,7 +62,6 @@ class Database:
 
     def change_many(self, sql: str, values: Iterable[Sequence[object]]) -> int:
         connection = self.file.connection
-        is_on_its_own = not connection.in_transaction
         try:
             changed = sum(connection.execute(sql, row).rowcount for row in values)
         except sqlite3.DatabaseError as error:
@@ -63,7 +69,6 @@ class Database:
                 self.file.recover(error)
             message = f"{self.path} cannot be written ({error}). Try again."
             raise self.timeouts.timeout_error(message) if state_file.is_locked(error) else Refusal(message) from None
-        self.timeouts.has_written |= is_on_its_own
         return changed
 
     @contextmanager

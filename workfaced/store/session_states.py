@@ -1,18 +1,17 @@
 """Stores each session's state, a row for each field."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
+from workfaced.data.session_state import FIELDS_OF_A_TRANCHE, SessionState
 from workfaced.protocol import encode
-from workfaced.session.effects import SaveSession
-from workfaced.session.state import FIELDS_OF_A_TRANCHE, SessionState
-from workfaced.store.local.database import Database
-from workfaced.store.local.records import MAX_AGE_SECONDS
-from workfaced.store.local.redacted import Redacted
+from workfaced.store.database import Database
+from workfaced.store.records import MAX_AGE_SECONDS
+from workfaced.store.redacted import Redacted
 
 _TYPES = SessionState.__annotations__
 
@@ -36,16 +35,13 @@ def owner_notes_heard(database: Database, tranche: str) -> set[str]:
     return {note for cursor in cursors for note in cursor.owner_notes}
 
 
-def save(database: Database, changes: Iterable[SaveSession]) -> None:
+def save(database: Database, sessions: Iterable[str], tranche: str, fields: Mapping[str, object]) -> None:
+    """Save those fields, and leave the others to whoever else is writing them."""
     now = time.time()
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for change in changes:
-            redacted = Redacted(database, change.tranche)
-            for name in change.fields:
-                yield change.session, name, change.tranche, now, redacted.json(encode(getattr(change.state, name)))
-
-    database.change_many("INSERT OR REPLACE INTO session_fields VALUES (?, ?, ?, ?, ?)", rows())
+    redacted = Redacted(database, tranche)
+    values = {name: redacted.json(encode(value)) for name, value in fields.items()}
+    rows = ((session, name, tranche, now, value) for session in sessions for name, value in values.items())
+    database.change_many("INSERT OR REPLACE INTO session_fields VALUES (?, ?, ?, ?, ?)", rows)
     database.change("DELETE FROM session_fields WHERE saved_at < ?", now - MAX_AGE_SECONDS)
 
 

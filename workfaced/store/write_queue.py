@@ -1,12 +1,13 @@
-"""Changes to state.db that no reply should wait for."""
+"""Writes that no reply should wait for."""
 
 import logging
 import sqlite3
 from collections import deque
 from collections.abc import Callable
 
-from workfaced.store.local import state_file
-from workfaced.store.local.database import Database
+from workfaced.errors import Refusal
+from workfaced.store import state_file
+from workfaced.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ class WriteQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._changes: deque[Callable[[], object]] = deque()
+        self._file_writes: list[Callable[[], object]] = []
         # Why the last flush did not make all its changes, if it did not.
         self.failure = ""
         # Whether the last flush found the file locked.
@@ -32,12 +34,21 @@ class WriteQueue:
             self._database.notices.report(_OVERFLOW)
         self._changes.append(change)
 
+    def add_file_write(self, write: Callable[[], object]) -> None:
+        """Queue a write that is made whatever is wrong with state.db."""
+        self._file_writes.append(write)
+
     def flush(self, seconds: float = 0.02) -> bool:
         """Make the queued changes. Return False if the file stayed locked: they are then kept for the next flush."""
         if self._changes:
             self.is_blocked = self._database.file.is_locked or not self._write(seconds)
         if not self.is_blocked:
             self._changes.clear()
+        while self._file_writes:
+            try:
+                self._file_writes.pop(0)()
+            except (OSError, Refusal) as error:  # as in a root that is mounted read-only; the next write tries again
+                log.info("A file in a tranche's folder was not written: %s", error)
         return not self.is_blocked
 
     def _write(self, seconds: float) -> bool:

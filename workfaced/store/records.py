@@ -3,25 +3,14 @@
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import ClassVar, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
-from msgspec import Struct
 
-from workfaced.protocol import encode
-from workfaced.session.effects import SaveRecord
-from workfaced.store.local.database import Database
+from workfaced.data.record import Record
+from workfaced.store.database import Database
 
 MAX_AGE_SECONDS = 90 * 24 * 3600
-
-
-class Record(Struct, frozen=True):
-    # Its name in state.db. The class may be renamed; this may not.
-    kind: ClassVar[str]
-
-    def saved_as(self, key: str) -> SaveRecord:
-        """Return the effect that saves it under that key."""
-        return SaveRecord(self.kind, key, encode(self))
 
 
 Kind = TypeVar("Kind", bound=Record)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from workfaced.session.facts import Notice
-from workfaced.store.local.database import Database
+from workfaced.data.notice import Notice
+from workfaced.store.database import Database
 
 _MOST_KEPT = 500
 
@@ -31,5 +31,7 @@ class OwnerNotices:
             f"DELETE FROM notices WHERE tranche = ?1 AND rowid NOT IN ({newest})", self._tranche, _MOST_KEPT
         )
 
-    def forget(self, key: str) -> None:
-        self._database.change("DELETE FROM notices WHERE tranche = ? AND key = ?", self._tranche, key)
+    def forget(self, keys: Iterable[str]) -> None:
+        self._database.change_many(
+            "DELETE FROM notices WHERE tranche = ? AND key = ?", ((self._tranche, it) for it in keys)
+        )

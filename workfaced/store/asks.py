@@ -1,7 +1,7 @@
 """The lines that the owner has pointed at, which go with a session's next prompt."""
 
 from workfaced.notes.choices import Item
-from workfaced.store.local.database import Database
+from workfaced.store.database import Database
 
 ANY_SESSION = ""
 

@@ -1,13 +1,12 @@
-"""The tables of state.db, as the steps that have led to them. Never change a step that has been released: add one.
-
-Some tables have older names than the code that uses them: `anchors` holds baselines, `homes` locations, `visits`
-attachments and `logged` the log's backup.
-"""
+"""The tables of state.db, as the steps that have led to them. Never change a step that has been released: add one."""
 
 import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+
+from workfaced.notes.choices import Item, choice_from, key_of
+from workfaced.notes.secrets import masked
 
 _STEPS = (
     """
@@ -89,27 +88,120 @@ _STEPS = (
     CREATE TABLE pending_migrations (name TEXT);
     INSERT INTO pending_migrations VALUES ('copy choices to folders'), ('date the live states')
     """,
+    """
+    CREATE TABLE seals (tranche TEXT, sign TEXT, version INTEGER, receipt INTEGER, PRIMARY KEY (tranche, sign));
+    CREATE TEMP VIEW old AS
+        SELECT session, tranche, saved_at, CAST(value AS TEXT) AS json FROM session_fields
+        WHERE field = 'pinned' AND json_valid(CAST(value AS TEXT));
+    INSERT INTO session_fields
+        SELECT session, 'pins', tranche, saved_at,
+            CAST(json_array(json_set(json, '$.version', json_extract(json, '$.made_at'))) AS BLOB)
+        FROM old WHERE json_extract(json, '$.text') != '';
+    INSERT INTO session_fields
+        SELECT session, 'summary_id', tranche, saved_at, CAST(json_quote(json_extract(json, '$.summary_id')) AS BLOB)
+        FROM old WHERE json_type(json, '$.summary_id') = 'text';
+    DROP VIEW old;
+    DELETE FROM session_fields WHERE field = 'pinned';
+
+    UPDATE session_fields SET value = CAST(replace(replace(replace(replace(CAST(value AS TEXT),
+        '"trouble":', '"reported_error":'), '"flush_found_written_at":', '"written_at_when_reminded":'),
+        '"spell":', '"prompted_at":'), '"compacts_from":', '"tokens_at_flush":') AS BLOB);
+    CREATE TEMP VIEW old AS
+        SELECT rowid AS row, field, CAST(value AS TEXT) AS json FROM session_fields
+        WHERE json_valid(CAST(value AS TEXT));
+    UPDATE session_fields SET value = CAST(json_set(CAST(value AS TEXT), '$.omissions', json((
+            SELECT json_group_array(omission_id(section, line)) FROM omissions WHERE tranche = session_fields.tranche
+        ))) AS BLOB)
+        WHERE rowid IN (SELECT row FROM old WHERE field = 'cursor' AND json_extract(json, '$.omissions') IS NULL);
+    UPDATE session_fields SET value = CAST(replace(CAST(value AS TEXT), '"omissions":null', '"omissions":[]') AS BLOB);
+    UPDATE session_fields SET value = CAST(json_set(CAST(value AS TEXT), '$.time', saved_at) AS BLOB)
+        WHERE rowid IN (SELECT row FROM old WHERE field = 'next_brief' AND json_extract(json, '$.text') IS NOT NULL);
+    DROP VIEW old;
+
+    ALTER TABLE logged RENAME TO log_backup;
+    ALTER TABLE anchors RENAME TO baselines;
+    UPDATE baselines SET value = CAST(json_set(CAST(value AS TEXT), '$.live_state_at', substance_at) AS BLOB)
+        WHERE iif(json_valid(CAST(value AS TEXT)),
+            NOT coalesce(json_extract(CAST(value AS TEXT), '$.live_state_at'), 0), 0);
+    UPDATE receipts SET text = masked(text), brief = masked(brief), route = replace(route, 'net', 'backup');
+
+    CREATE TABLE choices (
+        tranche TEXT, key TEXT, revision INTEGER, section TEXT, line TEXT, is_copied INTEGER,
+        PRIMARY KEY (tranche, key));
+    INSERT OR IGNORE INTO choices
+        SELECT tranche, choice_key(section, line), 1, section, line, tranche IN (SELECT tranche FROM folders) FROM (
+            SELECT tranche, section, line FROM omissions UNION ALL SELECT tranche, NULL, line FROM owner_notes)
+        WHERE line IS NOT NULL;
+    INSERT INTO choices SELECT tranche, key, revision, NULL, NULL, 1 FROM revisions WHERE true
+        ON CONFLICT (tranche, key) DO UPDATE SET revision = excluded.revision;
+    DROP TABLE omissions;
+    DROP TABLE owner_notes;
+    DROP TABLE revisions;
+
+    CREATE TABLE attachments (
+        session TEXT, tranche TEXT, host TEXT, transcript TEXT, pid INTEGER, since REAL, until REAL, reported_at REAL,
+        worktree TEXT, covers_from REAL, covers_until REAL, name TEXT, is_headless INTEGER,
+        is_latest INTEGER);
+    CREATE INDEX attachments_by_session ON attachments (session);
+    CREATE INDEX attachments_by_tranche ON attachments (tranche);
+    CREATE INDEX attachments_by_time ON attachments (coalesce(until, since));
+    CREATE INDEX attachments_with_a_process ON attachments (pid) WHERE pid AND until IS NULL;
+    INSERT INTO attachments
+        SELECT session, tranche, host, transcript, 0, since, coalesce(until, since), 0, '', since, until, '', 0,
+            rowid IN (SELECT max(rowid) FROM stretches GROUP BY session)
+        FROM stretches ORDER BY rowid;
+    UPDATE attachments SET (pid, since, until, reported_at, worktree) = (
+            SELECT pid, since, until, reported_at, worktree FROM visits WHERE session = attachments.session)
+        WHERE is_latest AND (session, tranche) IN (SELECT session, tranche FROM visits);
+    DROP TABLE visits;
+    DROP TABLE stretches;
+
+    CREATE TABLE flags (tranche TEXT, name TEXT, PRIMARY KEY (tranche, name));
+    INSERT INTO flags SELECT DISTINCT tranche, 'known here' FROM attachments;
+
+    CREATE TABLE syncs (
+        tranche TEXT, remote TEXT, ref TEXT, repo TEXT, base TEXT, pending TEXT, digest TEXT, name TEXT, time REAL,
+        PRIMARY KEY (tranche, remote));
+
+    ALTER TABLE homes RENAME TO locations_to_move;
+    ALTER TABLE redacted RENAME TO redactions_to_move;
+    ALTER TABLE tranches ADD COLUMN real_path TEXT DEFAULT '';
+    ALTER TABLE tranches ADD COLUMN next_id TEXT;
+    CREATE INDEX tranches_by_path ON tranches (real_path);
+    CREATE INDEX tranches_with_next_id ON tranches (next_id) WHERE next_id IS NOT NULL;
+    INSERT OR IGNORE INTO tranches (place, id)
+        SELECT tranche, tranche FROM (
+            SELECT tranche FROM versions UNION SELECT tranche FROM choices UNION SELECT tranche FROM folders
+            UNION SELECT tranche FROM receipts UNION SELECT tranche FROM attachments
+            UNION SELECT tranche FROM redactions_to_move)
+        WHERE tranche != '' AND tranche NOT LIKE '#%' AND tranche NOT IN (SELECT id FROM tranches);
+    UPDATE tranches SET
+        real_path = coalesce((SELECT real_path FROM folders WHERE tranche = id), ''),
+        next_id = coalesce((SELECT folder_id FROM folders WHERE tranche = id), '');
+    DROP TABLE folders;
+    DELETE FROM pending_migrations WHERE name = 'copy choices to folders';
+    INSERT INTO pending_migrations VALUES ('take the ids of the folders'), ('move redactions'), ('fill the folders')
+    """,
 )
 VERSION = len(_STEPS)
 # The oldest library whose SQL we keep to. Debian 11 and RHEL 9 have it.
 OLDEST_SQLITE = (3, 34)
+# Each has a column `tranche`, with its id. So has `attachments`, which outlasts a tranche.
 TABLES_OF_A_TRANCHE = (
     "versions",
-    "anchors",
+    "baselines",
     "authors",
-    "logged",
+    "log_backup",
     "receipts",
-    "omissions",
-    "owner_notes",
-    "revisions",
-    "folders",
+    "choices",
     "notices",
-    "redacted",
+    "seals",
+    "flags",
+    "syncs",
     "asks",
-    "homes",
-    "visits",
-    "stretches",
     "session_fields",
+    "locations_to_move",
+    "redactions_to_move",
 )
 
 
@@ -119,6 +211,9 @@ def version_of(connection: sqlite3.Connection) -> int:
 
 def migrate(connection: sqlite3.Connection, path: Path | None = None) -> None:
     """Apply all the steps that the database lacks, or none. The file at `path` is first copied beside itself."""
+    connection.create_function("masked", 1, lambda text: masked(text) if isinstance(text, str) else text)
+    connection.create_function("omission_id", 2, lambda section, line: Item(section, line).id)
+    connection.create_function("choice_key", 2, lambda section, line: key_of(choice_from(section, line)))
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         # Asked again under the lock: another process may have got here first.

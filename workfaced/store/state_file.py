@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from workfaced.store.local import schema
-from workfaced.store.local.state_notices import StateNotices
+from workfaced.store import schema
+from workfaced.store.state_notices import StateNotices
 
 _CONSEQUENCE = (
     "omissions come from each tranche's folder, your notes are handed over as unverified, and no history is kept"

@@ -32,7 +32,7 @@ class Claim:
 
     def __init__(self, descriptor: int | None = None) -> None:
         self._descriptor = descriptor
-        steps = _steps(descriptor) if descriptor is not None else []
+        steps = _recorded_progress(descriptor) if descriptor is not None else []
         progress = [(word, details) for word, details in steps if word != _CLAIMED]
         word, details = progress[-1] if progress else (b"", b"")
         self.was_refused = word == _REFUSED
@@ -106,7 +106,9 @@ class AppliedRequests:
         while not files.acquire(descriptor, 0.2):
             is_late = time.monotonic() > deadline
             with suppress(psutil.Error, ValueError, IndexError):
-                rival = psutil.Process(int([details for word, details in _steps(descriptor) if word == _CLAIMED][-1]))
+                rival = psutil.Process(
+                    int([details for word, details in _recorded_progress(descriptor) if word == _CLAIMED][-1])
+                )
                 # A pid proves nothing until its process is seen to have the file open.
                 is_ours = any(file.path == os.path.realpath(path) for file in rival.open_files())
                 if is_ours and rival.pid != os.getpid() and (is_late or rival.status() == psutil.STATUS_STOPPED):
@@ -115,7 +117,7 @@ class AppliedRequests:
                 raise Refusal("Another process is still running this request, and may yet finish it.")
 
 
-def _steps(descriptor: int) -> list[tuple[bytes, bytes]]:
+def _recorded_progress(descriptor: int) -> list[tuple[bytes, bytes]]:
     lines = os.pread(descriptor, 1 << 16, 0).splitlines()
     return [(word, details) for word, _, details in (line.partition(b" ") for line in lines)]
 

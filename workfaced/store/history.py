@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct, structs
 
+from workfaced.data.baseline import Baseline
 from workfaced.notes.document import Notes
 from workfaced.notes.redaction import notes_without_redacted
-from workfaced.session.effects import Baseline
-from workfaced.store.local.database import Database
-from workfaced.store.local.redacted import Redacted
+from workfaced.store.database import Database
+from workfaced.store.redacted import Redacted
 
 MAX_VERSIONS = 500
 MAX_BYTES = 16 << 20
@@ -39,9 +39,11 @@ _COLUMNS = ", ".join(StoredVersion.__struct_fields__)
 
 
 class History:
-    def __init__(self, database: Database, tranche: str) -> None:
+    def __init__(self, database: Database, tranche: str, sealed_through: int = 0) -> None:
+        """The versions up to the number `sealed_through` are listed, but their text is not given."""
         self._database = database
         self._tranche = tranche
+        self.sealed_through = sealed_through
 
     def latest(self) -> StoredVersion | None:
         return next(iter(self.versions(limit=1)), None)
@@ -52,6 +54,8 @@ class History:
         return self._database.select(StoredVersion, _COLUMNS, "versions", where, self._tranche, limit)
 
     def data(self, number: int) -> bytes | None:
+        if number <= self.sealed_through:
+            return None
         rows = self._database.rows("SELECT data FROM versions WHERE tranche = ? AND number = ?", self._tranche, number)
         return rows[0][0] if rows else None
 
@@ -118,24 +122,22 @@ class History:
         return next((it for it in recent if it.live_state_at != live_state_at), Baseline())
 
     def _baselines(self, where: str, value: float) -> list[Baseline]:
-        def decode(substance_at: float, stored: bytes) -> Baseline:
-            found = _decode_baseline(stored)
-            return found if found.live_state_at else structs.replace(found, live_state_at=substance_at)
-
         return self._database.select(
-            decode, "substance_at, value", "anchors", f"tranche = ? AND {where}", self._tranche, value
+            _decode_baseline, "value", "baselines", f"tranche = ? AND {where}", self._tranche, value
         )
 
     def save_baseline(self, substance_at: float, baseline: Baseline) -> None:
         value = Redacted(self._database, self._tranche).json(msgspec.json.encode(baseline))
-        self._database.change("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?)", self._tranche, substance_at, value)
+        self._database.change("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?)", self._tranche, substance_at, value)
 
-    def record(self, notes: Notes, written_at: float) -> None:
+    def record(self, notes: Notes, written_at: float, follows: int) -> None:
+        """Add a version. `follows` is the number of the latest one that history had when the file was read."""
         # Something in it may have been redacted while this write was waiting.
         notes = notes_without_redacted(notes, Redacted(self._database, self._tranche).fingerprints())
         recent = self.versions(_RECENT_VERSIONS)
         # A file that is written in place is empty for a moment, and another process may have seen this version first.
-        if not notes.line_count or any((it.digest, it.written_at) == (notes.digest, written_at) for it in recent):
+        since = (it for it in recent if it.number >= follows)
+        if not notes.line_count or any((it.digest, it.written_at) == (notes.digest, written_at) for it in since):
             return
         latest = recent[0] if recent else None
         number = latest.number if latest else 0
@@ -148,7 +150,7 @@ class History:
             *(self.live_state_at(notes, written_at, latest), notes.live_state),
         )
         if self._database.change(_DROP_OLDEST, self._tranche, MAX_BYTES, number - MAX_VERSIONS):
-            self._drop_orphans("anchors", "substance_at")
+            self._drop_orphans("baselines", "substance_at")
             self._drop_orphans("authors", "number")
 
     def credit(self, digest: str, author: str) -> None:
@@ -157,8 +159,10 @@ class History:
         self._database.change(f"INSERT OR IGNORE INTO authors {latest}", self._tranche, digest, author)
 
     def erase(self) -> None:
-        for table in ("anchors", "authors", "versions"):
+        for table in ("baselines", "authors", "versions"):
             self._database.change(f"DELETE FROM {table} WHERE tranche = ?", self._tranche)
+        # The numbers will start again.
+        self._database.change("UPDATE seals SET version = 0 WHERE tranche = ?", self._tranche)
 
     def _drop_orphans(self, table: str, column: str) -> None:
         in_use = f"SELECT {column} FROM versions WHERE tranche = ?1"

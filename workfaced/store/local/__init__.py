@@ -1,1 +1,0 @@
-"""What only this machine has: state.db, and the files beside it."""
