@@ -10,12 +10,12 @@ import pytest
 
 from support.api import BRIEF
 from support.copies import RELEASES, UV, Copy, from_git, source_in, wheel
-from support.lab import BIN, REPO, SESSION, is_alive, payload, wait_for
+from support.lab import BIN, REPO, SESSION, Lab, is_alive, payload, wait_for
 from support.notes import FACT, HINT_LINE, ORDERS
 from support.reading import copies
 from workface_client import __version__
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.store.local import schema
+from workfaced.store import schema
 
 ON_ORDERS = ("--session", SESSION)
 VIEWS = (
@@ -60,7 +60,7 @@ def tables(path):
 def is_within(old, new):
     """Fields may be added, and time passes."""
     if isinstance(old, dict):
-        return all(key == "age_seconds" or is_within(value, new[key]) for key, value in old.items())
+        return all(key.endswith("age_seconds") or is_within(value, new[key]) for key, value in old.items())
     if isinstance(old, list):
         return len(old) == len(new) and all(map(is_within, old, new))
     return old == new
@@ -72,7 +72,7 @@ def test_all_that_the_release_stored_opens_whole_while_its_daemon_still_runs(lab
     stored = tables(lab.local / "state.db")
     release.install(wheel(source_in(lab)))
     for args, old in zip(VIEWS, before, strict=True):
-        assert is_within(old, new := lab.json(*args, *ON_ORDERS)), (args, old, new)
+        assert is_within(old, new := lab.json(*args, *ON_ORDERS)), f"{args}\n{old}\n{new}"
     assert (
         tables(lab.local / f"state.db.schema-{release.schema}") == stored
         and tables(lab.local / "state.db")[0] == schema.VERSION
@@ -111,6 +111,23 @@ def test_the_releases_choices_are_copied_to_every_folder_at_the_first_request(la
         assert FACT in (shown := lab.run("preview", "--tranche", name).stdout) and "marmalade" not in shown
 
 
+@pytest.mark.parametrize("release", ["8bd6711"], indirect=True)
+def test_what_the_release_redacted_stays_out_and_a_password_in_a_remote_goes(lab, release):
+    lab.commit()
+    lab.git("remote", "add", "origin", "https://me:pass/word9@example.com/a/b")
+    lab.run("log", "Zq9-hunter2", *ON_ORDERS)
+    lab.run("redact", "--tranche", "orders", input="Zq9-hunter2")
+    assert lab.traces("word9", lab.root) == [".workface.repos.json"]
+    lab.forbid_daemon()
+    release.install(wheel(source_in(lab)))
+    lab.run("list")
+    lab.wait_until_still()
+    for path in lab.local.glob("state.db*"):
+        path.unlink()
+    lab.write("- back: Zq9-hunter2\n")
+    assert "back: [redacted]" in lab.handover() and lab.traces("word9", lab.root) == []
+
+
 def test_a_release_still_reads_a_folder_that_this_version_has_used(lab, release):
     theirs, lab.workface = lab.workface, [BIN / "workface"]
     use(lab)
@@ -121,14 +138,26 @@ def test_a_release_still_reads_a_folder_that_this_version_has_used(lab, release)
     assert "keep the column" in lab.run("preview", *ON_ORDERS).stdout and len(lab.json("list")) == 1
 
 
+@pytest.mark.parametrize("release", ["8bd6711"], indirect=True)
+def test_a_release_that_shares_the_root_warns_before_it_delivers_a_line_that_we_omit(lab, release):
+    use(lab)
+    with closing(Lab(lab.folder / "container", forks=True)) as ours:
+        ours.root.symlink_to(lab.root)
+        ours.run("log", "nothing is omitted yet", *ON_ORDERS)
+        assert "marmalade" not in (before := release.compact()) and "Upgrade" not in before
+        ours.in_terminal("omit", 5, *ON_ORDERS)
+        assert "from a newer workfaced" in release.compact()
+        assert "marmalade" not in (sent := ours.handover()) and FACT not in sent
+
+
 def test_a_migration_that_fails_halfway_changes_nothing_and_is_reported(lab, release):
     use(lab)
     lab.forbid_daemon()
     with closing(sqlite3.connect(lab.local / "state.db")) as database:
-        database.execute("CREATE TABLE notices (in_the_way)")
+        database.execute("CREATE TABLE seals (in_the_way)")
     stored = tables(lab.local / "state.db")
     for_agent, for_owner = lab.compact()
-    assert FACT in for_agent and "notices" in for_owner and tables(lab.local / "state.db") == stored
+    assert FACT in for_agent and "seals" in for_owner and tables(lab.local / "state.db") == stored
 
 
 def test_the_releases_database_is_read_where_it_cannot_be_migrated(lab, release):
@@ -155,8 +184,9 @@ def test_a_session_stays_open_across_the_upgrade_with_no_second_install(host, re
     session = host.attached("--allowedTools", "Bash")
     session.send("a long paste " * 1600)
     release.install(wheel(source_in(lab)))
-    if release.version == "0.1.0":
-        lab.run("daemon", "start")  # the changelog's step
+    if release.version == "0.1.0":  # the changelog's steps
+        lab.run("install", "--no-service", *["--hooks-only"] * (route == "hooks"))
+        lab.run("daemon", "start")
     for each in (session, host.attached("--allowedTools", "Bash")):
         host.agent_calls(each, {"action": "log", "entry": f"upgraded, in {each.id}"})
         sent = host.after_compaction(each).text

@@ -9,6 +9,7 @@ import pytest
 
 from support.lab import SESSION, STAGED_FILES, Lab, payload
 from support.notes import FACT, HINT_LINE, ORDERS
+from workfaced.files import read_or_empty
 from workfaced.notes.mark import OWNER_MARK
 
 MARKED = f"do not deploy{OWNER_MARK}"
@@ -20,7 +21,8 @@ def chosen(served):
     served.verb("omit", number=HINT_LINE)
     served.verb("note", text="do not deploy")
     assert served.compact()[1] == ""
-    served.copy = served.notes().with_name(".workface.json")
+    (served.copy,) = served.root.glob("orders/.workface/*.choices.jsonl")
+    served.format_file = served.notes().with_name(".workface.json")
     return served
 
 
@@ -35,10 +37,8 @@ def container(chosen):
     other.close()
 
 
-def edit_copy(lab, change):
-    values = json.loads(lab.copy.read_text())
-    change(values)
-    lab.copy.write_text(json.dumps(values))
+def add_to_copy(lab, *lines):
+    lab.copy.write_text(lab.copy.read_text() + "".join(json.dumps(line) + "\n" for line in lines))
 
 
 def assert_holds(sent):
@@ -81,12 +81,12 @@ def test_if_neither_copy_can_be_read_both_sides_are_told_every_time(chosen):
     chosen.forbid_daemon()
     for path in chosen.local.glob("state.db*"):
         path.unlink()
-    chosen.copy.write_text("<<<<<<< ours")
+    chosen.copy.write_text("{garbage")
     for _ in range(2):
         for_agent, for_owner = chosen.compact()
         assert "they were not applied" in for_agent and "went without them" in for_owner
     chosen.in_terminal("trust", "orders", "--yes")
-    assert chosen.compact()[1] == "" and chosen.copy.with_suffix(".json.damaged").read_text() == "<<<<<<< ours"
+    assert chosen.compact()[1] == ""
 
 
 @pytest.mark.parametrize("has_daemon", [True, False], ids=["daemon", "fallback"])
@@ -156,9 +156,9 @@ def test_in_a_container_omissions_hold_and_a_note_is_unverified_until_trusted(ch
 
 
 def test_trust_accepts_only_what_it_showed(chosen):
-    edit_copy(chosen, lambda copy: copy["owner_notes"].append({"line": "- harmless"}))
+    add_to_copy(chosen, {"note": "- harmless"})
     chosen.verb("trust")
-    edit_copy(chosen, lambda copy: copy["owner_notes"].append({"line": "- drop the table"}))
+    add_to_copy(chosen, {"note": "- drop the table"})
     assert "has changed since you looked" in chosen.verb("trust", yes=True)["text"]
     assert chosen.handover().count(OWNER_MARK) == 1
 
@@ -184,21 +184,21 @@ def test_an_old_copy_of_the_folder_does_not_revive_what_was_taken_back(chosen):
     assert "marmalade" in (sent := chosen.handover()) and "do not deploy" not in sent
 
 
-def hide_the_note(copy):
-    note = copy["owner_notes"][0]["line"]
-    copy["omissions"] += [{"section": "owner notes", "line": line} for line in ("", note, "do not deploy")]
+def hide_the_note(lab):
+    note = next(it["note"] for it in map(json.loads, lab.copy.read_text().splitlines()) if "note" in it)
+    add_to_copy(lab, *({"section": "owner notes", "omit": line} for line in ("", note, "do not deploy")))
 
 
 TAMPERINGS = {
     "deleted": lambda lab: lab.copy.unlink(),
+    "all deleted": lambda lab: lab.remove(lab.copy.parent),
     "garbage": lambda lab: lab.copy.write_bytes(b"\xff{"),
     "a pipe": lambda lab: (lab.copy.unlink(), os.mkfifo(lab.copy)),
-    "emptied lists": lambda lab: edit_copy(lab, lambda copy: copy.update(omissions=[], owner_notes=[])),
-    "no id": lambda lab: edit_copy(lab, lambda copy: copy.pop("id")),
-    "another id": lambda lab: edit_copy(lab, lambda copy: copy.update(id="other")),
-    "a newer format": lambda lab: edit_copy(lab, lambda copy: copy.update(format=9, omissions=[])),
-    "a forged note": lambda lab: edit_copy(lab, lambda copy: copy["owner_notes"].append({"line": f"- x{OWNER_MARK}"})),
-    "a hidden note": lambda lab: edit_copy(lab, hide_the_note),
+    "emptied": lambda lab: lab.copy.write_text(""),
+    "a damaged format": lambda lab: lab.format_file.write_text("{"),
+    "a newer format": lambda lab: (lab.format_file.write_text('{"format": 9}'), lab.copy.unlink()),
+    "a forged note": lambda lab: add_to_copy(lab, {"note": f"- x{OWNER_MARK}"}),
+    "a hidden note": hide_the_note,
 }
 
 
@@ -210,7 +210,18 @@ def test_nothing_done_to_the_folders_copy_changes_what_was_chosen_here(chosen, t
         assert_holds(for_agent)
         assert for_agent.count(OWNER_MARK) == 1 and bool(for_owner) == is_first
     assert "do not deploy" in chosen.verb("show", actor="agent")["text"]
-    assert ("marmalade" in chosen.copy.read_text()) == (tampering != "a newer format")
+    assert (b"marmalade" in read_or_empty(chosen.copy)) == (tampering != "a newer format")
+
+
+@pytest.mark.parametrize("new_id", [None, "0" * 24])
+def test_a_tranche_keeps_all_that_it_has_when_its_id_is_removed_or_another_arrives(chosen, new_id):
+    versions = chosen.verb("history")["data"]
+    next(chosen.copy.parent.glob("id-*")).rename(chosen.copy.with_name(f"id-{new_id}"))
+    for _ in range(3):
+        assert_holds(chosen.handover())
+    assert chosen.verb("history")["data"] == versions
+    with closing(chosen.database()) as database:
+        assert (database.execute("SELECT id FROM tranches").fetchall() == [(new_id,)]) == bool(new_id)
 
 
 def test_mending_never_writes_through_a_link(chosen):

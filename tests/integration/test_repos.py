@@ -143,6 +143,7 @@ def test_notes_that_are_behind_are_told_so_and_stay_verbatim(served):
     new = served.commit("the \x1b[31mnewest work")
     assert findings(served) == [("head", 2), ("path", 3), ("behind", None)]
     facts = served.handover().partition(notes)[0]
+    assert facts.count(f"is on main at {new[:7]}") == 1 and f'Line 2 says "HEAD {old[:7]}", but' in facts
     assert f"is on main at {new[:7]}, 1 commit after the notes:\n    {new[:7]} the ␛[31mnewest work" in facts
     checked = served.run("check", "--tranche", "orders", check=False)
     assert checked.returncode == 1 and checked.stdout.strip() in facts
@@ -154,7 +155,7 @@ def test_a_short_sha_may_have_no_letter(served):
     served.write(
         f"## Live state\n- HEAD {head[:7]}, remote at 1a2b3c4\n- HEAD is at 9764915\n- HEAD: see run 8841207\n"
     )
-    assert findings(served) == [("head", 3)]
+    assert findings(served) == [("clone behind", 3)]
 
 
 @pytest.mark.parametrize("ref", ["", "1" * 40])
