@@ -16,7 +16,7 @@ import pytest
 from support.crashes import dying_at, fallback
 from support.lab import SESSION, wait_for
 from support.notes import ORDERS, sample, sized, with_entries
-from workfaced.store.local import history, receipts
+from workfaced.store import history, receipts
 
 
 def every_entry(lab):
@@ -241,7 +241,7 @@ def test_a_save_in_the_instant_before_our_rename_is_kept(lab, save, can_exchange
     path = lab.write(ORDERS)
     editor = f"""
 import os, threading
-from workfaced.store.shared import swap
+from workfaced.tranche import swap
 path, text = {str(path)!r}, {ORDERS + "- typed meanwhile"!r}
 exchange = swap.exchange if {can_exchange} else lambda *_: False
 def save_first(*paths):
@@ -268,7 +268,7 @@ def test_a_lock_that_our_frozen_daemon_holds_is_taken_from_it(lab):
     freeze_in_mid_write = """
 import signal
 from workfaced.daemon.entry import main
-from workfaced.store.shared.writer import Writer
+from workfaced.tranche.writer import Writer
 Writer.replace = lambda *_: signal.raise_signal(signal.SIGSTOP)
 main()"""
     daemon = subprocess.Popen([sys.executable, "-c", freeze_in_mid_write], env=lab.env, stderr=subprocess.DEVNULL)

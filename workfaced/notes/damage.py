@@ -4,6 +4,7 @@ from itertools import islice
 
 from workfaced.notes.document import Notes
 from workfaced.notes.memo import derived
+from workfaced.notes.merge import TWO_VERSIONS
 from workfaced.notes.secrets import kinds_by_line, masked
 
 _MOST = 50
@@ -19,6 +20,12 @@ def conflicts(notes: Notes) -> list[int]:
         ):
             found.append(index)
     return found[:_MOST]
+
+
+@derived
+def two_versions(notes: Notes) -> list[int]:
+    """Return the lines at which a merge of ours has kept both sides' text."""
+    return [index for index, line in enumerate(notes.lines) if line.startswith(TWO_VERSIONS)][:_MOST]
 
 
 @derived

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from workfaced.errors import Refusal
@@ -14,7 +15,7 @@ from workfaced.notes import edits
 from workfaced.notes.document import DATE, Notes, NotText, split_lines, stamp_of
 from workfaced.notes.text import counted, fold
 from workfaced.notes.tranche import Tranche
-from workfaced.store.shared import notes_file
+from workfaced.tranche import notes_file
 
 _INDEX_NAME = "README.md"
 _ROW = re.compile(r"[-*+] \[([^\]]+)\]\(")
@@ -33,9 +34,49 @@ def chunk_paths(tranche: Tranche) -> list[str]:
     return paths
 
 
+def chunks_pointed_to(notes: Notes) -> int:
+    """Return how many chunks the notes say that the archive has."""
+    found = _pointer_in(notes)
+    return int(found[1]) if found else 0
+
+
+def awaited_through(tranche: Tranche, notes: Notes) -> str:
+    """Return the last date of the archive as the notes describe it, if they know of a chunk that is not here yet."""
+    found = _pointer_in(notes)
+    return found[2].strip("?") if found and int(found[1]) > len(chunk_paths(tranche)) else ""
+
+
+def _pointer_in(notes: Notes) -> re.Match[str] | None:
+    pointers = notes.text_of(edits.pointers(notes))
+    return re.search(rf"\((\d{{1,9}}) chunks? of older log entries through ({DATE}|\?)", pointers)
+
+
 def chunks(tranche: Tranche) -> Iterator[tuple[str, list[str]]]:
     for path in chunk_paths(tranche):
         yield path, split_lines(read_or_empty(path).decode("utf-8-sig", errors="replace"))
+
+
+def archived_entries(tranche: Tranche) -> Counter[str]:
+    return Counter(entry for path in chunk_paths(tranche) for entry in entries_of_chunk(read_or_empty(path)))
+
+
+@lru_cache(maxsize=32)
+def entries_of_chunk(data: bytes) -> list[str]:
+    """Return the folded text of each."""
+    chunk = as_notes(data)
+    return [fold(chunk.text_of(entry)) for entry in chunk.entries_in(range(chunk.line_count))]
+
+
+def as_notes(data: bytes) -> Notes:
+    """Parse a file of the archive, whatever is wrong with its encoding."""
+    return Notes(data.decode(errors="replace").replace("\0", "").encode())
+
+
+def without_archived(tranche: Tranche, merged: Notes, kept: Notes) -> Notes:
+    """Take out the entries that a merge has brought back from the archive. Those of `kept` stay."""
+    unwanted = archived_entries(tranche).keys() - {fold(kept.text_of(entry)) for entry in kept.entries}
+    doubled = (entry for entry in merged.entries if fold(merged.text_of(entry)) in unwanted)
+    return merged.without(index for entry in doubled for index in entry)
 
 
 class Archive:
@@ -70,10 +111,7 @@ class Archive:
 
     def without_known(self, notes: Notes, entries: Sequence[range]) -> list[range]:
         """Return the entries less those that are archived already, which an editor's stale copy has brought back."""
-        archived = Counter[str]()
-        for _, lines in chunks(self._tranche):
-            chunk = Notes("\n".join(lines).replace("\0", "").encode())
-            archived.update(fold(chunk.text_of(entry)) for entry in chunk.entries_in(range(chunk.line_count)))
+        archived = archived_entries(self._tranche)
         pointer = self.pointer()
         is_stale = [notes.lines[index].rstrip() for index in edits.pointers(notes)] != [pointer]
         through = re.findall(rf"through ({DATE}|\?)", pointer)[-1]
@@ -101,6 +139,7 @@ class Archive:
         return chunk
 
     def finish_chunk(self) -> None:
+        """Mark the chunk as final, so that `settle` will not take it back."""
         self._unfinished.unlink(missing_ok=True)
 
     def settle(self, notes: Notes) -> None:
@@ -115,6 +154,9 @@ class Archive:
                     write_atomically(self.index, index.without(stale).data)
                 (self._folder / name).unlink(missing_ok=True)
         self.finish_chunk()
+
+    def count(self) -> int:
+        return len(_rows(self._read_index()))
 
     def pointer(self) -> str:
         """Return the line for the notes' log that says where the archive is."""

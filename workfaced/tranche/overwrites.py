@@ -1,0 +1,142 @@
+"""Finds where an older copy of the notes has replaced a newer one, as a sync tool or a `tar` can make it.
+
+A line that someone deletes in an editor is no loss. So there must be a sign that the file came from an earlier version.
+"""
+
+from collections.abc import Hashable
+
+from msgspec import Struct
+
+from workfaced.notes.document import LOG, OWNER, Notes
+from workfaced.session.facts import NotesSnapshot
+from workfaced.store.history import History, StoredVersion
+from workfaced.timeouts import Timeouts
+from workfaced.tranche.repos import LINEAGE_DIGITS
+
+# An overwrite is reported until this many versions have followed it.
+_RECENT_VERSIONS = 30
+_MOST_LINES_ON_THE_LOOP = 2000
+_MOST_STEPS_WITHOUT_GAIN = 3
+_MOST_REMEMBERED = 64
+
+
+class Overwrite(Struct, frozen=True):
+    # The version that was replaced, and the one that both it and the copy came from.
+    replaced: int
+    base: int | None
+    # What only the replaced version had, outside the log and the owner's notes.
+    lost_lines: tuple[str, ...]
+    # It is the same for as long as this overwrite is.
+    key: str
+
+
+_known: dict[Hashable, list[Overwrite]] = {}
+
+
+class _Past:
+    """A tranche's versions, the newest first."""
+
+    def __init__(self, history: History, snapshot: NotesSnapshot, timeouts: Timeouts) -> None:
+        self.history = history
+        self.timeouts = timeouts
+        self.versions = history.versions(_RECENT_VERSIONS)
+        self.authors = history.authors() if self.versions else {}
+        self.lineages = tuple(machine.lineage for machine in snapshot.repos.others)
+        self._present = notes = snapshot.notes
+        if self.versions and self.versions[0].digest != notes.digest and notes.line_count:
+            number = self.versions[0].number + 1
+            unrecorded = StoredVersion(
+                number, snapshot.written_at, 0, notes.digest, notes.substance, notes.line_count, 0, ""
+            )
+            self.versions.insert(0, unrecorded)
+        outsiders = tuple(it.number not in self.authors for it in self.versions)
+        self.identity = (tuple(self.versions), outsiders, self.lineages, history.sealed_through)
+
+    def data(self, version: StoredVersion) -> bytes:
+        return (
+            self._present.data if version.digest == self._present.digest else self.history.data(version.number) or b""
+        )
+
+    def lines(self, version: StoredVersion) -> set[bytes]:
+        return {line.strip() for line in self.data(version).splitlines()} - {b""}
+
+
+def find(history: History, snapshot: NotesSnapshot, timeouts: Timeouts) -> list[Overwrite]:
+    """Return the overwrites whose lost lines have not come back, the newest first."""
+    past = _Past(history, snapshot, timeouts)
+    if past.identity not in _known:
+        if len(_known) >= _MOST_REMEMBERED:
+            _known.clear()
+        _known[past.identity] = _find(past)
+    return _known[past.identity]
+
+
+def _find(past: _Past) -> list[Overwrite]:
+    found = []
+    for index, (copy, replaced) in enumerate(zip(past.versions, past.versions[1:], strict=False)):
+        is_open = replaced.number > past.history.sealed_through
+        if is_open and copy.number not in past.authors and copy.substance != replaced.substance:
+            if replaced.lines > _MOST_LINES_ON_THE_LOOP:
+                past.timeouts.leave_loop()
+            overwrite = _overwrite(past, copy, replaced, later=past.versions[:index])
+            if overwrite:
+                found.append(overwrite)
+    return found
+
+
+def _overwrite(
+    past: _Past, copy: StoredVersion, replaced: StoredVersion, later: list[StoredVersion]
+) -> Overwrite | None:
+    missing = past.lines(replaced) - past.lines(copy)
+    if not missing:
+        return None
+    is_older, base = _origin(past, copy, replaced)
+    if not is_older:
+        return None
+    missing = missing.difference(*(past.lines(it) for it in (*later, base) if it))
+    notes = Notes(past.data(replaced))
+    indexes = (index for part in notes.parts if part.key not in (LOG, OWNER) for index in part.body)
+    lost = tuple(notes.lines[index] for index in indexes if notes.lines[index].encode().strip() in missing)
+    key = f"overwrite {replaced.number} {copy.digest}"
+    return Overwrite(replaced.number, base.number if base else None, lost, key) if lost else None
+
+
+def _origin(past: _Past, copy: StoredVersion, replaced: StoredVersion) -> tuple[bool, StoredVersion | None]:
+    """Return whether the copy comes from before the version that it replaced, and from which, if we have that."""
+    earlier = [it for it in past.history.versions() if it.number < replaced.number]
+    name = copy.substance[:LINEAGE_DIGITS]
+    lineage = next((it for it in past.lineages if name in it), None)
+    if lineage and all(it.substance != copy.substance for it in earlier):
+        # The machine that wrote it says what it had seen.
+        seen = (it for it in (replaced, *earlier) if it.substance[:LINEAGE_DIGITS] in lineage)
+        base = next(seen, None)
+        return base is not replaced, base
+    base = _closest(past, copy, [replaced, *earlier])
+    if copy.written_at < replaced.written_at:
+        return True, base if base is not replaced else next(
+            (it for it in earlier if it.written_at <= copy.written_at), None
+        )
+    if base is replaced:
+        return False, None
+    # To delete what the last write added looks the same. But no editor brings old lines back, or writes in the log.
+    has_old_lines = bool(past.lines(copy) & past.lines(base) - past.lines(replaced))
+    logs = [
+        [notes.text_of(entry) for entry in notes.entries]
+        for notes in (Notes(past.data(copy)), Notes(past.data(replaced)))
+    ]
+    return has_old_lines or logs[0] != logs[1] or replaced.number - base.number > 1, base
+
+
+def _closest(past: _Past, copy: StoredVersion, newest_first: list[StoredVersion]) -> StoredVersion:
+    """Go back for as long as the versions grow more like the copy."""
+    lines = past.lines(copy)
+    closest = newest_first[0]
+    least = len(lines ^ past.lines(closest))
+    for version in newest_first[1:]:
+        if closest.number - version.number > _MOST_STEPS_WITHOUT_GAIN or not least:
+            break
+        distance = len(lines ^ past.lines(version))
+        if distance < least:
+            closest = version
+            least = distance
+    return closest
