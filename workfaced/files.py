@@ -1,5 +1,6 @@
 """Whole-file writes and locks."""
 
+import errno
 import fcntl
 import os
 import stat
@@ -9,12 +10,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from io import FileIO
+from itertools import islice
 from pathlib import Path
 
 import workface_client
 from workfaced.macos import flush_to_disk
 
 STAGED_SUFFIX = ".workface-tmp"
+# No file that we read whole has reason to be larger.
+MOST_BYTES = 16 << 20
+_BLOCK_BYTES = 1 << 16
 
 
 def open_unblocked(path: Path | str) -> FileIO:
@@ -22,16 +27,21 @@ def open_unblocked(path: Path | str) -> FileIO:
     return FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 
-def read_or_empty(path: Path | str) -> bytes:
+def read_or_empty(path: Path | str, limit: int = MOST_BYTES) -> bytes:
+    """Raises OSError for a file of over `limit` bytes, which is given in whole MiB."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except FileNotFoundError:
         return b""
     try:
         # Quicker than a file object, and a search reads ten thousand files.
-        return b"".join(iter(partial(os.read, descriptor, 1 << 16), b""))
+        blocks = iter(partial(os.read, descriptor, _BLOCK_BYTES), b"")
+        data = b"".join(islice(blocks, limit // _BLOCK_BYTES + 1))
     finally:
         os.close(descriptor)
+    if len(data) > limit:
+        raise OSError(errno.EFBIG, f"it has over {limit >> 20} MiB, and was not read", str(path))
+    return data
 
 
 def remove_older(folder: Path, pattern: str, seconds: float) -> None:
@@ -54,7 +64,7 @@ def staged_path(target: Path, label: str) -> Path:
     return target.with_name(f".{label}{STAGED_SUFFIX}")
 
 
-def stage(target: Path, data: bytes, label: str, mode: int | None = None) -> Path:
+def stage(target: Path, data: bytes, label: str, mode: int | None = None, is_durable: bool = True) -> Path:
     """Write `data` to disk beside `target`, ready to be renamed over it, and return where.
 
     It gets the target's mode and owner. With no target yet it gets `mode`, and with no `mode` the umask decides.
@@ -71,7 +81,8 @@ def stage(target: Path, data: bytes, label: str, mode: int | None = None) -> Pat
             unwritten = memoryview(data)
             while unwritten:
                 unwritten = unwritten[file.write(unwritten) :]
-            flush_to_disk(descriptor)
+            if is_durable:
+                flush_to_disk(descriptor)
         except OSError:
             staged.unlink()
             raise

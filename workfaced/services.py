@@ -5,17 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workface_client.places import Places
+from workfaced.conversation.read_ahead import RecapsAhead
 from workfaced.reality.commits import CommitCounter
 from workfaced.reality.disk import PathLooker
 from workfaced.reality.questions import GitQuestions
-from workfaced.store.local.applied_requests import AppliedRequests
-from workfaced.store.local.database import Database
-from workfaced.store.local.records import Records
-from workfaced.store.local.write_queue import WriteQueue
-from workfaced.store.shared.config import ConfigFile
-from workfaced.store.shared.root import Root
-from workfaced.store.shared.summary_cache import SummaryCache
+from workfaced.store.applied_requests import AppliedRequests
+from workfaced.store.config import ConfigFile
+from workfaced.store.database import Database
+from workfaced.store.records import Records
+from workfaced.store.write_queue import WriteQueue
 from workfaced.timeouts import Timeouts
+from workfaced.tranche.root import Root
+from workfaced.tranche.summary_cache import SummaryCache
 
 _GIT_THREADS = 4
 
@@ -28,6 +29,8 @@ class Services:
         self.scratch = self.local / "readings"
         # The private copies that `edit` has the owner work on.
         self.drafts = self.local / "drafts"
+        # The bare repository of `sync`. It holds only what a remote has too, so it may be removed at any time.
+        self.sync_repository = self.local / "sync.git"
         self.timeouts = timeouts
         self.database = Database(self.local, timeouts, before_migrating)
         self.writes = WriteQueue(self.database)
@@ -35,6 +38,7 @@ class Services:
         self.applied_requests = AppliedRequests(self.local, timeouts)
         self.root = Root(Path(places.root), self.database)
         self.config = ConfigFile(self.root.config, self.local)
+        self.recaps = RecapsAhead()
         self.summaries = SummaryCache()
         git_threads = ThreadPoolExecutor(_GIT_THREADS, thread_name_prefix="git")
         self.commit_counter = CommitCounter(git_threads, timeouts)

@@ -2,18 +2,19 @@
 
 from workface_client.places import Places
 from workfaced.daemon.process import services_off_the_loop
-from workfaced.notes.choices import Item
-from workfaced.store import migrations
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.shared import root
+from workfaced.notes.choices import Entry, Item, key_of
+from workfaced.store.verified_choices import VerifiedChoices
+from workfaced.tranche import migrations, root
+from workfaced.tranche.choices import ChoiceStore
 
 
 def test_two_spellings_of_one_folder_are_one_tranche_with_all_its_omissions(lab, monkeypatch):
     lab.write("- a\n")
     services = services_off_the_loop(Places(str(lab.root), str(lab.local)))
-    services.database.file.refresh()
+    services.database.refresh()
     # The first release kept choices under the spelling that was typed.
-    services.database.change("INSERT INTO omissions VALUES ('Orders', '', '- a')")
+    services.database.change("INSERT INTO tranches VALUES ('Orders', 'Orders', '', '')")
+    VerifiedChoices(services.database, "Orders").save({key_of(Item("", "- a")): Entry(Item("", "- a"), 1)})
     for spelling in ("Orders", "oRDERS"):
         if not (lab.root / spelling).exists():
             (lab.root / spelling).symlink_to("orders")

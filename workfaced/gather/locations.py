@@ -1,7 +1,7 @@
 """Which repos and branches a tranche belongs to, and which tranches belong to the caller's."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import structs
@@ -14,8 +14,7 @@ from workfaced.reality.checkout import Finder
 from workfaced.reality.disk import Disk
 from workfaced.session.effects import SaveLocation
 from workfaced.session.facts import Nearby, NotesSnapshot
-from workfaced.store.local.locations import Locations
-from workfaced.store.shared import notes_file, whereabouts
+from workfaced.tranche import notes_file
 
 _MOST_TRANCHES_ON_THE_LOOP = 2000
 
@@ -75,7 +74,7 @@ def record_write(gatherer: Gatherer, snapshot: NotesSnapshot, here: Location | N
     Once it has a location, a write from outside git does not count, nor a word that the owner types in another repo.
     """
     caller = gatherer.caller
-    current = Locations(gatherer.services.database).of(snapshot.tranche.id)
+    current = snapshot.repos.own.current
     if not here:
         return
     is_in_passing = caller.actor == "owner" and not caller.session
@@ -86,12 +85,12 @@ def record_write(gatherer: Gatherer, snapshot: NotesSnapshot, here: Location | N
     is_own = not current or (has_written_live_state and not is_detached)
 
     here = structs.replace(here, is_own=is_own)
-    recorded = [it for it in snapshot.whereabouts.locations if _place(it) == _place(here)]
+    recorded = [it for it in snapshot.repos.own.locations if _place(it) == _place(here)]
     is_known = any((it.roots or not is_in_git) and it.is_own >= is_own for it in recorded)
     if is_known and is_own and is_in_git:  # it may have been given a remote since
         is_known = recorded[-1].remote == identified(gatherer, here, with_roots=False).remote
-    if not is_known or (is_own and current != here):
-        gatherer.upkeep.append(SaveLocation(snapshot.tranche, identified(gatherer, here), gatherer.request.home))
+    if not is_known or (is_own and not (current and _place(current) == _place(here))):
+        gatherer.catch_up.append(SaveLocation(snapshot.tranche, identified(gatherer, here), gatherer.request.home))
 
 
 def tranches_here(gatherer: Gatherer) -> list[Nearby]:
@@ -110,8 +109,15 @@ def tranches_here(gatherer: Gatherer) -> list[Nearby]:
 
 def belongs_here(gatherer: Gatherer, tranche: Tranche, here: Location) -> bool:
     """Return whether a tranche is of that repo, or of none that we know."""
-    known = _locations_of(tranche, Locations(gatherer.services.database).of(tranche.id))
+    known = gatherer.services.root.repos.read(tranche).locations
     return not known or any(is_same_repo(gatherer, location, here) for location in known)
+
+
+def tranches_of(gatherer: Gatherer, here: Location, among: Iterable[Tranche]) -> list[Tranche]:
+    """Return those that have been written from that repo or folder, finished or not."""
+    root = gatherer.services.root
+    found = (it for it in among if any(is_same_repo(gatherer, known, here) for known in root.repos.read(it).locations))
+    return [root.at(it.name) if root.holds(it) else it for it in found]
 
 
 def _best_fitting(gatherer: Gatherer, here: Location, is_in_git: bool) -> list[Nearby]:
@@ -127,7 +133,7 @@ def _best_fitting(gatherer: Gatherer, here: Location, is_in_git: bool) -> list[N
             is_same_branch = location.branch == here.branch and bool(here.branch or not is_in_git or rank == 0)
             tranche = gatherer.services.root.at(tranche.name) if gatherer.services.root.holds(tranche) else tranche
             written_at = gatherer.services.summaries.at(tranche).written_at
-            fits[tranche.id] = (rank, Nearby(tranche, written_at, location.branch, is_same_branch))
+            fits[tranche.id] = (rank, Nearby(tranche, written_at, location.branch, is_same_branch, location.is_own))
     best = min((rank for rank, _ in fits.values()), default=0)
     return sorted((nearby for rank, nearby in fits.values() if rank == best), key=lambda it: it.tranche.name)
 
@@ -149,19 +155,11 @@ def _holds(known: Location, folder: str, home: str) -> bool:
 
 def _all_locations(gatherer: Gatherer) -> Iterator[tuple[Tranche, list[Location]]]:
     root = gatherer.services.root
-    current = Locations(gatherer.services.database).all()
     listed = root.tranches()
     if len(listed) > _MOST_TRANCHES_ON_THE_LOOP:
         gatherer.services.timeouts.leave_loop()
-    elsewhere = filter(None, map(root.by_id, current.keys() - {tranche.id for tranche in listed}))
-    for tranche in (*listed, *elsewhere):
-        yield tranche, _locations_of(tranche, current.get(tranche.id))
-
-
-def _locations_of(tranche: Tranche, current: Location | None) -> list[Location]:
-    recorded = list(whereabouts.read(tranche).locations)
-    is_recorded = current and any(_place(it) == _place(current) for it in recorded)
-    return [*recorded, current] if current and not is_recorded else recorded
+    for tranche in (*listed, *root.tranches_outside()):
+        yield tranche, root.repos.read(tranche).locations
 
 
 def _place(location: Location) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.tranche import Tranche
 from workfaced.reality.disk import Disk
-from workfaced.store.local import session_states
+from workfaced.store import session_states
 
 Found = TypeVar("Found")
 

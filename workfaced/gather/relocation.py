@@ -38,12 +38,12 @@ def _moved_worktrees(gatherer: Gatherer, snapshot: NotesSnapshot, observation: O
     if not (own and observation.absent_worktrees):
         return {}
     here = Location(own.path, own.repo, "")
-    their_home = snapshot.whereabouts.home
+    homes = {machine.home: gatherer.request.home for machine in snapshot.repos.machines}
     moved: dict[str, str] = {}
     for location in _known(snapshot):
         if location.worktree in observation.absent_worktrees and locations.is_same_repo(gatherer, location, here):
             # The notes may give it as `~/…`, which has been read with this machine's home.
-            under_our_home = _in({their_home: gatherer.request.home}, location.worktree)
+            under_our_home = _in(homes, location.worktree)
             moved |= {location.worktree: own.path, under_our_home: own.path}
     return moved
 
@@ -52,8 +52,8 @@ def _recorded_heads(
     gatherer: Gatherer, snapshot: NotesSnapshot, subject: Subject, observation: Observation
 ) -> dict[str, tuple[str, str]]:
     """Return the folder's HEADs for the work trees that this machine has no baseline of."""
-    record = snapshot.whereabouts.live_state
-    if record.digest != snapshot.notes.live_state or subject.has_written_live_state:
+    record = snapshot.repos.record_of(snapshot.notes.live_state)
+    if not record or subject.has_written_live_state:
         return {}
     found = {}
     for checkout, remote in observation.remotes.items():
@@ -76,8 +76,8 @@ def _is_same_repo(gatherer: Gatherer, observation: Observation, known: Location,
 
 
 def _known(snapshot: NotesSnapshot) -> list[Location]:
-    recorded = snapshot.whereabouts
-    places = (*recorded.locations, *(head.location for head in recorded.live_state.heads))
+    heads = (head for machine in snapshot.repos.machines for head in machine.live_state.heads)
+    places = (*snapshot.repos.locations, *(head.location for head in heads))
     return [location for location in places if location.remote or location.roots]
 
 

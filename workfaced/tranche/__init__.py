@@ -1,1 +1,1 @@
-"""What the verbs do with a tranche: choose it, edit it, and view it."""
+"""The one way to read or change a tranche: its folder, and what this machine knows of it."""

@@ -9,10 +9,10 @@ from pathlib import Path
 from workfaced import files
 from workfaced.errors import Refusal
 from workfaced.notes.tranche import Tranche
-from workfaced.store.local.applied_requests import KEEP_SECONDS, Claim
-from workfaced.store.shared.notes_file import require_within_limits
-from workfaced.store.shared.swap import replace_if_unchanged
+from workfaced.store.applied_requests import KEEP_SECONDS, Claim
 from workfaced.timeouts import Timeouts
+from workfaced.tranche.notes_file import require_within_limits
+from workfaced.tranche.swap import replace_if_unchanged
 
 LOCK_NAME = ".workface.lock"
 
@@ -52,6 +52,5 @@ class Writer:
             else:
                 self._claim.note_unstaged()
             staged.unlink(missing_ok=True)
-        self._timeouts.has_written |= has_landed
         files.remove_older(target.parent, f".*{files.STAGED_SUFFIX}", 2 * KEEP_SECONDS)
         return has_landed

@@ -6,8 +6,8 @@ from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.text import listed
 from workfaced.notes.tranche import Tranche
 from workfaced.session.facts import Nearby
-from workfaced.store.local.history import History
-from workfaced.store.shared import notes_file
+from workfaced.store.history import History
+from workfaced.tranche import notes_file
 
 WHAT_A_TRANCHE_IS = "one long piece of work, with notes that survive compaction"
 

@@ -2,35 +2,38 @@
 
 from collections.abc import Collection
 
-from workfaced.gather import world
+from workfaced.gather.findings import all_findings
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.status import status_of
 from workfaced.notes.choices import Item
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import LINE_BUDGET, OWNER
 from workfaced.notes.highlight import Span
 from workfaced.notes.mark import defuse
 from workfaced.notes.text import ago, fold, how_old, printable
-from workfaced.reality import check
 from workfaced.session.facts import CommitCount, NotesSnapshot
 from workfaced.session.findings import Finding
-from workfaced.store.local import session_states
-from workfaced.store.local.asks import ANY_SESSION, Asks
-from workfaced.store.local.receipts import Receipts
-from workfaced.tranche.status import status_of
+from workfaced.store import session_states
+from workfaced.store.asks import ANY_SESSION, Asks
+from workfaced.store.receipts import Receipts
+from workfaced.store.syncs import Syncs
+from workfaced.tranche import shared_files
 from workfaced.view.notes import Row, SectionView, View, age_role, size_role
 
+# A panel asks again every few seconds, which is too often for `git status`.
+_PANEL_GIT_SECONDS = 30
 
-def read_view(gatherer: Gatherer, snapshot: NotesSnapshot) -> View:
+
+def read_view(gatherer: Gatherer, snapshot: NotesSnapshot, git_age: float = _PANEL_GIT_SECONDS) -> View:
     """Build the view. An agent's has no omitted lines and no credentials."""
     now = gatherer.request.now
-    reality = world.read_reality(gatherer, snapshot, world.observe_notes(gatherer, snapshot))
-    findings = check.findings(snapshot, reality, gatherer.caller.is_agent)
+    findings, reality = all_findings(gatherer, snapshot, git_age)
     rows = _Rows(gatherer, snapshot, findings)
     head, *sections = snapshot.notes.parts
     receipts = Receipts(gatherer.services.database, snapshot.tranche.id, gatherer.caller.session).newest(limit=1)
     return View(
         status=status_of(snapshot, reality.commits, now),
-        header=header(snapshot, reality.commits, now),
+        header=header(gatherer, snapshot, reality.commits),
         last_handover=f"last hand-over {ago(now - receipts[0].time)}" if receipts else "",
         head=rows.within(head.lines),
         sections=[
@@ -78,6 +81,7 @@ class _Rows:
             owner=note is not None,
             waiting=note is not None and note not in self._notes_heard,
             unverified=note is None and index in curated.note_lines,
+            author="" if note else curated.choices.author_of(curated.note_lines.get(index, "")),
             asked=item in self._asked,
             flag=self._flags.get(index + 1, ""),
         )
@@ -97,13 +101,17 @@ class _Rows:
         return rows
 
 
-def header(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> list[Span]:
+def header(gatherer: Gatherer, snapshot: NotesSnapshot, commits: CommitCount) -> list[Span]:
+    now = gatherer.request.now
+    syncs = Syncs(gatherer.services.database).of(snapshot.tranche.id)
+    is_unsent = syncs and syncs[0].digest != shared_files.digest(snapshot.tranche)
     lines = snapshot.notes.line_count
-    seconds = snapshot.age_seconds(now)
+    seconds = snapshot.age_seconds(now, commits)
     return [
         (printable(snapshot.tranche.name), "accent"),
         (f"{lines}/{LINE_BUDGET} lines", size_role(lines)),
         (how_old(seconds), age_role(seconds)),
-        (str(commits), "" if commits == CommitCount() else "warn"),
+        (str(commits), "warn" if commits.count or commits.is_capped or commits.has_unknown else ""),
         *([("done", "warn")] if snapshot.is_done else []),
+        *([("not sent", "warn")] if is_unsent else []),
     ]

@@ -3,7 +3,6 @@
 from workfaced.errors import Refusal
 from workfaced.gather import world
 from workfaced.gather.gatherer import Gatherer
-from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.text import age, printable
 from workfaced.session.facts import CommitCount, NotesSnapshot
@@ -17,7 +16,7 @@ def status_of(snapshot: NotesSnapshot, commits: CommitCount, now: float) -> Stat
         lines=snapshot.notes.line_count,
         log_entries=len(snapshot.notes.entries),
         age_seconds=int(max(now - snapshot.written_at, 0)),
-        live_state_age_seconds=int(snapshot.age_seconds(now)),
+        live_state_age_seconds=int(snapshot.age_seconds(now, commits)),
         commits_since=None if commits.has_unknown else commits.count,
         commits_capped=commits.is_capped,
     )
@@ -27,7 +26,11 @@ def format_status_line(snapshot: NotesSnapshot, commits: CommitCount, now: float
     """Return a line such as `orders · 42/120L · 7m old · 2 commits since`. Other tools share its format."""
     lines = snapshot.notes.line_count
     over_budget = "!" if lines > LINE_BUDGET else ""
-    parts = [snapshot.tranche.name, f"{lines}{over_budget}/{LINE_BUDGET}L", f"{age(snapshot.age_seconds(now))} old"]
+    parts = [
+        snapshot.tranche.name,
+        f"{lines}{over_budget}/{LINE_BUDGET}L",
+        f"{age(snapshot.age_seconds(now, commits))} old",
+    ]
     if commits.count:
         parts.append(str(commits))
     return _one_line(" · ".join(parts))
@@ -39,7 +42,7 @@ def session_status_line(gatherer: Gatherer) -> str:
         tranche = gatherer.attached()
         if not tranche:
             return ""
-        snapshot = read_snapshot(gatherer, tranche)
+        snapshot = gatherer.reader.snapshot(tranche)
     except Refusal as refusal:
         return _one_line(f"workface: {refusal}")
     return format_status_line(snapshot, world.count_commits(gatherer, snapshot), gatherer.request.now)

@@ -12,11 +12,14 @@ from msgspec import structs
 from workfaced import files
 from workfaced.errors import Refusal
 from workfaced.notes.tranche import NOTES_NAME, Tranche
-from workfaced.store.local.database import Database
-from workfaced.store.shared import folder_copy, notes_file
-from workfaced.store.shared.identity import Identities
-from workfaced.store.shared.markers import MARKERS, Markers
-from workfaced.store.shared.notes_file import real_path
+from workfaced.store.database import Database
+from workfaced.tranche import format_file, notes_file
+from workfaced.tranche.choices import ChoiceStore
+from workfaced.tranche.folder import id_of, replace_id
+from workfaced.tranche.identity import Identities
+from workfaced.tranche.markers import MARKERS, Markers
+from workfaced.tranche.notes_file import real_path
+from workfaced.tranche.repos import RepoFiles
 
 CONFIG = "config.toml"
 _MOST_SUGGESTED = 5
@@ -36,7 +39,8 @@ class Root:
         self.path = path
         self.config = path / CONFIG
         self.markers = Markers(path)
-        self.identities = Identities(str(path), database)
+        self.repos = RepoFiles(path, database)
+        self.identities = Identities(str(path), database, self.repos)
         self._database = database
 
     def make(self) -> None:
@@ -87,28 +91,43 @@ class Root:
 
     def by_id(self, identity: str) -> Tranche | None:
         """Return the tranche with that id if its notes are there, even in a folder that has been renamed by hand."""
-        found = map(self.at, chain(self.identities.places_of(identity), self._names_with_folder_id_of(identity)))
+        found = map(self.at, chain(self.identities.places_of(identity), self._names_with_id(identity)))
         return next((tranche for tranche in found if tranche.id == identity and notes_file.exists(tranche)), None)
 
     def tranches(self) -> list[Tranche]:
         """List the tranches quickly, as state.db has them, with those whose folder has lost its notes.
 
-        For one that has been moved by hand or is a link, only `at` has the right id.
+        For one that is new, has been moved by hand or is a link, only `at` has the right id.
         """
-        ids = dict(self._database.rows("SELECT place, id FROM tranches"))
+        ids = self.identities.listed()
         names = filter(is_tranche_name, _listing(self.path))
-        listed = (self.identities.as_listed(name, str(ids.get(name, name))) for name in names)
+        listed = (self.identities.as_listed(name, ids.get(name, "")) for name in names)
         has_history = "SELECT 1 FROM versions WHERE tranche = ? LIMIT 1"
         return [
             it for it in listed if _may_hold_notes(f"{self.path}/{it.name}") or self._database.rows(has_history, it.id)
         ]
 
+    def tranches_outside(self) -> list[Tranche]:
+        """List those that state.db has outside the root. Their notes may be gone."""
+        rows = self._database.rows("SELECT place, id FROM tranches WHERE place >= '/' AND place < '0'")
+        return [self.identities.as_listed(place, identity) for place, identity in rows]
+
+    def tranches_with_choices(self) -> list[Tranche]:
+        """List those in which something may have been omitted, without reading any other."""
+        listed = self.identities.listed()
+        verified = {identity for (identity,) in self._database.rows("SELECT DISTINCT tranche FROM choices")}
+        names = [it for it in _listing(self.path) if os.access(f"{self.path}/{it}/{format_file.NAME}", os.F_OK)]
+        places = {
+            *filter(is_tranche_name, names),
+            *(place for place, identity in listed.items() if identity in verified),
+        }
+        return [self.at(place) for place in sorted(places)]
+
     def every_tranche(self, home: str) -> list[Tranche]:
         """Find all that may hold notes: every folder in the root whatever its name, and what lies outside it."""
         names = (name for name in _listing(self.path) if _may_hold_notes(f"{self.path}/{name}"))
         places = [name if is_tranche_name(name) else real_path(f"{self.path}/{name}/{NOTES_NAME}") for name in names]
-        for (identity,) in self._database.rows("SELECT tranche FROM versions UNION SELECT tranche FROM folders"):
-            places += self.identities.places_of(identity)
+        places += (place for place, identity in self.identities.listed().items() if self.identities.is_in_use(identity))
         found = [self.at(place) for place in places]
         found += (tranche for tranche, _ in self.attachments(home) if tranche)
         return list({real_path(tranche.path): tranche for tranche in found}.values())
@@ -145,21 +164,26 @@ class Root:
         self.make_folder(self.markers.folder)
         self.markers.write(session, tranche.path)
 
+    def mend(self, tranche: Tranche) -> None:
+        """Give a folder this machine's choices, and an id of its own if it has another tranche's."""
+        in_folder = id_of(tranche)
+        if in_folder != tranche.id and self.identities.places_of(in_folder):
+            replace_id(tranche)
+        ChoiceStore(self._database, tranche).mend_folder()
+
     def follow_move(self, identity: str, old_place: str, new_place: str, home: str) -> Tranche:
         """Bring state.db and the markers up to date with a folder that has moved. The old place starts clean."""
         # While both places have its id, a marker with either leads to the notes.
         self.identities.assign(old_place, identity)
         self.identities.assign(new_place, identity)
-        moved = self.identities.as_listed(new_place)
+        moved = self.identities.as_listed(new_place, identity)
         self.markers.repoint(self.sessions_on(moved, home), moved.path)
         self.identities.assign(old_place)
         return moved
 
-    def _names_with_folder_id_of(self, identity: str) -> Iterator[str]:
-        folder_id = self.identities.folder_id(identity)
-        for name in _listing(self.path) if folder_id else ():
-            if is_tranche_name(name) and folder_copy.read(f"{self.path}/{name}").id == folder_id:
-                yield name
+    def _names_with_id(self, identity: str) -> Iterator[str]:
+        names = filter(is_tranche_name, _listing(self.path)) if self.identities.places_of(identity) else ()
+        return (name for name in names if id_of(self.identities.as_listed(name, "")) == identity)
 
 
 def _may_hold_notes(folder: str) -> bool:

@@ -25,6 +25,16 @@ class Markers:
     def exists(self, session: str) -> bool:
         return os.path.lexists(self.path_of(session))
 
+    def can_be_written(self) -> bool:
+        return os.access(self.folder if self.folder.exists() else self.folder.parent, os.W_OK)
+
+    def names_notes(self, session: str) -> bool:
+        """Return whether a session has a marker that is not empty, or one that cannot be read."""
+        try:
+            return self.read(session, "/") is not None
+        except Refusal:
+            return True
+
     def read(self, session: str, home: str) -> str | None:
         """Return the path of the notes that a session's marker names, if any. Raises Refusal for a bad marker."""
         marker = self.path_of(session)

@@ -8,15 +8,14 @@ from msgspec import Struct
 
 from workfaced.errors import Refusal
 from workfaced.notes.document import Notes, NotText
-from workfaced.notes.text import fold, shorten
+from workfaced.notes.text import fold
 from workfaced.notes.tranche import Tranche
-from workfaced.store.shared import notes_file
-from workfaced.store.shared.notes_file import count_lines
+from workfaced.tranche import notes_file
+from workfaced.tranche.notes_file import count_lines
 
 _MOST = 5000
 _HEAD_LINES = 60
 _HEAD_CHARACTERS = 8000
-_GOAL_UNITS = 120
 # A file's time is too coarse to show a second write within this.
 _SETTLED_SECONDS = 2
 _GOAL = re.compile(r"(?i)(?<![\w-])(?:goal|brief)[*_]*\s*[:：][*_]*\s*(.+)", re.DOTALL)
@@ -27,9 +26,15 @@ _OWN_START = re.compile(r"\s*($|[-*+>#|]|\d+\.|[\w*_ -]{1,24}[:：])")
 class Summary(Struct, frozen=True, gc=False):
     lines: int | None = None
     written_at: float = 0
-    goal: str = ""
+    # The goal is a stretch of a passage. A hidden text may straddle its edge, so a model's copy is cut by the gate.
+    passage: str = ""
+    goal_stretch: tuple[int, int] = (0, 0)
     goal_lines: range = range(0)
     problem: str = ""
+
+    @property
+    def goal(self) -> str:
+        return self.passage[slice(*self.goal_stretch)]
 
 
 class SummaryCache:
@@ -59,7 +64,7 @@ class SummaryCache:
 def _read(tranche: Tranche) -> Summary:
     try:
         data, written_at = notes_file.read_bytes(tranche)
-        top = data.decode("utf-8-sig")[:_HEAD_CHARACTERS].encode().splitlines(keepends=True)[:_HEAD_LINES]
+        top = _top_lines(data.decode("utf-8-sig"))
         return Summary(count_lines(data), written_at, *_goal(Notes(b"".join(top))))
     except (UnicodeDecodeError, NotText):
         return Summary(problem=f"{tranche.path} is not UTF-8.")
@@ -67,8 +72,15 @@ def _read(tranche: Tranche) -> Summary:
         return Summary(problem=str(refusal))
 
 
-def _goal(notes: Notes) -> tuple[str, range]:
-    """Return the goal and its lines: what follows "Goal:" or "Brief:" in the head, or else its first sentence."""
+def _top_lines(text: str) -> list[bytes]:
+    """Return the first lines, none of them cut in the middle of a word."""
+    if len(text) > _HEAD_CHARACTERS:
+        text = re.sub(r"(?<!\S)\S*\Z", "", text[:_HEAD_CHARACTERS])
+    return text.encode().splitlines(keepends=True)[:_HEAD_LINES]
+
+
+def _goal(notes: Notes) -> tuple[str, tuple[int, int], range]:
+    """Return the passage, stretch and lines of what follows "Goal:" or "Brief:", or else of the first sentence."""
     body = notes.parts[0].body
     passages = []
     for index in body:
@@ -80,10 +92,11 @@ def _goal(notes: Notes) -> tuple[str, range]:
             ends = (later for later in range(index + 1, body.stop) if _OWN_START.match(notes.lines[later]))
             passages.append(range(index, next(ends, body.stop)))
     for lines in passages:
-        found = _GOAL.search(notes.text_of(lines))
+        passage = fold(notes.text_of(lines))
+        found = _GOAL.search(passage)
         if found:
-            goal = fold(found[1])
-            is_placeholder = re.fullmatch(r"<.*>", goal)
-            return "" if is_placeholder else shorten(goal, _GOAL_UNITS), lines
+            is_placeholder = re.fullmatch(r"<.*>", found[1])
+            return passage, (0, 0) if is_placeholder else found.span(1), lines
     first = passages[0] if passages else range(0)
-    return shorten(re.split(r"(?<=[.!?])\s|(?<=。)", fold(notes.text_of(first)))[0], _GOAL_UNITS), first
+    passage = fold(notes.text_of(first))
+    return passage, (0, len(re.split(r"(?<=[.!?])\s|(?<=。)", passage)[0])), first

@@ -40,6 +40,12 @@ def is_done(tranche: Tranche) -> bool:
     return os.access(_done_path(tranche), os.F_OK)
 
 
+def done_at(tranche: Tranche) -> float | None:
+    with suppress(OSError):
+        return os.stat(_done_path(tranche)).st_mtime
+    return None
+
+
 def mark_done(tranche: Tranche) -> None:
     files.write_atomically(Path(_done_path(tranche)), b"", mode_of(tranche))
 
