@@ -1,5 +1,6 @@
 """Request in, reply out. The daemon, its worker and the fallback all call `handle`."""
 
+import heapq
 import logging
 import os
 import time
@@ -11,7 +12,9 @@ from msgspec import Struct
 
 from workface_client.transport import ERROR, MAX_REQUEST_BYTES, OK, PROTOCOL, RETRY, TOO_LARGE
 from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.past import PastSession, Within
 from workfaced.errors import Refusal, Retry
+from workfaced.gather import ended_branches, recaps
 from workfaced.gather.changes import notice_change
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts import HOSTS, probe, shell, terminal_panel
@@ -21,8 +24,9 @@ from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
 from workfaced.services import Services
 from workfaced.session.caller import Caller
-from workfaced.session.effects import Effect
-from workfaced.store import migrations
+from workfaced.session.effects import CheckBranches, Effect, ReadAhead
+from workfaced.session.outcome import Outcome
+from workfaced.tranche import migrations
 from workfaced.view.overview import SessionSummary, Status
 
 log = logging.getLogger(__name__)
@@ -64,10 +68,11 @@ def handle(services: Services, envelope: Envelope, body: bytes) -> Reply:
 def new_pipeline(services: Services, envelope: Envelope) -> Pipeline:
     """Bring state.db up to date, and read the settings."""
     _use_time_zone(envelope.env.get("TZ", ""))
-    services.database.file.refresh()
+    services.database.refresh()
     migrations.run_pending(services.database, services.root)
     services.writes.flush()
-    services.timeouts.has_written = False
+    services.root.identities.take_new_ids()
+    services.timeouts.begin_request()
 
     home = envelope.env.get("HOME") or services.places.home()
     config = services.config.read()
@@ -117,6 +122,15 @@ def _dispatch(pipeline: Pipeline, op: str, body: bytes) -> bytes:
         name, is_news = msgspec.json.decode(body, type=tuple[str, bool])
         notice_change(pipeline.gatherer(Caller(host=shell.NO_HOST)), name, is_news)
         return b"{}"
+    if op == "read-ahead":
+        wanted = msgspec.json.decode(body, type=ReadAhead)
+        pipeline.on_delivery.append(recaps.read_ahead(pipeline.gatherer(Caller(host=shell.NO_HOST)), wanted))
+        pipeline.announces_change = True  # a hand-over may be waiting for it
+        return b"{}"
+    if op == "check-branches":
+        cwd = msgspec.json.decode(body, type=CheckBranches).cwd
+        pipeline.accept(Outcome(write_now=ended_branches.find(pipeline.gatherer(Caller(host=shell.NO_HOST, cwd=cwd)))))
+        return b"{}"
     raise Refusal(f"Unknown op {op[:40]!r}.")
 
 
@@ -163,6 +177,10 @@ class _AllHosts:
     def find_transcript(self, request: Request, session: str) -> Reading | None:
         readings = (Reading(host=it.name, transcript=_routes(it).find_transcript(request, session)) for it in HOSTS)
         return next((reading for reading in readings if reading.transcript), None)
+
+    def past_sessions(self, gatherer: Gatherer, host: str | None, within: Within) -> Iterator[PastSession]:
+        found = (_routes(it).past_sessions(gatherer, within) for it in HOSTS if host in (None, it.name))
+        return heapq.merge(*found, key=lambda it: -it.time)
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         """Yield a host's messages, and then one of the kind "unread" if its reader could not get to their start."""

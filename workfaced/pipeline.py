@@ -5,19 +5,19 @@ from collections.abc import Mapping
 
 from workfaced.commands.running import run_verb
 from workfaced.commands.verb import RefusalWithOutcome, Result
-from workfaced.commit import commit
+from workfaced.commit import commit, commit_now
+from workfaced.data.record import Record
 from workfaced.errors import Refusal, Retry
 from workfaced.gather.facts import gather
 from workfaced.gather.gatherer import Gatherer, Hosts, Request
 from workfaced.gather.turn import ReadFill
 from workfaced.services import Services
-from workfaced.session import machine
+from workfaced.session import beginning, machine
 from workfaced.session.caller import Caller
-from workfaced.session.effects import Attach, Effect
+from workfaced.session.effects import Effect, save_record
 from workfaced.session.events import Event
 from workfaced.session.facts import Facts
 from workfaced.session.outcome import Outcome
-from workfaced.store.local.records import Record
 
 
 class Pipeline:
@@ -30,10 +30,11 @@ class Pipeline:
         self.on_delivery: list[Effect] = []
         self.announces_change = False
         self._hosts = hosts
+        self._catch_up: list[Effect] = []
         self._pending: list[Effect] = []
 
     def gatherer(self, caller: Caller) -> Gatherer:
-        return Gatherer(self.services, self._hosts, self.request, caller, self._pending)
+        return Gatherer(self.services, self._hosts, self.request, caller, self._catch_up)
 
     def run(self, caller: Caller, event: Event, read_fill: ReadFill | None = None) -> Outcome:
         return self.decide(event, self.gather(caller, event, read_fill))
@@ -44,7 +45,11 @@ class Pipeline:
 
     def decide(self, event: Event, facts: Facts) -> Outcome:
         outcome = machine.decide(event, facts)
-        self.accept(outcome)
+        try:
+            self.accept(outcome)
+        except Refusal as refusal:
+            outcome = beginning.without_a_marker(outcome, str(refusal))
+            self.accept(outcome)
         return outcome
 
     def run_prelude(self, caller: Caller, event: Event) -> None:
@@ -52,7 +57,7 @@ class Pipeline:
         self.run(caller, event)
         self.finish()
         self.services.writes.flush()
-        self.services.timeouts.has_written = False  # so the request may still be put aside and run again
+        self.services.timeouts.begin_request()  # so the request may still be put aside and run again
 
     def run_verb(
         self, caller: Caller, name: str, arguments: Mapping[str, object], can_hand_over: bool = True
@@ -67,31 +72,25 @@ class Pipeline:
         return result
 
     def save(self, record: Record, key: str) -> None:
-        self._pending.append(record.saved_as(key))
+        self._pending.append(save_record(record, key))
 
     def save_on_delivery(self, record: Record, key: str) -> None:
-        self.on_delivery.append(record.saved_as(key))
+        self.on_delivery.append(save_record(record, key))
 
     def accept(self, outcome: Outcome) -> None:
-        """Take an outcome's writes. Raises Refusal, and takes none, if it cannot attach its session."""
-        markers = [effect for effect in outcome.write_now if isinstance(effect, Attach)]
-        if markers:
-            self._attach(markers)
-        self._pending += (effect for effect in outcome.write_now if not isinstance(effect, Attach))
-        self.on_delivery += outcome.write_on_delivery
-        self.announces_change |= outcome.announces_change
+        """Take an outcome's writes. Raises Refusal, and takes none, if one that it promises cannot be made."""
+        promised, rest = outcome.split_promised()
+        if promised:
+            deadline = self.request.deadline
+            if deadline is not None and time.time() > deadline and not self.services.timeouts.has_written:
+                raise Retry("The request has expired.")
+            commit_now(self.services, promised)
+        self._pending += rest.write_now
+        self.on_delivery += rest.write_on_delivery
+        self.announces_change |= rest.announces_change
 
     def finish(self) -> None:
-        commit(self.services, self._pending)
+        """Commit what gathering has found state.db to lack, and then what was decided."""
+        commit(self.services, (*self._catch_up, *self._pending))
+        self._catch_up.clear()
         self._pending.clear()
-
-    def _attach(self, markers: list[Attach]) -> None:
-        """Write the files that attach sessions at once, since the reply will say that it has been done."""
-        deadline = self.request.deadline
-        if deadline is not None and time.time() > deadline and not self.services.timeouts.has_written:
-            raise Retry("The request has expired.")
-        try:
-            commit(self.services, markers)
-        except OSError as error:
-            folder = self.services.root.markers.folder
-            raise Refusal(f"This session was not attached: {folder} cannot be written ({error.strerror}).") from None

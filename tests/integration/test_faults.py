@@ -203,7 +203,11 @@ def test_lost_watcher_events_are_made_up_for(served):
             os.utime(path if number % 2 else served.root / "sessions" / SESSION)
         served.write("- unheard\n", "unheard", session=None)
     with closing(sqlite3.connect(served.local / "state.db")) as database:
-        wait_for(lambda: database.execute("SELECT 1 FROM versions WHERE tranche = 'unheard'").fetchall())
+        wait_for(
+            lambda: database.execute(
+                "SELECT 1 FROM versions JOIN tranches ON tranche = id WHERE place = 'unheard'"
+            ).fetchall()
+        )
 
 
 def test_a_corrupt_database_is_set_aside_and_the_owner_is_told_once(served):

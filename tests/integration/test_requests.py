@@ -17,13 +17,12 @@ from workface_client.transport import FALLBACK_SECONDS
 from workfaced import handler
 from workfaced.daemon.process import services_off_the_loop
 from workfaced.gather.facts import gather
-from workfaced.gather.snapshot import read_snapshot
+from workfaced.gather.notes_for_owner import read_view
 from workfaced.hosts.shell import NO_HOST
 from workfaced.protocol import Envelope
 from workfaced.session import events
 from workfaced.session.caller import Caller
-from workfaced.store.local import schema, write_queue
-from workfaced.tranche.view import read_view
+from workfaced.store import schema, write_queue
 
 OLD_SQLITE = REPO / ".tools/sqlite-3.34.0/lib/libsqlite3.so.0"
 
@@ -56,7 +55,7 @@ def test_reading_has_no_side_effects(lab):
     lab.wait_until_still()
     # All of this is news that a request will want recorded: a version, a lost line, a lost copy of the choices.
     lab.write(ORDERS.replace("not pushed", f"pushed from `{lab.project}`"))
-    lab.notes().with_name(".workface.json").unlink()
+    next(lab.root.glob("orders/.workface/*.jsonl")).unlink()
     lab.configure("follow_branch = true")
     services = services_off_the_loop(lab.places)
     pipeline = handler.new_pipeline(services, Envelope(1, "reading", "command", env=lab.env))
@@ -75,7 +74,7 @@ def test_reading_has_no_side_effects(lab):
             events.Rested(1, 1),
         ):
             gather(gatherer, event)
-        read_view(gatherer, read_snapshot(gatherer, services.root.tranche("orders")))
+        read_view(gatherer, gatherer.reader.snapshot(services.root.tranche("orders")))
     services.writes.flush()
     assert everything_stored(lab) == before
 
@@ -229,9 +228,9 @@ def test_notes_that_name_a_mount_which_does_not_answer_still_go_out(lab, server)
 
 def test_after_the_clock_steps_back_a_compaction_still_brings_the_present_notes(served):
     served.write(ORDERS)
-    held = pi(served, "splice", summarizedAt=1_800_003_600)["fixed"]["madeAt"]
+    held = [pin["key"] for pin in pi(served, "requesting", summarizedAt=1_800_003_600)["pins"]]
     served.write(ORDERS.replace("not pushed", "pushed at last"))
-    assert "pushed at last" in pi(served, "splice", summarizedAt=1_800_000_000, held=held)["fixed"]["text"]
+    assert "pushed at last" in pi(served, "requesting", summarizedAt=1_800_000_000, held=held)["pins"][0]["text"]
 
 
 def test_the_owners_threshold_wins_on_the_mod(served):
@@ -279,7 +278,7 @@ assert sqlite3.sqlite_version_info[:2] == {schema.OLDEST_SQLITE}"""
         status, _, reply = done.stdout.partition("\n")
         assert status == "ok" and json.loads(reply)["warnings"] == [], done
     with closing(lab.database()) as database:
-        assert database.execute("SELECT session FROM visits").fetchall() == [(SESSION,)]
+        assert database.execute("SELECT session FROM attachments").fetchall() == [(SESSION,)]
     assert "ERROR" not in lab.log()
 
 
@@ -297,7 +296,9 @@ def test_a_list_of_many_sessions_looks_at_none_of_them_on_the_loop(lab):
         for number in range(101):
             lab.mark(f"s{number}", marker)
             row = f"s{number}", os.getpid()
-            database.execute("INSERT INTO visits VALUES (?, 'orders', 'codex', '', ?, 4e9, NULL, 0, '')", row)
+            database.execute(
+                "INSERT INTO attachments VALUES (?, '', 'codex', '', ?, 4e9, NULL, 0, '', 0, NULL, '', 0, 1)", row
+            )
     assert "and 93 more" in lab.run("list").stdout
 
 
@@ -313,23 +314,3 @@ main()"""
     lab.workface = [lab.workface[0].with_name("python"), "-c", program]
     lab.run("log", "worth the wait", "--tranche", "orders")
     assert "worth the wait" in path.read_text()
-
-
-def test_with_100_000_markers_a_model_gets_a_short_list_and_rename_and_delete_work(served):
-    marker = f"{served.write(ORDERS)}\n"
-    for number in range(100_000):
-        (served.root / f"sessions/s{number}").write_text(marker)
-    served.verb("status")
-    with closing(served.database()) as database:
-        database.execute("BEGIN")
-        rows = ((f"s{number}", os.getpid()) for number in range(100_000))
-        database.executemany("INSERT INTO visits VALUES (?, 'orders', 'codex', '', ?, 4e9, NULL, 0, '')", rows)
-        database.execute("COMMIT")
-    agents_shell = {"CLAUDECODE": "1"}
-    listed = served.run("list", env=agents_shell).stdout
-    assert len(listed) < 1000 and "and 99,992 more" in listed
-    assert len(served.run("list", "--json", env=agents_shell).stdout) < 3000
-    served.run("rename", "orders", "sales")
-    assert (served.root / "sessions/s99999").read_text() == f"{served.notes('sales')}\n"
-    assert "100,001 sessions" in served.run("delete", "sales", "--yes").stdout.replace("100001", "100,001")
-    assert not os.listdir(served.root / "sessions")

@@ -167,7 +167,6 @@ def test_the_owners_words_are_exactly_the_rows_that_they_typed(working):
         "[owner] Keep all the tests.",
         "[owner] Have a subagent survey the lexer.",
         "[owner] After the first compaction: ship on Friday.",
-        "[owner] Carry on.",
         "[owner] After resume: no force pushes.",
     ]
     assert quoted(working.verb("preview")["text"]) == quoted(text)
@@ -190,27 +189,12 @@ def test_they_pass_the_gate_and_stay_within_their_room_and_off_our_disk(working)
     assert working.traces("quokka") == []
 
 
-@pytest.mark.parametrize("why", ["turned off", "no room", "a folder", "not JSON", "unattached"])
+@pytest.mark.parametrize("why", ["turned off", "no room", "a folder", "not JSON"])
 def test_only_they_are_lost(working, why):
     working.configure(f"own_words = {0 if why == 'turned off' else 4000}")
     working.write(sized(200) if why == "no room" else ORDERS)
-    if why == "unattached":
-        working.verb("detach")
     text = compacted(working, {"a folder": working.home, "not JSON": working.notes()}.get(why, CAPTURED))
-    assert not quoted(text) and ("<notes-" in text) == (why != "unattached") and utf16_len(text) <= 38_000
-
-
-def test_a_later_compaction_reads_only_what_is_new_and_the_owners_rows(working):
-    path = say(working.home / "t.jsonl", ("owner", "one"), ("tool", ""), ("owner", "two"), ("agent", "ok"))
-    assert quoted(compacted(working, path)) == "[owner] one\n[owner] two"
-    # Only a reading of the whole file would find this.
-    first, second, *rest = path.read_text().splitlines(keepends=True)
-    planted = json.dumps({"uuid": "2", "parentUuid": "1", "type": "user", "message": {"content": "planted"}})
-    path.write_text("".join([first, planted.ljust(len(second) - 1), "\n", *rest]))
-    assert quoted(compacted(working, say(path, ("owner", "three")))) == "[owner] one\n[owner] two"
-    for _ in range(2):
-        assert quoted(compacted(working, say(path, ("agent", "ok")))) == "[owner] one\n[owner] two\n[owner] three"
-    assert "planted" in quoted(working.verb("preview")["text"])
+    assert not quoted(text) and "<notes-" in text and utf16_len(text) <= 38_000
 
 
 @pytest.mark.parametrize("how", ["rewound", "rewritten"])

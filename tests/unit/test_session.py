@@ -5,18 +5,20 @@ from msgspec import structs
 
 from support.facts import HOST, NOW, PINNING_HOST, TRANCHE, delivered, facts, snapshot
 from support.notes import FACT, ORDERS, sized
-from workfaced.conversation.branch import Survey
+from workfaced.conversation.live_branch import Survey
+from workfaced.data.session_state import SessionState, Unattached
 from workfaced.handover.brief import BriefKept, BriefSkipped
 from workfaced.handover.compose import notes_tag
 from workfaced.notes.choices import Item
 from workfaced.notes.document import OWNER
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.session import events
+from workfaced.session import beginning, events
 from workfaced.session.caller import actor_for
 from workfaced.session.effects import Attach, SaveReceipt
-from workfaced.session.facts import Arrival, BranchFacts, Health, Nearby, TurnFacts, UnreadableNotes, Version
+from workfaced.session.facts import Arrival, Health, LiveBranchFacts, Nearby, TurnFacts, UnreadableNotes, Version
 from workfaced.session.machine import decide
-from workfaced.session.state import SessionState, Unattached
+from workfaced.session.outcome import IdleStep, Outcome
+from workfaced.settings import Settings
 
 NOTE = "- owner 2026-10-03 16:00: the rhubarb stays with me"
 LONG = 50_000
@@ -52,7 +54,7 @@ def test_notes_that_cannot_be_read_are_reported_to_both_sides():
 def test_a_resumed_session_gets_the_notes_again_only_if_it_lacks_them_or_they_have_changed():
     session = working()
     resumed = events.Started("resume")
-    holding = structs.replace(session, branch=BranchFacts(survey=Survey(), held_tag=session.state.seen.tag))
+    holding = structs.replace(session, live_branch=LiveBranchFacts(survey=Survey(), held_tag=session.state.seen.tag))
     assert not notes_tag(decide(resumed, holding).for_agent)
     assert FACT in decide(resumed, session).for_agent
     assert "newer" in decide(resumed, structs.replace(holding, notes=snapshot(ORDERS + "- newer\n"))).for_agent
@@ -169,11 +171,30 @@ def test_a_pinned_hand_over_stays_fixed_until_the_next_summary_whatever_the_cloc
     first = decide(events.ModelCalled(summary_id="2000"), session)
     newer = snapshot(ORDERS.replace("not pushed", "pushed at last"), written_at=NOW - 3600)
     session = delivered(session, first, notes=newer, now=NOW - 3600)
-    held = first.pinned_text.version
-    assert decide(events.ModelCalled(summary_id="2000", held_version=held), session).pinned_text is None
-    assert (
-        "pushed at last" in decide(events.ModelCalled(summary_id="1000", held_version=held), session).pinned_text.text
-    )
+    held = frozenset({first.pins[0].key})
+    assert [pin.text for pin in decide(events.ModelCalled(summary_id="2000", held=held), session).pins] == [None]
+    assert decide(events.ModelCalled(summary_id="2000"), session).pins == first.pins
+    (new,) = decide(events.ModelCalled(summary_id="1000", held=held), session).pins
+    assert "pushed at last" in new.text and new.follows_summary
+
+
+def test_newer_notes_are_pinned_at_the_end_and_again_if_their_message_is_taken_back():
+    session = facts(PINNING_HOST)
+    first = decide(events.ModelCalled(summary_id="1"), session)
+    session = delivered(session, first, notes=snapshot(ORDERS.replace("not pushed", "pushed at last")))
+    session = delivered(session, decide(events.Started("resume"), session))
+    second = decide(events.ModelCalled(summary_id="1", last_message_id=7), session)
+    assert second.pins[0] == first.pins[0] and second.pins[1].after == 7 and "pushed at last" in second.pins[1].text
+    session = facts(PINNING_HOST)
+    attach = decide(events.ModelCalled(last_message_id=7), session)
+    gone_back = events.ModelCalled(last_message_id=9, lost=frozenset({attach.pins[0].key}))
+    assert [pin.after for pin in decide(gone_back, delivered(session, attach)).pins] == [9]
+
+
+def test_nothing_is_put_before_an_answer_and_a_side_request_gets_nothing_new():
+    (late,) = decide(events.ModelCalled(summary_id="1", is_summary_answered=True), facts(PINNING_HOST)).pins
+    assert not late.follows_summary
+    assert decide(events.ModelCalled(summary_id="1", is_aside=True), facts(PINNING_HOST)).pins == ()
 
 
 def test_a_skipped_brief_is_reported_where_the_hand_over_is_pinned():
@@ -200,3 +221,27 @@ def test_a_change_that_was_changed_back_is_not_reported():
     versions = tuple(Version(author, snapshot(text).curated) for author, text in texts.items())
     session = structs.replace(working(), notes=snapshot(own), turn=TurnFacts(versions=versions))
     assert "\n- - dry run first" not in decide(events.ToolFinished(), session).for_agent
+
+
+def test_adding_outcomes_drops_no_field():
+    other = Outcome(summarizer_instructions="keep shas", task="go", is_handover_owed=True, idle_step=IdleStep("flush"))
+    assert Outcome(for_agent="notes") + other == structs.replace(other, for_agent="notes")
+
+
+@pytest.mark.parametrize(
+    ("settings", "source", "is_interactive", "is_side_branch", "joins"),
+    [
+        ({}, "startup", True, True, True),
+        ({}, "clear", True, True, True),
+        ({}, "startup", False, True, False),
+        ({}, "startup", True, False, False),
+        ({"follow_clear": False}, "clear", True, True, False),
+        ({"follow_clear": False}, "startup", True, True, True),
+        ({"follow_branch": False}, "startup", True, True, False),
+        ({"follow_branch": True}, "startup", False, False, True),
+    ],
+)
+def test_who_attaches_by_branch(settings, source, is_interactive, is_side_branch, joins):
+    arrival = Arrival(nearby=(Nearby(TRANCHE, NOW, "cents", True),), is_on_a_side_branch=is_side_branch)
+    event = events.Started(source, is_interactive=is_interactive)
+    assert bool(beginning.tranche_to_join(event, arrival, SessionState(), Settings(**settings))) == joins

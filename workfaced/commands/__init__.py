@@ -11,6 +11,7 @@ from workfaced.commands import (  # noqa: F401
     owner,
     recall,
     receipts,
+    recover,
     redact,
     search,
     sections,

@@ -1,22 +1,24 @@
 """What a verb's function is given to work with."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated
 
 from workface_client.hosts import TRANCHE_VARIABLE
+from workfaced.commands import choosing
 from workfaced.commands.arguments import Word
 from workfaced.errors import Refusal
+from workfaced.gather import locations, world
 from workfaced.gather.gatherer import Gatherer
-from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes.tranche import Tranche
 from workfaced.services import Services
 from workfaced.session.caller import Caller
 from workfaced.session.facts import NotesSnapshot
-from workfaced.store.local.applied_requests import Claim
-from workfaced.store.local.database import Database
-from workfaced.store.shared.writer import Writer
-from workfaced.tranche import choosing
-from workfaced.tranche.editing import Editor
+from workfaced.store.applied_requests import Claim
+from workfaced.store.database import Database
+from workfaced.tranche.edit import Editor
+from workfaced.tranche.writer import Writer
 
 # For a verb that takes the tranche as a word. `Call.choose` finds it either way.
 TrancheName = Annotated[str | None, Word("The tranche's name", is_stored=False)]
@@ -36,6 +38,7 @@ class Call:
     warnings: list[str] = field(default_factory=list)
     # The tranches that have been chosen. Their omissions apply to the reply.
     chosen: list[Tranche] = field(default_factory=list)
+    locks: ExitStack = field(default_factory=ExitStack)
 
     @property
     def services(self) -> Services:
@@ -56,7 +59,33 @@ class Call:
     @property
     def editor(self) -> Editor:
         advice = self.caller.host.sandbox_advice if self.caller.is_agent else ""
-        return Editor(self.gatherer, Writer(self.claim, self.services.timeouts, advice), self.warnings)
+        return Editor(
+            reader=self.gatherer.reader,
+            writer=Writer(self.claim, self.services.timeouts, advice),
+            writes=self.services.writes,
+            author=self.caller.author,
+            warnings=self.warnings,
+            after_write=partial(world.record_write, self.gatherer),
+        )
+
+    def lock(self, tranche: Tranche) -> None:
+        """Take the tranche's lock, and hold it until the verb's outcome has been committed."""
+        self.locks.enter_context(self.editor.locked(tranche))
+
+    @property
+    def has_no_tranche(self) -> bool:
+        """Return whether it comes from a session that is not attached, and names no tranche either."""
+        return self.tranche_name is None and bool(self.caller.session) and not self.gatherer.attached()
+
+    @property
+    def goes_by_folder(self) -> bool:
+        """Return whether only the folder can say what it is about: it names no tranche, and has no session."""
+        is_named = self.tranche_name is not None or self.gatherer.request.env.get(TRANCHE_VARIABLE, "").strip()
+        return self.may_choose_by_cwd and not is_named
+
+    @property
+    def is_in_a_folder_with_no_tranche(self) -> bool:
+        return self.goes_by_folder and not locations.tranches_here(self.gatherer)
 
     def choose(self, may_be_gone: bool = False) -> Tranche:
         """Return the tranche that is named, else the session's, else this folder's. Raises Refusal if there is none."""
@@ -71,7 +100,7 @@ class Call:
 
     def snapshot(self) -> NotesSnapshot:
         """Choose the tranche, and read its notes."""
-        return read_snapshot(self.gatherer, self.choose())
+        return self.gatherer.reader.snapshot(self.choose())
 
     def refuse_agents(self, words: str) -> None:
         if self.caller.is_agent:
@@ -86,5 +115,6 @@ class Call:
         nearby = choosing.by_folder(self.gatherer) if self.may_choose_by_cwd else None
         if not nearby:
             raise choosing.none_chosen(self.gatherer)
-        self.warnings.append(f"Using {nearby.tranche.name}, the tranche {nearby.origin or 'of this folder'}.")
+        if nearby.origin:
+            self.warnings.append(f"Using {nearby.tranche.name}, the tranche {nearby.origin}.")
         return nearby.tranche

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from workfaced.commands.arguments import Internal
 from workfaced.commands.call import Call
-from workfaced.commands.owner import change_choices
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
 from workfaced.gather.facts import facts_about
@@ -58,12 +57,7 @@ def _save(call: Call, tranche: Tranche, base: Notes, edited: Notes) -> Result:
         written = _notes_written(base, edited)
         on_record = set(Curated(base, call.snapshot().curated.choices).note_lines.values())
         removed = [note for note in on_record if match_key([fold(note)]) not in paragraphs_by_key(edited)]
-        if written or removed:
-            call.database.require()
-        after = call.editor.rewrite(tranche, edit)
-        if written or removed:
-            change_choices(call, tranche, made=written, taken_back=removed)
-
+        after = call.editor.rewrite(tranche, edit, made=written, taken_back=removed)
     said = [f"Saved {tranche.name} ({after.size})."]
     if written:
         said.append(f"Recorded {counted(len(written), 'note')} as your own words.")

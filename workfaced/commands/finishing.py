@@ -11,19 +11,20 @@ from msgspec import structs
 from workfaced.commands.arguments import Switch, Word
 from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, ask_to_confirm, verb
+from workfaced.data.session_state import Unattached
 from workfaced.errors import Refusal
 from workfaced.notes import edits
-from workfaced.notes.text import counted
+from workfaced.notes.text import counted, listed
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import save_session
-from workfaced.session.outcome import NOTHING, Outcome
-from workfaced.session.state import Unattached
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local import erasing, session_states
-from workfaced.store.local.history import History
-from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared import notes_file
-from workfaced.store.shared.archive import Archive, chunk_paths
+from workfaced.session.effects import MarkDone, save_session
+from workfaced.session.outcome import Outcome
+from workfaced.store import erasing, session_states
+from workfaced.store.attachments import Attachments
+from workfaced.store.history import History
+from workfaced.store.receipts import Receipts
+from workfaced.store.syncs import Syncs
+from workfaced.tranche import notes_file
+from workfaced.tranche.archive import Archive, chunk_paths
 
 RequiredName = Annotated[str, Word("The tranche's name", is_stored=False)]
 
@@ -35,13 +36,12 @@ _DELETED = ".deleted-"
 def done(call: Call, tranche: TrancheName = None) -> Result:
     """Mark the work as finished. Attaching to it by name opens it again."""
     chosen = call.choose()
-    with call.editor.locked(chosen):
-        notes_file.mark_done(chosen)
-    outcome = NOTHING
+    call.lock(chosen)
+    outcome = Outcome(write_now=(MarkDone(chosen),))
     if call.caller.is_agent and call.caller.session and call.gatherer.attached_quietly() == chosen:
         cursor = session_states.load(call.database, call.caller.session, chosen.id).cursor
         knows = save_session(call.caller.session, chosen.id, cursor=structs.replace(cursor, is_done=True))
-        outcome = Outcome(write_now=(knows,))
+        outcome += Outcome(write_now=(knows,))
     text = f"Finished {chosen.name}. Its notes stay, and {call.caller.format_attach(chosen.name)} opens it again."
     return Result(text, outcome=outcome)
 
@@ -71,7 +71,6 @@ def delete(call: Call, tranche: RequiredName, yes: Annotated[bool, Switch("Do no
     """Remove a tranche's folder and all that we hold about it, after saying what that is."""
     root = call.services.root
     call.database.require()
-    call.editor.bring_history_up_to_date(call.services.timeouts.database_seconds)
     chosen = call.choose(may_be_gone=True)
     if tranche.lower() != chosen.name.lower() and (root.path / tranche).is_symlink():
         return _delete_second_name(call, root.path / tranche, chosen, yes)
@@ -81,14 +80,18 @@ def delete(call: Call, tranche: RequiredName, yes: Annotated[bool, Switch("Do no
         raise Refusal(f"'{chosen.name}' has been renamed to '{renamed.name}'.")
 
     remains = root.path / f"{_DELETED}{chosen.name}"
-    was_deleted = os.path.lexists(remains) or chosen.id != chosen.name  # then traces may be left to clear
+    was_deleted = (
+        os.path.lexists(remains) or chosen.name in root.identities.listed()
+    )  # then traces may be left to clear
     if not (os.path.lexists(chosen.folder) or was_deleted or History(call.database, chosen.id).latest()):
         call.choose()  # refuses a mistyped name
     sessions = root.sessions_on(chosen, call.gatherer.request.home)
     what = _contents(call, chosen, sessions)
     command = f"delete {chosen.name} --yes"
+    remotes = [f"{it.ref} of {it.remote}" for it in Syncs(call.database).of(chosen.id)]
+    elsewhere = f" Only this machine's copy goes: {listed(remotes)} still holds it, with its past." if remotes else ""
     if not yes:
-        return ask_to_confirm(f"This would remove {what}, for good.", command)
+        return ask_to_confirm(f"This would remove {what}, for good.{elsewhere}", command)
 
     _remove(remains)
     _erase(call, chosen, sessions, remains)
@@ -96,6 +99,7 @@ def delete(call: Call, tranche: RequiredName, yes: Annotated[bool, Switch("Do no
     try:
         _remove(remains)
         shutil.rmtree(call.services.scratch, ignore_errors=True)
+        shutil.rmtree(call.services.sync_repository, ignore_errors=True)
         for session in sessions:
             root.markers.remove(session)
         erasing.scrub(call.database)
@@ -103,7 +107,7 @@ def delete(call: Call, tranche: RequiredName, yes: Annotated[bool, Switch("Do no
         cause = str(error).removesuffix(" Try again.")
         again = call.caller.format_command(command)
         return Result(f"Removed {what}, but traces of it may remain: {cause} {again} clears them.", {"ok": False})
-    return Result(f"Removed {what}.")
+    return Result(f"Removed {what}.{elsewhere}")
 
 
 def _follow_rename(call: Call, old: Tranche, new_name: str) -> None:
@@ -115,7 +119,7 @@ def _follow_rename(call: Call, old: Tranche, new_name: str) -> None:
         call.warnings.append(f"Some sessions are still recorded under the old name, which goes on working: {error}")
     with suppress(Refusal, OSError):
         new = root.tranche(new_name)
-        ChoiceStore(call.database, new).sync_to_folder()
+        root.identities.record(new)
         if edits.pointers(notes_file.read(new)[0]):
             call.editor.rewrite(new, lambda now: edits.archive_entries(now.notes, [], Archive(new).pointer()))
 
@@ -131,10 +135,10 @@ def _erase(call: Call, tranche: Tranche, sessions: list[str], remains: Path) -> 
         try:
             with call.database.transaction():
                 erasing.erase_tranche(call.database, tranche.id)
-                call.services.root.identities.assign(
-                    tranche.name
-                )  # so that a write which is still queued is never found
-                session_states.save(call.database, (save_session(it, "", unattached=told) for it in sessions))
+                Attachments(call.database).end_all_on(tranche.id, call.now)
+                # So that a write which is still queued is never found.
+                call.services.root.identities.assign(tranche.name)
+                session_states.save(call.database, sessions, "", {"unattached": told})
         except Refusal as refusal:
             if is_there:
                 os.rename(remains, tranche.folder)

@@ -10,21 +10,21 @@ from workfaced.commands.arguments import Number, Switch, Word
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, ask_to_confirm, verb
 from workfaced.errors import Refusal
-from workfaced.gather.snapshot import read_snapshot
-from workfaced.notes.choices import Choices, Item
-from workfaced.notes.curated import Curated
-from workfaced.notes.damage import masked_lines
+from workfaced.gather import visibility
+from workfaced.gather.running import names_of
+from workfaced.notes.choices import Item
 from workfaced.notes.document import LOG, OWNER, Notes
-from workfaced.notes.text import counted, fold, shorten, stamp
+from workfaced.notes.text import counted, fold, stamp
 from workfaced.notes.tranche import Tranche
+from workfaced.safe_text import SafeText
 from workfaced.session.caller import describe_author
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local import erasing, session_states
-from workfaced.store.local.asks import Asks
-from workfaced.store.local.history import History, StoredVersion
-from workfaced.store.local.log_backup import LogBackup
-from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared import archive, notes_file
+from workfaced.store import erasing, session_states
+from workfaced.store.asks import Asks
+from workfaced.store.history import History, StoredVersion
+from workfaced.store.log_backup import LogBackup
+from workfaced.store.receipts import Receipts
+from workfaced.tranche import archive, notes_file
+from workfaced.tranche.choices import ChoiceStore
 
 VersionNumber = Annotated[Number | None, Word("A version's number, as `history` lists it")]
 
@@ -40,12 +40,19 @@ def history(call: Call, number: VersionNumber = None) -> Result:
     tranche, store = up_to_date_history(call)
     if number is not None:
         diff = _diff(call, tranche, store.data(number - 1) or b"", version_data(call, store, number), number)
-        return Result(shorten(diff, _MAX_DIFF_UNITS), {"version": number, "diff": diff})
+        text = visibility.gate_for(call.gatherer, [tranche]).clean(diff) if call.caller.is_agent else SafeText(diff)
+        return Result(text.shortened(_MAX_DIFF_UNITS), {"version": number, "diff": diff})
 
     versions = store.versions()
     authors = store.authors()
-    by = {version.number: describe_author(authors.get(version.number), call.caller.session) for version in versions}
-    rows = [f"{_describe(store, version)}, by {by[version.number]}" for version in versions[:_MOST_ROWS]]
+    names = names_of(call.gatherer, authors.values())
+    by = {
+        version.number: describe_author(authors.get(version.number), call.caller.session, names) for version in versions
+    }
+    rows = [
+        f"{_describe(History(call.database, tranche.id), version)}, by {by[version.number]}"
+        for version in versions[:_MOST_ROWS]
+    ]
     if len(versions) > _MOST_ROWS:
         rows.append(f"      and {len(versions) - _MOST_ROWS} more, back to version {versions[-1].number}")
     rows.append(
@@ -60,10 +67,8 @@ def forget(call: Call, yes: Annotated[bool, Switch("Do not ask")] = False) -> Re
     """Erase a tranche's history and receipts."""
     database = call.database
     database.require()
-    call.editor.bring_history_up_to_date(call.services.timeouts.database_seconds)
     # A session with no tranche may still have briefs.
-    is_unattached = call.tranche_name is None and call.caller.session and not call.gatherer.attached()
-    tranche = None if is_unattached else call.choose(may_be_gone=True)
+    tranche = None if call.has_no_tranche else call.choose(may_be_gone=True)
     receipts = Receipts(database, tranche.id) if tranche else Receipts(database, session=call.caller.session)
     versions = History(database, tranche.id).versions() if tranche else []
     if tranche and not (versions or receipts.newest(limit=1)):
@@ -82,6 +87,7 @@ def forget(call: Call, yes: Annotated[bool, Switch("Do not ask")] = False) -> Re
         if tranche:
             _erase_history(call, tranche)
     shutil.rmtree(call.services.scratch, ignore_errors=True)
+    shutil.rmtree(call.services.sync_repository, ignore_errors=True)
     try:
         erasing.scrub(database)
     except Refusal as refusal:
@@ -94,15 +100,16 @@ def up_to_date_history(call: Call) -> tuple[Tranche, History]:
     call.database.require(to_write=False)
     tranche = call.choose(may_be_gone=True)
     with suppress(Refusal):
-        read_snapshot(call.gatherer, tranche)
-    call.editor.bring_history_up_to_date()
-    store = History(call.database, tranche.id)
+        call.editor.save_to_history(call.gatherer.reader.snapshot(tranche))
+    store = visibility.history(call.gatherer, tranche, call.caller.is_agent)
     if not store.latest():
         call.choose()  # refuses a mistyped name
     return tranche, store
 
 
 def version_data(call: Call, store: History, number: int) -> bytes:
+    if 0 < number <= store.sealed_through:
+        raise Refusal(f"Version {number} is older than a redaction on another machine, so it is only the owner's.")
     data = store.data(number)
     if data is None:
         raise Refusal(f"There is no version {number}. {call.caller.format_command('history')} lists them.")
@@ -128,16 +135,9 @@ def _diff(call: Call, tranche: Tranche, before: bytes, after: bytes, number: int
 
 
 def _lines_for_caller(call: Call, tranche: Tranche, version: Notes) -> list[str]:
-    """Return a version's lines. An agent gets no credential, and no line that is omitted there or now."""
     if not call.caller.is_agent:
         return version.lines[: version.line_count]
-    choices = ChoiceStore(call.database, tranche).read().choices
-    has_omissions = choices.omissions or choices.unverified_omissions
-    omitted_now = read_snapshot(call.gatherer, tranche).curated.omitted_text if has_omissions else frozenset()
-    visible = Curated(version, Choices(choices.omissions + choices.unverified_omissions)).visible(
-        range(version.line_count)
-    )
-    return [masked_lines(version)[index] for index in visible if version.folded[index] not in omitted_now]
+    return list(visibility.gate_for(call.gatherer, [tranche]).visible_lines(version).values())
 
 
 def _erase_history(call: Call, tranche: Tranche) -> None:

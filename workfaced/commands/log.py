@@ -1,21 +1,19 @@
-"""The log: adding to it, archiving it, and putting back what an overwrite dropped."""
+"""The log: adding to it, and archiving it."""
 
 from typing import Annotated
 
-from workfaced.commands.arguments import Number, Option, Switch, Words
+from workfaced.commands.arguments import Number, Option, Words
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
-from workfaced.gather.lost_lines import lost_log_lines
-from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes import edits
 from workfaced.notes.text import counted, stamp
-from workfaced.session.effects import BackUpLogLine, ForgetBackedUpLogLines
+from workfaced.session.effects import BackUpLogLine
 from workfaced.session.facts import NotesSnapshot
 from workfaced.session.outcome import Outcome
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.shared import notes_file
-from workfaced.store.shared.archive import Archive
+from workfaced.tranche import notes_file
+from workfaced.tranche.archive import Archive
+from workfaced.tranche.choices import ChoiceStore
 
 KEEP_ENTRIES = 10
 
@@ -43,7 +41,7 @@ def archive(
     store = Archive(tranche)
     said = []
     with call.editor.locked(tranche):
-        before = read_snapshot(call.gatherer, tranche)
+        before = call.gatherer.reader.snapshot(tranche)
         notes = before.notes
         store.settle(notes)
         oldest = notes.oldest_first[: max(len(notes.entries) - keep, 0)]
@@ -69,25 +67,6 @@ def archive(
             raise
         store.finish_chunk()
     return Result(f"{' '.join(said)} {tranche.name} now has {after.size}.", {"archived": len(moved)})
-
-
-@verb("recover", "Go back", "tool", writes=True)
-def recover(call: Call, discard: Annotated[bool, Switch("Accept the loss, and stop reporting it")] = False) -> Result:
-    """Put back log lines that an overwrite dropped."""
-    if discard:
-        call.refuse_agents("recover --discard")
-    tranche = call.choose()
-    call.database.require()
-    with call.editor.locked(tranche):
-        lost = lost_log_lines(call.gatherer, read_snapshot(call.gatherer, tranche))
-        if not lost:
-            return Result("No log line is missing.")
-        if discard:
-            release = Outcome(write_now=(ForgetBackedUpLogLines(tuple(entry.id for entry in lost)),))
-            return Result(f"Gave up {counted(len(lost), 'dropped log line')}.", outcome=release)
-        lines = [entry.line for entry in lost]
-        call.editor.rewrite(tranche, lambda now: edits.append_to_log(now.notes, lines, now.curated.omitted))
-    return Result(f"Put {counted(len(lost), 'line')} back in the log of {tranche.name}.")
 
 
 def _keep_omitted(call: Call, snapshot: NotesSnapshot, entries: list[range]) -> None:

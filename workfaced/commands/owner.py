@@ -7,17 +7,19 @@ from workfaced.commands.arguments import Internal, Number, Switch, Word, Words
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
 from workfaced.errors import Refusal
-from workfaced.gather.owner_notices import notice_key
+from workfaced.gather.owner_notices import resemblance_keys
 from workfaced.notes import edits
-from workfaced.notes.choices import Item
+from workfaced.notes.choices import Choice, Choices, Item
+from workfaced.notes.curated import Curated
 from workfaced.notes.document import OWNER, Notes
-from workfaced.notes.text import counted, fold, shorten, stamp
+from workfaced.notes.text import counted, fold, stamp
 from workfaced.notes.tranche import Tranche
+from workfaced.session.effects import MarkNoticesTold, SaveAsk, SaveChoices
 from workfaced.session.facts import NotesSnapshot
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.asks import ANY_SESSION, Asks
-from workfaced.store.local.owner_notices import OwnerNotices
-from workfaced.store.shared.folder_copy import Choice
+from workfaced.session.outcome import Outcome
+from workfaced.store.asks import ANY_SESSION, Asks
+from workfaced.tranche.choices import ChoiceStore
+from workfaced.view.clipping import clip
 
 LineNumber = Annotated[Number, Word("The line's number, as `show` prints it")]
 # A panel sends this too. It follows from the line's text, so a press acts on the line that the owner saw.
@@ -34,12 +36,17 @@ def omit(call: Call, number: LineNumber, id: LineId = "") -> Result:
     if index in snapshot.notes.blocks.code and snapshot.notes.folded[index].startswith(("```", "~~~")):
         raise Refusal(f"Line {index + 1} only opens or closes a code block. Omit the lines inside it, or its section.")
     omission = snapshot.curated.omission_for(index)
-    change_choices(call, snapshot.tranche, made=[omission])
+    # The lines that are like it now are no news: the owner has just looked at them.
+    alike = resemblance_keys(Curated(snapshot.notes, Choices((omission,))))
+    outcome = _choose(call, snapshot.tranche, made=[omission])
+    outcome += Outcome(write_now=(MarkNoticesTold(snapshot.tranche.id, tuple(alike)),))
     more = sum(bool(snapshot.notes.folded[line]) for line in snapshot.curated.lines_of(omission)) - 1
     extent = f" (and {counted(more, 'more line')})" if more > 0 else ""
     # A panel shows the way back beside the line.
     way_back = "" if id else f"\n{call.caller.format_command(f'restore {index + 1}')} brings it back."
-    return Result(f"Omitted from every hand-over: {_name(snapshot, index)}{extent}{way_back}", {"id": omission.id})
+    return Result(
+        f"Omitted from every hand-over: {_name(snapshot, index)}{extent}{way_back}", {"id": omission.id}, outcome
+    )
 
 
 @verb("restore", "Choose what survives", "owner", writes=True)
@@ -54,8 +61,9 @@ def restore(
         tranche = call.choose()
         choices = ChoiceStore(call.database, tranche).read().choices
         omissions = choices.omissions + choices.unverified_omissions
-        change_choices(call, tranche, taken_back=omissions)
-        return Result(f"Restored {counted(len(omissions), 'item')}.")
+        return Result(
+            f"Restored {counted(len(omissions), 'item')}.", outcome=_choose(call, tranche, taken_back=omissions)
+        )
 
     snapshot = call.snapshot()
     curated = snapshot.curated
@@ -64,8 +72,10 @@ def restore(
         raise Refusal(f"Line {index + 1} is not omitted.")
     lines = curated.lines_of(curated.omitted[index])
     # The same lines may have been omitted twice, in two spellings.
-    change_choices(call, snapshot.tranche, taken_back=[it for it in curated.omissions if curated.lines_of(it) == lines])
-    return Result(f"Restored: {_name(snapshot, lines[0])}")
+    omissions = tuple(it for it in curated.omissions if curated.lines_of(it) == lines)
+    return Result(
+        f"Restored: {_name(snapshot, lines[0])}", outcome=_choose(call, snapshot.tranche, taken_back=omissions)
+    )
 
 
 @verb("ask", "Choose what survives", "owner", writes=True)
@@ -80,15 +90,13 @@ def ask(
     index = _line(call, snapshot, number, id)
     item = snapshot.curated.items[index]
     session = call.caller.session or ANY_SESSION
-    asks = Asks(call.database, snapshot.tranche.id)
-    with call.editor.locked(snapshot.tranche):
-        if is_wanted is None:
-            is_wanted = item not in asks.of(session)
-        if not is_wanted:
-            asks.drop(session, item)
-            return Result(f"Taken back: {_name(snapshot, index)}")
-        asks.add(session, item)
-    return Result(f"Goes with your next prompt: {_name(snapshot, index)}")
+    call.lock(snapshot.tranche)
+    if is_wanted is None:
+        is_wanted = item not in Asks(call.database, snapshot.tranche.id).of(session)
+    outcome = Outcome(write_now=(SaveAsk(snapshot.tranche.id, session, item, is_wanted),))
+    return Result(
+        f"{'Goes with your next prompt' if is_wanted else 'Taken back'}: {_name(snapshot, index)}", outcome=outcome
+    )
 
 
 @verb("note", "Choose what survives", "owner", writes=True, example="keep the old column until Friday")
@@ -103,15 +111,7 @@ def note(call: Call, text: Annotated[str, Words("What the agent is to know")]) -
         return edits.append_owner_note(now.notes, line, now.curated.omitted)
 
     with call.editor.locked(tranche):
-        is_new = line not in call.snapshot().curated.owner_notes
-        # The record comes first: it is handed over even if a crash keeps the line from the file.
-        change_choices(call, tranche, made=[line])
-        try:
-            call.editor.rewrite(tranche, edit)
-        except Exception:
-            if is_new:
-                change_choices(call, tranche, taken_back=[line])
-            raise
+        call.editor.rewrite(tranche, edit, made=[line])
     return Result(f"Noted in {tranche.name}, as your own words.")
 
 
@@ -125,21 +125,13 @@ def withdraw(call: Call, number: LineNumber, id: LineId = "") -> Result:
         return now.notes.without(index for index, its in now.curated.note_lines.items() if its == record)
 
     with call.editor.locked(snapshot.tranche):
-        call.database.require()
-        if record in snapshot.curated.note_lines.values():
-            call.editor.rewrite(snapshot.tranche, edit)
-        change_choices(call, snapshot.tranche, taken_back=[record])
-    return Result(f"Withdrawn: {shorten(record, _NAME_LENGTH)}")
+        call.editor.rewrite(snapshot.tranche, edit, taken_back=[record])
+    return Result(f"Withdrawn: {clip(record, _NAME_LENGTH)}")
 
 
-def change_choices(
-    call: Call, tranche: Tranche, made: Sequence[Choice] = (), taken_back: Sequence[Choice] = ()
-) -> None:
-    warning = ChoiceStore(call.database, tranche).change(made, taken_back)
-    if warning:
-        call.warnings.append(warning)
-    for choice in made:  # if it comes to no longer match, that is news again
-        OwnerNotices(call.database, tranche.id).forget(notice_key(choice))
+def _choose(call: Call, tranche: Tranche, made: Sequence[Choice] = (), taken_back: Sequence[Choice] = ()) -> Outcome:
+    entries = ChoiceStore(call.database, tranche).read().entries_for(made, taken_back)
+    return Outcome(write_now=(SaveChoices(tranche, entries),))
 
 
 def _line(call: Call, snapshot: NotesSnapshot, number: int | None, line_id: str) -> int:
@@ -163,7 +155,7 @@ def _note(call: Call, snapshot: NotesSnapshot, number: int, line_id: str) -> str
     notes = curated.note_lines | curated.absent_notes
     if not line_id:
         if number - 1 not in notes:
-            listing = (f"{index + 1:>4}  {shorten(note, _NAME_LENGTH)}" for index, note in sorted(notes.items()))
+            listing = (f"{index + 1:>4}  {clip(note, _NAME_LENGTH)}" for index, note in sorted(notes.items()))
             which = "\n".join(("These are, by their numbers:", *listing)) if notes else "You have none here."
             raise Refusal(f"Line {number} is not one of your notes. {which}")
         return notes[number - 1]
@@ -176,4 +168,4 @@ def _note(call: Call, snapshot: NotesSnapshot, number: int, line_id: str) -> str
 
 
 def _name(snapshot: NotesSnapshot, index: int) -> str:
-    return shorten(snapshot.notes.folded[index], _NAME_LENGTH)
+    return clip(snapshot.notes.folded[index], _NAME_LENGTH)

@@ -7,14 +7,14 @@ from msgspec import structs
 from workfaced.commands.arguments import Number, Word
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, verb
+from workfaced.data.receipt import Receipt
 from workfaced.errors import Refusal
-from workfaced.handover.gate import SafeText
-from workfaced.notes.secrets import masked
+from workfaced.gather import visibility
+from workfaced.gather.running import names_of
 from workfaced.notes.text import printable, stamp
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import Receipt
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.receipts import Receipts
+from workfaced.safe_text import SafeText
+from workfaced.store.receipts import Receipts
 
 _MOST_ROWS = 30
 
@@ -26,7 +26,8 @@ def receipts(call: Call, number: Annotated[Number | None, Word("A receipt's numb
     if number is not None:
         return _one_receipt(call, store.find(number), number)
     found = store.newest()
-    rows = [printable(_describe(receipt)) for receipt in found[:_MOST_ROWS]]
+    names = names_of(call.gatherer, (it.session for it in found[:_MOST_ROWS]))
+    rows = [printable(_describe(receipt, names)) for receipt in found[:_MOST_ROWS]]
     if len(found) > _MOST_ROWS:
         rows.append(f"      and {len(found) - _MOST_ROWS} older")
     rows.append(f"{call.caller.format_command('receipts N')} shows the exact text." if rows else _none(call, "receipt"))
@@ -39,14 +40,14 @@ def brief(call: Call) -> Result:
     """The latest handoff brief of the tranche or, if it has none, of this session."""
     call.database.require(to_write=False)
     session = call.caller.session
-    is_unattached = session and call.tranche_name is None and not call.gatherer.attached()
-    found = [] if is_unattached else Receipts(call.database, call.choose().id).newest(limit=1, with_brief=True)
+    found = [] if call.has_no_tranche else _of_tranche(call, call.choose()).newest(limit=1, with_brief=True)
     if not found and session and call.tranche_name is None:
         found = Receipts(call.database, "", session).newest(limit=1, with_brief=True)
     if not found:
         return Result(_none(call, "handoff brief"))
     receipt = found[0]
-    text = f"Handoff brief of {stamp(receipt.time)}, session {receipt.session[:8]}:\n\n{receipt.brief}"
+    name = names_of(call.gatherer, [receipt.session])[receipt.session]
+    text = f"Handoff brief of {stamp(receipt.time)}, session {name}:\n\n{receipt.brief}"
     data = {"time": receipt.time, "session": receipt.session, "tranche": receipt.tranche, "text": receipt.brief}
     return Result(text, data, about=_tranche_of(call, receipt))
 
@@ -56,18 +57,18 @@ def _one_receipt(call: Call, receipt: Receipt | None, number: int) -> Result:
         raise Refusal(f"There is no receipt {number}. {call.caller.format_command('receipts')} lists them.")
     tranche = _tranche_of(call, receipt)
     if call.caller.is_agent and tranche:
-        choices = ChoiceStore(call.database, tranche).read().choices
-        if choices.omissions or choices.unverified_omissions:
+        if not _of_tranche(call, tranche).find(number):
+            raise Refusal("That receipt is older than a redaction on another machine, so it is the owner's to read.")
+        if visibility.hidden_in(call.gatherer, tranche, is_for_model=True).omissions:
             raise Refusal("That receipt may hold lines that the owner has since omitted, so it is theirs to read.")
-    # It passed the gate when it was sent, but an older release knew fewer credentials.
-    receipt = structs.replace(receipt, text=SafeText(masked(receipt.text)))
+    receipt = structs.replace(receipt, text=SafeText(receipt.text))  # it passed the gate when it was sent
     return Result(receipt.text, receipt, about=tranche)
 
 
-def _describe(receipt: Receipt) -> str:
+def _describe(receipt: Receipt, names: dict[str, str]) -> str:
     about_brief = f"brief {receipt.brief_outcome}" if receipt.brief_outcome else ""
     details = filter(
-        None, (receipt.tranche, f"session {receipt.session[:8]}", receipt.route, about_brief, receipt.left_out)
+        None, (receipt.tranche, f"session {names.get(receipt.session)}", receipt.route, about_brief, receipt.left_out)
     )
     return f"{receipt.number:>4}  {stamp(receipt.time)}  {receipt.occasion:<10}  {' · '.join(details)}"
 
@@ -75,8 +76,12 @@ def _describe(receipt: Receipt) -> str:
 def _receipts_in_scope(call: Call) -> Receipts:
     call.database.require(to_write=False)
     if call.tranche_name is not None:
-        return Receipts(call.database, call.choose().id)
+        return _of_tranche(call, call.choose())
     return Receipts(call.database, session=call.caller.session)
+
+
+def _of_tranche(call: Call, tranche: Tranche) -> Receipts:
+    return visibility.receipts(call.gatherer, tranche, call.caller.is_agent)
 
 
 def _tranche_of(call: Call, receipt: Receipt) -> Tranche | None:

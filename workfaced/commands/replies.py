@@ -1,7 +1,6 @@
 """Finishes a verb's reply. For an agent, every text in it passes the gate to a model and is bounded."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -10,17 +9,13 @@ from msgspec import Struct, structs
 from workfaced.commands.call import Call
 from workfaced.commands.verb import RefusalWithOutcome, Result
 from workfaced.errors import Refusal
+from workfaced.gate import Gate
+from workfaced.gather import visibility
 from workfaced.gather.facts import warnings
 from workfaced.handover.compose import MAX_UNITS
-from workfaced.handover.gate import SafeText, sanitize
-from workfaced.notes.curated import Curated, curate
-from workfaced.notes.document import Notes
-from workfaced.notes.redaction import notes_without_redacted
-from workfaced.notes.text import utf16_len, utf16_prefix
-from workfaced.notes.tranche import Tranche
+from workfaced.notes.text import utf16_len
 from workfaced.protocol import encode
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.shared import notes_file
+from workfaced.safe_text import SafeText
 
 # A hand-over fits, and so does the summarizer's copy of one with its instructions.
 MAX_REPLY_UNITS = MAX_UNITS + 10_000
@@ -29,7 +24,8 @@ MAX_DATA_BYTES = 100_000
 
 def finish(call: Call, result: Result) -> Result:
     text = result.text
-    if isinstance(result.data, dict) and "confirm" in result.data:
+    is_asked_in_a_terminal = call.caller.actor == "owner" and call.caller.surface == "shell"
+    if isinstance(result.data, dict) and "confirm" in result.data and not is_asked_in_a_terminal:
         text = f"{text} {call.caller.format_command(result.data['confirm'])} does it."
     said = [*call.warnings, *result.outcome.for_owner]
     # The agent can do nothing about our own settings and state, and its tool's result is not for the owner to read.
@@ -42,13 +38,13 @@ def finish(call: Call, result: Result) -> Result:
 def finish_refusal(call: Call, refusal: Refusal) -> Refusal:
     message = refusal.args[0]
     if call.caller.is_agent:
-        message = _bounded(sanitize(message, _choices_of(call, call.chosen)))
+        message = _bounded(visibility.gate_for(call.gatherer, call.chosen).clean(message))
     return RefusalWithOutcome(message, refusal.outcome) if isinstance(refusal, RefusalWithOutcome) else Refusal(message)
 
 
 def _for_a_model(call: Call, result: Result) -> Result:
-    choices = _choices_of(call, [*call.chosen, *filter(None, [result.about])])
-    text, data, said = _sanitized((result.text, result.data, result.warnings), choices)
+    gate = visibility.gate_for(call.gatherer, [*call.chosen, *filter(None, [result.about])])
+    text, data, said = _gated((result.text, result.data, result.warnings), gate)
     text = _bounded(text)
     size = len(encode(data))
     if size > MAX_DATA_BYTES:
@@ -60,32 +56,19 @@ def _for_a_model(call: Call, result: Result) -> Result:
     return structs.replace(result, text=text, data=data, warnings=said, styled=styled)
 
 
-def _bounded(text: str) -> SafeText:
+def _bounded(text: SafeText) -> SafeText:
     if utf16_len(text) <= MAX_REPLY_UNITS:
-        return SafeText(text)
-    kept = utf16_prefix(text, MAX_REPLY_UNITS - 100)
+        return text
+    kept: str = text.shortened(MAX_REPLY_UNITS - 100, "")
     kept = kept.rpartition("\n")[0] or kept
     return SafeText(f"{kept}\n… and {len(text) - len(kept):,} more characters, which were left out.")
 
 
-def _choices_of(call: Call, tranches: Iterable[Tranche]) -> list[Curated]:
-    """Return the choices of those tranches that hide anything, each applied to its notes if they can be read."""
-    found = []
-    for tranche in set(tranches):
-        choices = ChoiceStore(call.database, tranche).read().choices
-        if choices.hide_anything:
-            notes = Notes(b"")
-            with suppress(Refusal):
-                notes = notes_without_redacted(notes_file.read(tranche)[0], choices.redacted)
-            found.append(curate(notes, choices))
-    return found
-
-
-def _sanitized(value: Any, choices: list[Curated]) -> Any:
+def _gated(value: Any, gate: Gate) -> Any:
     """Pass each string in `value` through the gate. They go as one text, which is quicker for a long list."""
     texts: list[str] = []
     _map_texts(value, texts.append)
-    lines = iter(sanitize("\n".join(texts), choices).split("\n"))
+    lines = iter(gate.clean("\n".join(texts)).split("\n"))
     return _map_texts(value, lambda text: SafeText("\n".join(islice(lines, text.count("\n") + 1))))
 
 

@@ -10,13 +10,14 @@ from workfaced.commands import replies
 from workfaced.commands.arguments import convert
 from workfaced.commands.call import Call
 from workfaced.commands.verb import Result, Verb, find
+from workfaced.commit import commit_now
 from workfaced.errors import Refusal, Retry
 from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.redaction import Fingerprint
-from workfaced.store.gate import storable
-from workfaced.store.local.applied_requests import Claim
-from workfaced.store.local.redacted import EVERY_TRANCHE, Redacted
-from workfaced.store.shared.notes_file import is_slow_to_parse, require_within_limits
+from workfaced.store.applied_requests import Claim
+from workfaced.store.redacted import EVERY_TRANCHE, Redacted
+from workfaced.tranche.notes_file import is_slow_to_parse, require_within_limits
+from workfaced.tranche.storable import storable
 
 
 def run_verb(gatherer: Gatherer, name: str, given: Mapping[str, object], can_hand_over: bool = True) -> Result:
@@ -40,6 +41,7 @@ def run_verb(gatherer: Gatherer, name: str, given: Mapping[str, object], can_han
         arguments = _checked_arguments(call, verb, given)
         if verb.is_slow:
             gatherer.services.timeouts.leave_loop()
+            gatherer.services.writes.flush(gatherer.services.timeouts.database_seconds)
         if not verb.writes:
             return replies.finish(call, verb.function(call, **arguments))
         return replies.finish(
@@ -64,14 +66,16 @@ def once(call: Call, write: Callable[[Call], Result], is_safe_to_repeat: bool = 
         if request.deadline is not None and time.time() > request.deadline:
             raise Retry("The request has expired.")
         try:
-            result = write(replace(call, claim=claim))
+            with call.locks:
+                result = write(replace(call, claim=claim))
+                promised, outcome = result.outcome.split_promised()
+                call.warnings.extend(commit_now(services, promised))
         except Refusal:
             if request.is_last_attempt and not services.timeouts.has_written:
                 claim.note_refused()
             raise
         claim.note_landed()
-    services.timeouts.has_written = True
-    return structs.replace(result, outcome=structs.replace(result.outcome, announces_change=True))
+    return structs.replace(result, outcome=structs.replace(outcome, announces_change=True))
 
 
 def _require_permission(call: Call, verb: Verb) -> None:

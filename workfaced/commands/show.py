@@ -10,14 +10,13 @@ from workfaced.commands.verb import Result, verb
 from workfaced.gather import world
 from workfaced.gather.facts import facts_about
 from workfaced.gather.handover import with_handover_facts
+from workfaced.gather.notes_for_owner import read_view
 from workfaced.gather.owner_notices import pending_notices
-from workfaced.gather.snapshot import read_snapshot_or_last_good
+from workfaced.gather.status import format_status_line, status_of
 from workfaced.notes.highlight import Span
 from workfaced.notes.text import counted
 from workfaced.session import compaction, composing
 from workfaced.session.findings import format_findings
-from workfaced.tranche.status import format_status_line, status_of
-from workfaced.tranche.view import read_view
 from workfaced.view.notes import Row, View, joined
 
 
@@ -34,7 +33,7 @@ def status(call: Call, tranche: TrancheName = None) -> Result:
 def show(call: Call, tranche: TrancheName = None) -> Result:
     """The notes with line numbers, and with omissions and your own notes marked."""
     snapshot = call.snapshot()
-    view = read_view(call.gatherer, snapshot)
+    view = read_view(call.gatherer, snapshot, git_age=0)
     if not call.caller.is_agent:
         call.warnings.extend(notice.text for notice in pending_notices(call.gatherer, snapshot) if notice.text)
     lines = _listing(view, call.caller.format_command("withdraw N"))
@@ -47,11 +46,11 @@ def show(call: Call, tranche: TrancheName = None) -> Result:
 @verb("preview", "Look", "anyone", is_verbatim=True)
 def preview(call: Call, summarizer: Annotated[bool, Switch("Show what the summarizer is told")] = False) -> Result:
     """Exactly what the agent, or the summarizer, would be given at a compaction."""
-    snapshot = read_snapshot_or_last_good(call.gatherer, call.choose())
+    snapshot = None if call.has_no_tranche else call.gatherer.reader.snapshot_or_last_good(call.choose())
     facts = with_handover_facts(
         call.gatherer, facts_about(call.gatherer, snapshot), None if summarizer else "compaction"
     )
-    return Result(compaction.instructions(facts) if summarizer else composing.preview(facts, snapshot))
+    return Result((compaction.instructions(facts) if summarizer else composing.preview(facts)) or "Nothing, so far.")
 
 
 def _listing(view: View, withdraw_command: str) -> list[list[Span]]:

@@ -7,13 +7,13 @@ from msgspec import structs
 from workfaced.commands.arguments import Switch
 from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.verb import Result, ask_to_confirm, verb
-from workfaced.notes.choices import Item
+from workfaced.data.record import Record
+from workfaced.notes.choices import Entry, Item
 from workfaced.notes.text import counted
+from workfaced.session.effects import SaveChoices, save_record
 from workfaced.session.outcome import Outcome
-from workfaced.store.choice_copies import Copies, digest_of_entries
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.records import Record
-from workfaced.store.shared.folder_copy import FILE_NAME
+from workfaced.tranche.choice_copies import Copies, digest_of_entries
+from workfaced.tranche.choices import ChoiceStore
 
 
 class TrustShown(Record, frozen=True):
@@ -28,8 +28,7 @@ def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("
     """Show how the folder's omissions and owner notes differ from this machine's, and accept them."""
     call.database.require()
     chosen = call.choose()
-    store = ChoiceStore(call.database, chosen)
-    copies = store.read()
+    copies = ChoiceStore(call.database, chosen).read()
     differences = _differences(copies)
     if not differences:
         return Result(f"The folder of {chosen.name} has no omission or note that this machine lacks.")
@@ -42,23 +41,24 @@ def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("
         question = (
             f"{opening}To trust the folder of {chosen.name} would:\n{listing}\nAccept only what you did yourself."
         )
-        shown = Outcome(write_now=(TrustShown(digest).saved_as(chosen.id),))
+        shown = Outcome(write_now=(save_record(TrustShown(digest), chosen.id),))
         return structs.replace(ask_to_confirm(question, f"trust {chosen.name} --yes"), outcome=shown)
 
-    warning = store.save_entries(copies.untrusted)
-    if warning:
-        call.warnings.append(warning)
-    answered = Outcome(write_now=(TrustShown().saved_as(chosen.id),))
+    # What cannot be read is given up by an entry that takes it back.
+    entries = copies.untrusted | dict.fromkeys(copies.unreadable, Entry(None, 1))
+    answered = Outcome(write_now=(SaveChoices(chosen, entries), save_record(TrustShown(), chosen.id)))
     return Result(f"Accepted {counted(len(differences), 'change')} for {chosen.name}:\n{listing}", outcome=answered)
 
 
 def _differences(copies: Copies) -> list[str]:
-    lines = [f"give up the damaged {FILE_NAME}, and the omissions in it"] if copies.is_only_copy_damaged else []
+    lines = ["give up what is damaged in its files of choices, and any omission there"] if copies.unreadable else []
     for key, entry in copies.untrusted.items():
         choice = entry.choice or copies.local[key].choice
         if isinstance(choice, Item):
             subject = " ".join(choice.line.split()) or f"the section '{choice.section}'"
             lines.append(f"{'omit' if entry.choice else 'deliver again'}: {subject}")
         else:
-            lines.append(f"{'mark as your own words' if entry.choice else 'withdraw your note'}: {choice}")
+            author = copies.choices.author_of(choice or "")
+            action = "mark as your own words" if entry.choice else "withdraw your note"
+            lines.append(f"{action}: {choice}" + (f" (from {author})" if author else ""))
     return lines

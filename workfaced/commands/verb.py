@@ -141,6 +141,8 @@ def find(name: str, tool_only: bool = False) -> Verb:
     """Return the verb of that name. Raises Refusal, with the nearest name, if there is none."""
     if name in VERBS and (VERBS[name].audience == "tool" or not tool_only):
         return VERBS[name]
+    if name == "sync":
+        raise Refusal("Only the owner can sync, with `workface sync` in a terminal.")
     names = [verb.name for verb in in_order(tool_only)]
     near = [it for it in names if name and it.startswith(name)] or difflib.get_close_matches(name, names)
     hint = f" Did you mean `{near[0]}`?" if near else ""

@@ -5,12 +5,10 @@ from contextlib import suppress
 from workfaced.errors import Refusal
 from workfaced.gather import world
 from workfaced.gather.gatherer import Gatherer
-from workfaced.gather.snapshot import read_snapshot
 from workfaced.notes.document import digest_of
 from workfaced.notes.tranche import Tranche
-from workfaced.session.effects import SyncFolderChoices
-from workfaced.store.local.history import History
-from workfaced.store.shared import notes_file
+from workfaced.store.history import History
+from workfaced.tranche import notes_file
 
 # Within this, the repos and paths are taken to be as they were when the notes were written.
 _JUST_NOW_SECONDS = 1
@@ -24,9 +22,7 @@ def notice_change(gatherer: Gatherer, name: str, is_news: bool) -> None:
         services.summaries.at(tranche)
         if not (is_news or tranche.moved or _is_unrecorded(gatherer, tranche)):
             return
-        snapshot = read_snapshot(gatherer, tranche)
-        # The folder may be half way through being copied or removed.
-        gatherer.upkeep[:] = (effect for effect in gatherer.upkeep if not isinstance(effect, SyncFolderChoices))
+        snapshot = gatherer.reader.snapshot(tranche)
         if is_news:
             is_fresh = gatherer.request.now - snapshot.written_at < _JUST_NOW_SECONDS
             observation = world.observe_notes(gatherer, snapshot, "just now" if is_fresh else "earlier")

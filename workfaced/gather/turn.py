@@ -4,16 +4,16 @@ import os
 from collections.abc import Callable
 from itertools import dropwhile
 
-from workfaced.gather import world
+from workfaced.gather import visibility, world
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.running import names_of
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import curate
 from workfaced.session import updates
 from workfaced.session.events import Event, Fill, Prompted, ToolFinished, Turn
 from workfaced.session.facts import Facts, NotesSnapshot, TurnFacts, Version
-from workfaced.store.local.asks import Asks
-from workfaced.store.local.history import History
-from workfaced.store.shared import notes_file
+from workfaced.store.asks import Asks
+from workfaced.tranche import notes_file
 
 # For a route whose events do not say how full the context is.
 ReadFill = Callable[[], Fill | None]
@@ -40,7 +40,11 @@ def turn_facts(
     if updates.gets_updates(facts) and facts.state.cursor.digest != snapshot.notes.digest:
         versions = _versions_since(gatherer, snapshot, facts.state.cursor.digest, session if is_own_edit else None)
     return TurnFacts(
-        fill=fill, asks=pending_asks(gatherer, event, snapshot), versions=versions, is_own_edit=is_own_edit
+        fill=fill,
+        asks=pending_asks(gatherer, event, snapshot),
+        versions=versions,
+        is_own_edit=is_own_edit,
+        names=names_of(gatherer, (it.author for it in versions if it.author != session)),
     )
 
 
@@ -63,7 +67,7 @@ def _versions_since(
 ) -> tuple[Version, ...]:
     """Return the versions since that digest, oldest first. The last is `author`'s, unless history names another."""
     timeouts = gatherer.services.timeouts
-    history = History(gatherer.services.database, snapshot.tranche.id)
+    history = visibility.history(gatherer, snapshot.tranche, is_for_model=True)
     stored = history.versions(_MOST_VERSIONS_ON_THE_LOOP)
     if len(stored) == _MOST_VERSIONS_ON_THE_LOOP and all(version.digest != digest for version in stored):
         timeouts.leave_loop()
@@ -76,7 +80,7 @@ def _versions_since(
         author = authors.get(same[0].number, author)
         stored = list(dropwhile(lambda it: it.number >= same[0].number, stored))
     digests = [version.digest for version in stored]
-    if digest not in digests:
+    if digest not in digests or stored[digests.index(digest)].number <= history.sealed_through:
         return ()
 
     omissions = Choices(snapshot.curated.omissions)

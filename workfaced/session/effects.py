@@ -9,52 +9,46 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from workfaced.notes.choices import Item
+from workfaced.conversation.recap import Recap
+from workfaced.data.attachment import Attachment, Flag
+from workfaced.data.baseline import Baseline
+from workfaced.data.receipt import Receipt
+from workfaced.data.record import Record
+from workfaced.data.session_state import SessionState
+from workfaced.notes.choices import Entry, Item
 from workfaced.notes.tranche import LiveStateRecord, Location, Tranche
-from workfaced.session.state import SessionState
-
-
-class Receipt(Struct, frozen=True, kw_only=True):
-    """What one hand-over said."""
-
-    # Assigned when it is stored.
-    number: int = 0
-    time: float
-    # Its id going in, and its name of today coming out.
-    tranche: str
-    session: str
-    occasion: str
-    route: str
-    brief_outcome: str
-    left_out: str
-    brief: str
-    text: str
-
-
-class KeptHead(Struct, frozen=True):
-    """Where a work tree's count starts from, since a later write to the live state was another work tree's."""
-
-    time: float
-    head: tuple[str, str] | None
-
-
-class Baseline(Struct, frozen=True):
-    """How the world stood when the notes were written, as far as we can be sure of it."""
-
-    # By work tree: its HEAD's commit and branch, when the live state last changed.
-    heads: dict[str, tuple[str, str]] = {}
-    # By a path's key: where it was, or that it was absent or that we did not see.
-    paths: dict[str, str] = {}
-    live_state_at: float = 0
-    # By work tree. Each holds only for a session that works there.
-    kept: dict[str, KeptHead] = {}
+from workfaced.protocol import encode
 
 
 class _Effect(Struct, frozen=True, tag=True):
     pass
 
 
-class Attach(_Effect, frozen=True):
+class Promised(_Effect, frozen=True):
+    """A write that the reply reports as done. It is made before the reply, which is a refusal if it fails."""
+
+
+class Detach(Promised, frozen=True):
+    session: str
+
+
+class MarkDone(Promised, frozen=True):
+    tranche: Tranche
+
+
+class SaveChoices(Promised, frozen=True):
+    tranche: Tranche
+    entries: dict[str, Entry]
+
+
+class SaveAsk(Promised, frozen=True):
+    tranche: str
+    session: str
+    item: Item
+    is_wanted: bool
+
+
+class Attach(Promised, frozen=True):
     """Write the session's marker, and open the tranche again if it was finished."""
 
     session: str
@@ -87,15 +81,9 @@ class SaveReceipt(_Effect, frozen=True):
 
 
 class BeginAttachment(_Effect, frozen=True):
-    session: str
-    tranche: str
-    host: str
-    transcript: str
-    pid: int
-    time: float
-    worktree: str
+    attachment: Attachment
     # The session that it was forked from, if it was.
-    follows: str = ""
+    parent: str = ""
 
 
 class EndAttachment(_Effect, frozen=True):
@@ -145,6 +133,8 @@ class RecordVersion(_Effect, frozen=True):
     tranche: str
     data: bytes
     written_at: float
+    # The number of the latest version when the file was read.
+    follows: int
 
 
 class SetVersionAuthor(_Effect, frozen=True):
@@ -191,8 +181,32 @@ class DismissStateNotice(_Effect, frozen=True):
     pass
 
 
-class SyncFolderChoices(_Effect, frozen=True):
+class MendFolder(_Effect, frozen=True):
+    """Give the folder this machine's choices, and an id of its own if it has another tranche's."""
+
     tranche: Tranche
+
+
+class RecordPlace(_Effect, frozen=True):
+    tranche: Tranche
+
+
+class ExpectId(_Effect, frozen=True):
+    """Another id has turned up in the tranche's folder."""
+
+    tranche: str
+    next_id: str
+
+
+class ExtendLineage(_Effect, frozen=True):
+    """Say in the folder which versions a write has followed from, by the digests of their substance."""
+
+    tranche: Tranche
+    substances: tuple[str, ...]
+
+
+class EraseLogBackup(_Effect, frozen=True):
+    tranche: str
 
 
 class FollowMove(_Effect, frozen=True):
@@ -204,8 +218,48 @@ class FollowMove(_Effect, frozen=True):
     home: str
 
 
+class FollowRedaction(_Effect, frozen=True):
+    """Another machine has redacted something, and left those signs. `texts` are what we could tell of it."""
+
+    tranche: Tranche
+    signs: tuple[str, ...]
+    texts: tuple[str, ...]
+
+
+class SetFlag(_Effect, frozen=True):
+    tranche: str
+    flag: Flag
+    is_set: bool = True
+
+
+class CheckBranches(_Effect, frozen=True):
+    """Find out, once the hook has been answered, whether the branches of that folder's tranches have ended."""
+
+    cwd: str
+
+
+class ReadAhead(_Effect, frozen=True):
+    """Have the daemon read a conversation while its summary is being written."""
+
+    host: str
+    transcript: str
+    tip: str | None
+    cwd: str
+
+
+class KeepRecap(_Effect, frozen=True):
+    """Hold what has been read ahead, in memory, until the hand-over."""
+
+    transcript: str
+    recap: Recap
+
+
 Effect = (
     Attach
+    | Detach
+    | MarkDone
+    | SaveChoices
+    | SaveAsk
     | RemoveFile
     | SaveSession
     | SaveRecord
@@ -226,14 +280,29 @@ Effect = (
     | DropAsks
     | MarkNoticesTold
     | DismissStateNotice
-    | SyncFolderChoices
+    | MendFolder
+    | RecordPlace
+    | ExpectId
+    | ExtendLineage
+    | EraseLogBackup
     | FollowMove
+    | FollowRedaction
+    | ReadAhead
+    | KeepRecap
+    | SetFlag
+    | CheckBranches
 )
+# The effects that are requests of our own, each with its op.
+FOLLOW_UPS: dict[type[Effect], str] = {ReadAhead: "read-ahead", CheckBranches: "check-branches"}
 _DECODER = msgspec.msgpack.Decoder(tuple[Effect, ...])
 
 
 def save_session(session: str, tranche: str, **fields: Any) -> SaveSession:
     return SaveSession(session, tranche, SessionState(**fields), tuple(fields))
+
+
+def save_record(record: Record, key: str) -> SaveRecord:
+    return SaveRecord(record.kind, key, encode(record))
 
 
 def pack(effects: Sequence[Effect]) -> bytes:

@@ -2,9 +2,10 @@
 
 from msgspec import Struct, structs
 
+from workfaced.data.session_state import QuoteRecipe
 from workfaced.handover.brief import Brief
 from workfaced.handover.templates import paragraphs
-from workfaced.session.effects import Effect
+from workfaced.session.effects import Effect, Promised
 
 
 class BriefRequest(Struct, frozen=True):
@@ -14,18 +15,14 @@ class BriefRequest(Struct, frozen=True):
     timeout_seconds: int
 
 
-class PinnedText(Struct, frozen=True):
-    """A hand-over for the adapter to put into every request from now on."""
+class PinnedText(Struct, frozen=True, rename="camel"):
+    """A text for the adapter to put into every request: directly after the summary, or else after one message."""
 
-    text: str
-    version: float
-
-
-class Placement(Struct, frozen=True):
-    """Where the pinned text goes: directly after the summary, or else after one message."""
-
+    key: str
     follows_summary: bool
     after: float | None
+    # None if the adapter has it.
+    text: str | None
 
 
 class IdleStep(Struct, frozen=True, rename="camel"):
@@ -39,6 +36,10 @@ class IdleStep(Struct, frozen=True, rename="camel"):
     plan: str = ""
 
 
+class Routine(str):
+    """A line for the owner that asks nothing of them. Where lines cost the model's attention, it is left out."""
+
+
 class Outcome(Struct, frozen=True, kw_only=True):
     for_agent: str = ""
     for_owner: tuple[str, ...] = ()
@@ -49,13 +50,13 @@ class Outcome(Struct, frozen=True, kw_only=True):
     announces_change: bool = False
     # For a hand-over: its text with placeholders for what it quotes from a conversation, which we never store.
     storable_text: str = ""
+    recipe: QuoteRecipe | None = None
 
     # The rest answers particular events.
     summarizer_instructions: str = ""
     brief_request: BriefRequest | None = None
     brief: Brief | None = None
-    pinned_text: PinnedText | None = None
-    placement: Placement | None = None
+    pins: tuple[PinnedText, ...] = ()
     idle_step: IdleStep | None = None
     # What the owner typed after `attach NAME`. The route puts it to the model.
     task: str = ""
@@ -63,18 +64,24 @@ class Outcome(Struct, frozen=True, kw_only=True):
     is_handover_owed: bool = False
 
     def __add__(self, other: "Outcome") -> "Outcome":
-        """Return this outcome with the other's texts and writes after its own."""
+        """Return this outcome with the other's texts and writes after its own. Of two single values, its own wins."""
         if other is NOTHING:
             return self
-        return structs.replace(
-            self,
-            for_agent=paragraphs(self.for_agent, other.for_agent) if other.for_agent else self.for_agent,
-            for_owner=tuple(dict.fromkeys(self.for_owner + other.for_owner)),
-            write_now=self.write_now + other.write_now,
-            write_on_delivery=self.write_on_delivery + other.write_on_delivery,
-            announces_change=self.announces_change or other.announces_change,
-            storable_text=self.storable_text or other.storable_text,
-        )
+        fields = {}
+        for name in self.__struct_fields__:
+            ours = getattr(self, name)
+            theirs = getattr(other, name)
+            fields[name] = ours + theirs if isinstance(ours, tuple) else ours or theirs
+        if self.for_agent and other.for_agent:
+            fields["for_agent"] = paragraphs(self.for_agent, other.for_agent)
+        fields["for_owner"] = tuple(dict.fromkeys(fields["for_owner"]))
+        return Outcome(**fields)
+
+    def split_promised(self) -> tuple[list[Promised], "Outcome"]:
+        """Return the writes that must be made before the reply, and the outcome without them."""
+        promised: list[Promised] = [it for it in self.write_now if isinstance(it, Promised)]
+        rest = tuple(it for it in self.write_now if not isinstance(it, Promised))
+        return promised, structs.replace(self, write_now=rest) if promised else self
 
 
 NOTHING = Outcome()
