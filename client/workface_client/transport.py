@@ -20,7 +20,6 @@ TOO_LARGE = "The request is over the limit of 16 MiB."
 OK = b"ok"
 ERROR = b"error"
 RETRY = b"retry"
-OUTDATED = b"outdated"
 PUSH = b"push"
 # Only for clients of the daemon's own build: the request is in hand, and more will follow within WORKER_SECONDS.
 WORKING = b"working"
@@ -74,14 +73,14 @@ class Client:
                 if status in (OK, ERROR):
                     return status, reply
             except OSError as error:
-                status = OUTDATED
+                status = b""
                 has_timed_out = isinstance(error, TimeoutError)
 
         from workface_client import recovery
 
         if has_timed_out:
             recovery.suspect_daemon(self.places)
-        if status == OUTDATED:
+        if status != RETRY:  # so no daemon that we understand is there
             recovery.start_daemon(self.places)
         return recovery.run_fallback(self.places, op, envelope, body, self._fallback_wait)
 

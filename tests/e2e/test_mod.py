@@ -101,7 +101,7 @@ def test_killing_bridge_and_daemon_during_the_summary_leaves_exactly_one_copy(mo
     session.send(LONG_PROMPT)
     mod.lab.daemon()
     assert mod.lab.bridges()
-    mod.api.always["summary"] = lambda _: mod.lab.close()
+    mod.api.always["summary"] = lambda _: mod.lab.kill_bridges_and_daemons()
     request = mod.after_compaction(session)
     assert copies(request.text) == [ORDERS.rstrip()] and request.text.count(BRIEF) == 1
 

@@ -50,7 +50,7 @@ def test_neighbours_in_one_folder_get_their_own_notes_or_none(driver):
     unattached.send("hello")
     assert copies(after_compaction(driver, first)) == [ORDERS.rstrip()]
     assert copies(after_compaction(driver, second)) == ["- the other work"]
-    assert "automated context" not in after_compaction(driver, unattached)
+    assert copies(after_compaction(driver, unattached)) == []
 
 
 def test_the_agent_sets_a_section_and_logs(driver):

@@ -11,7 +11,7 @@ from support.lab import payload, wait_for
 from support.notes import FACT, ORDERS
 from workfaced import files, macos
 from workfaced.daemon.watcher import Watcher
-from workfaced.store.shared.root import Root
+from workfaced.tranche.root import Root
 
 AS_MACOS = "from workfaced import macos; macos.IS_HERE = True"
 

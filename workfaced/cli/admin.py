@@ -90,7 +90,7 @@ def doctor(as_json: Json = False) -> None:
 
 @app.command(cls=Command, rich_help_panel=SET_UP)
 def demo() -> None:
-    """Watch notes survive a compaction, in a temporary folder. It needs no account."""
+    """See a hand-over without notes and with them, in a temporary folder. It needs no account."""
     from workfaced.setup import demo
 
     with _places():

@@ -18,8 +18,8 @@ from workfaced.cli.signature import REQUIRED, declare, parameter
 from workfaced.commands.arguments import Argument, Body, FileOption, Option, Word, Words
 from workfaced.commands.verb import Verb, in_order
 from workfaced.notes.text import printable
-from workfaced.store.shared.notes_file import MAX_NOTES_BYTES
-from workfaced.store.shared.root import tranche_names
+from workfaced.tranche.notes_file import MAX_NOTES_BYTES
+from workfaced.tranche.root import tranche_names
 
 _SHELL_SWITCHES = {"json": "Print JSON.", "watch": "Stay, and follow changes."}
 

@@ -16,7 +16,7 @@ from workface_client.places import INSTALLATION, Places
 from workfaced import files
 
 RUNNING = workface_client.build()
-# It names the copy that serves. Earlier releases read it too, and so leave a migrated state.db to us.
+# It names the copy that serves.
 _SERVING_COPY = "newest.json"
 
 
@@ -61,7 +61,7 @@ def other_python(places: Places) -> str | None:
     return other.python if other and other.exists() else None
 
 
-def require_installation(places: Places) -> None:
+def refuse_if_second_copy(places: Places) -> None:
     if is_second_copy(places):
         raise PermissionError("it belongs to another copy of workfaced; `workface install` moves it to this one")
 

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,7 @@ import psutil
 
 from workface_client import recovery
 from workface_client.places import START_ERRORS, Places
-from workface_client.transport import OK, OUTDATED, Client
+from workface_client.transport import OK, Client
 from workfaced import files
 from workfaced.daemon.builds import RUNNING, other_python
 from workfaced.errors import Refusal
@@ -89,12 +89,11 @@ def end_if_frozen(places: Places, seconds: float) -> None:
         end(process, signal.SIGKILL)
 
 
-def retire_if_outdated(places: Places) -> None:
-    """Stop an earlier release's daemon, which would serve a migrated state.db without the owner's omissions."""
-    with suppress(OSError), closing(Client(places)) as client:
-        status, _ = client.ask_daemon("watch")
-        if status == OUTDATED:
-            stop(places)
+def stop_other_build(places: Places) -> None:
+    """Stop a daemon that runs other code than ours. It must not serve a state.db that we are about to migrate."""
+    info = ping(places)
+    if info and info.build != RUNNING:
+        stop(places)
 
 
 def stop(places: Places) -> bool:
@@ -106,7 +105,9 @@ def stop(places: Places) -> bool:
         children = process.children()
         end(process, signal.SIGTERM, signal.SIGKILL)
         # Its worker closes state.db after it has gone, and our caller may be about to remove that.
-        _await_exit(children)
+        if not _await_exit(children):
+            for child in children:
+                end(child, signal.SIGKILL)
     return True
 
 

@@ -57,8 +57,8 @@ def services_off_the_loop(places: Places) -> "Services":
     def before_migrating() -> None:
         from workfaced.daemon import builds, control
 
-        builds.require_installation(places)
-        control.retire_if_outdated(places)
+        builds.refuse_if_second_copy(places)
+        control.stop_other_build(places)
 
     timeouts = Timeouts(lock_seconds=2, database_seconds=1, git_seconds=2, end_frozen_daemon=end_frozen_daemon)
     return Services(places, timeouts, before_migrating)

@@ -7,6 +7,7 @@ import math
 import os
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -40,7 +41,9 @@ from workfaced.errors import Refusal
 from workfaced.handler import Reply
 from workfaced.handover.templates import render
 from workfaced.protocol import DaemonInfo, Envelope
+from workfaced.reality.git_process import gitpython
 from workfaced.services import Services
+from workfaced.session.effects import FOLLOW_UPS
 from workfaced.timeouts import RetryWhenReady, RunInWorker, Timeouts
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,7 @@ _LAST = int(zmq.DONTWAIT)
 _MOST_SUBSCRIBERS = 256
 _REINSTALL_SECONDS = 5
 # How often a client that is kept waiting hears that its request is still in hand.
+_OURSELVES = b""
 _HEARTBEAT_SECONDS = WORKER_SECONDS / 2
 
 
@@ -62,15 +66,15 @@ class Server:
         self.wants_restart = False
         self._places = places
         self._is_service = is_service
-        self._services = Services(places, TIMEOUTS, partial(builds.require_installation, places))
+        self._services = Services(places, TIMEOUTS, partial(builds.refuse_if_second_copy, places))
         self._subscribers: set[bytes] = set()
         self._worker = Worker(places)
         # Requests that wait off the loop: how to go on with each, at a time or when a future is done.
         self._parked: dict[Callable[[], None], tuple[float, Future[Any]]] = {}
         self._next_change: Future[None] = Future()
-        self._watcher_requests = itertools.count()
+        self._own_requests = itertools.count()
         self._stop_reason = ""
-        self._services.database.file.refresh()
+        self._services.database.refresh()
         self._wake_reader, self._wake_writer = os.pipe()
         os.set_blocking(self._wake_writer, False)
         signal.set_wakeup_fd(self._wake_writer, warn_on_full_buffer=False)
@@ -84,6 +88,7 @@ class Server:
         # macOS loses events without a word, so there nobody may take silence to mean that nothing has changed.
         self._services.is_watching = lambda: self._watcher.is_watching and not macos.IS_HERE
         gc.freeze()
+        threading.Thread(target=gitpython, name="import", daemon=True).start()
 
     def run(self) -> str:
         """Serve until there is a reason to stop, and return that."""
@@ -106,6 +111,7 @@ class Server:
                     resume()
             if self._watcher.is_due(is_loop_idle=not ready):
                 self._process_file_changes()
+        self._worker.end()
         self._services.writes.flush(1)
         self._services.database.file.close()
         self._router.close(linger=100)
@@ -138,7 +144,8 @@ class Server:
 
     def _reply(self, client: bytes, envelope: Envelope, reply: Reply) -> None:
         """Send a reply, and then make the writes that it did not have to wait for."""
-        is_delivered = self._send(client, envelope.id.encode(), reply.status, reply.body) and not _has_expired(envelope)
+        is_sent = client == _OURSELVES or self._send(client, envelope.id.encode(), reply.status, reply.body)
+        is_delivered = is_sent and not _has_expired(envelope)
         try:
             if is_delivered:
                 commit(self._services, reply.on_delivery)
@@ -146,6 +153,9 @@ class Server:
             if reply.announces_change:
                 self._announce_change()
             self._watcher.rearm_if_lost()
+            for effect in reply.on_delivery if is_delivered else ():
+                if type(effect) in FOLLOW_UPS:
+                    self._serve_ourselves(FOLLOW_UPS[type(effect)], effect)
         except Exception:
             log.exception("The work after a reply failed")
 
@@ -213,8 +223,10 @@ class Server:
         if is_news:
             self._announce_change()
         for name in names:
-            envelope = Envelope(PROTOCOL, f"watcher-{next(self._watcher_requests)}", "changed")
-            self._serve(b"", envelope, msgspec.json.encode((name, is_news)))
+            self._serve_ourselves("changed", (name, is_news))
+
+    def _serve_ourselves(self, op: str, body: object) -> None:
+        self._serve(_OURSELVES, Envelope(PROTOCOL, f"own-{next(self._own_requests)}", op), msgspec.json.encode(body))
 
     def _announce_change(self) -> None:
         self._next_change.set_result(None)

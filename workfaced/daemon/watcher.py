@@ -15,9 +15,9 @@ from watchdog.observers.api import ObservedWatch
 
 from workface_client.places import SOCKET
 from workfaced.notes.tranche import NOTES_NAME
-from workfaced.store.shared import folder_copy
-from workfaced.store.shared.markers import MARKERS
-from workfaced.store.shared.root import CONFIG, Root, is_tranche_name
+from workfaced.tranche import folder, format_file
+from workfaced.tranche.markers import MARKERS
+from workfaced.tranche.root import CONFIG, Root, is_tranche_name
 
 log = logging.getLogger(__name__)
 
@@ -162,7 +162,8 @@ class Watcher(events.FileSystemEventHandler):
         name, _, below = inside.partition("/")
         if name in (MARKERS, CONFIG):
             return None if below.startswith(".") else name
-        return name if is_tranche_name(name) and below.lower() in ("", NOTES_NAME, folder_copy.FILE_NAME) else None
+        is_news = below.lower() in ("", NOTES_NAME, format_file.NAME, folder.NAME) or below.endswith(".jsonl")
+        return name if is_news and is_tranche_name(name) else None
 
     def _schedule(self, path: str, recursive: bool, wanted: list[type[events.FileSystemEvent]]) -> ObservedWatch | None:
         try:
@@ -172,9 +173,9 @@ class Watcher(events.FileSystemEventHandler):
             return None
 
 
-def _below(folder: str, path: str) -> str | None:
+def _below(above: str, path: str) -> str | None:
     """Return the rest of a path that is in a folder. macOS reports the disk's spelling, which may not be ours."""
-    depth = folder.count("/") + 1
+    depth = above.count("/") + 1
     parts = path.split("/")
-    ours, theirs = (unicodedata.normalize("NFC", it).casefold() for it in (folder, "/".join(parts[:depth])))
+    ours, theirs = (unicodedata.normalize("NFC", it).casefold() for it in (above, "/".join(parts[:depth])))
     return "/".join(parts[depth:]) if ours == theirs else None

@@ -11,7 +11,7 @@ from workfaced.hosts.base import Host
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import ShellCommand, encode
 from workfaced.session.caller import Abilities, Caller
-from workfaced.store.local.attachments import Attachments
+from workfaced.store.attachments import Attachments
 
 NO_HOST = Abilities(route="shell")
 

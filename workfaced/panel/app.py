@@ -13,7 +13,7 @@ from workfaced.panel.lines import Lines
 from workfaced.panel.link import Answered, Arrived, Link, News
 from workfaced.panel.overview_tab import Entry
 from workfaced.view.notes import Row
-from workfaced.view.panel import OpenTranche, Scene, Tab
+from workfaced.view.panel import OpenTranche, PanelContent, Tab
 from workfaced.view.terminal import Palette
 
 _KEYS = {
@@ -54,7 +54,7 @@ class Panel(App[None]):
         super().__init__(ansi_color=True)
         self._link = link
         self._frame = Frame()
-        self._overview_scene = Scene()
+        self._overview_content = PanelContent()
         self._home = ""
         self._tranche: OpenTranche | None = None
         # The line to be asked about, while the owner picks a session.
@@ -76,19 +76,19 @@ class Panel(App[None]):
             self._show_answer(news)
 
     def _show(self, arrived: Arrived) -> None:
-        wish = self._link.wish
-        if structs.replace(arrived.wish, in_view=wish.in_view) != wish:
+        request = self._link.request
+        if structs.replace(arrived.request, in_view=request.in_view) != request:
             return  # the owner has moved on since
-        scene = arrived.scene
-        self._frame.palette = Palette(scene.colors)
-        self._home = scene.home
-        if scene.refusal:
-            self._frame.say(scene.refusal, "warn")
-        if scene.tranche:
-            self._show_tranche(scene.tranche)
+        content = arrived.content
+        self._frame.palette = Palette(content.colors)
+        self._home = content.home
+        if content.refusal:
+            self._frame.say(content.refusal, "warn")
+        if content.tranche:
+            self._show_tranche(content.tranche)
         else:
-            self._show_overview(scene, has_lost_tranche=wish.tab != "overview")
-        self._frame.warn(scene.warnings)
+            self._show_overview(content, has_lost_tranche=request.tab != "overview")
+        self._frame.warn(content.warnings)
         self._draw_frame()
 
     def _show_answer(self, answer: Answered) -> None:
@@ -96,18 +96,20 @@ class Panel(App[None]):
         if answer.is_refusal and answer.command.get("action") == "note":
             self._frame.note.value = f"{answer.command['text']} {self._frame.note.value}".strip()
 
-    def _show_overview(self, scene: Scene, has_lost_tranche: bool) -> None:
+    def _show_overview(self, content: PanelContent, has_lost_tranche: bool) -> None:
         if has_lost_tranche:
             self._forget_tranche()
-            self._wish_for(tab="overview", tranche_id="", name="", session="")
-        self._overview_scene = scene
-        self._frame.overview.show(overview_tab.lines_of(scene, self._frame.filter.value), self._frame.palette)
+            self._ask_for(tab="overview", tranche_id="", name="", session="")
+        self._overview_content = content
+        self._frame.overview.show(overview_tab.lines_of(content, self._frame.filter.value), self._frame.palette)
 
     def _show_tranche(self, tranche: OpenTranche) -> None:
         self._tranche = tranche
-        self._wish_for(tranche_id=tranche.id, name=tranche.name, session=tranche.session or "")
-        if self._link.wish.tab == "notes":
-            self._frame.notes.show(notes_tab.lines_of(tranche.view) if tranche.view else [], self._frame.palette)
+        self._ask_for(tranche_id=tranche.id, name=tranche.name, session=tranche.session or "")
+        if self._link.request.tab == "notes":
+            lines = notes_tab.lines_of(tranche.view) if tranche.view else []
+            live_state = notes_tab.live_state_in(tranche.view, lines) if tranche.view else range(0)
+            self._frame.notes.show(lines, self._frame.palette, live_state)
             return
         self._frame.show_handover(tranche.handover, tranche.brief)
 
@@ -134,8 +136,8 @@ class Panel(App[None]):
     def action_open_tab(self, tab: Tab) -> None:
         self._asked = None
         entry = self._frame.overview.chosen
-        if tab == "overview" or self._link.wish.name:
-            self._wish_for(tab=tab)
+        if tab == "overview" or self._link.request.name:
+            self._ask_for(tab=tab)
         elif entry:
             self._open(entry, tab)
         self._frame.say("")
@@ -143,7 +145,7 @@ class Panel(App[None]):
 
     def action_next_tab(self, step: int) -> None:
         tabs = list(frame.TITLES)
-        self.action_open_tab(tabs[(tabs.index(self._link.wish.tab) + step) % len(tabs)])
+        self.action_open_tab(tabs[(tabs.index(self._link.request.tab) + step) % len(tabs)])
 
     async def action_choose(self) -> None:
         entry = self._list.chosen if self._list else None
@@ -183,8 +185,8 @@ class Panel(App[None]):
 
     def action_next_session(self) -> None:
         ids = [session.id for session in self._tranche.sessions] if self._tranche else []
-        if self._link.wish.session in ids:
-            self._wish_for(session=ids[(ids.index(self._link.wish.session) + 1) % len(ids)])
+        if self._link.request.session in ids:
+            self._ask_for(session=ids[(ids.index(self._link.request.session) + 1) % len(ids)])
 
     def on_lines_clicked(self, click: Lines.Clicked) -> None:
         self._focus(None)
@@ -194,8 +196,8 @@ class Panel(App[None]):
             self._act_on(click.subject, click.action)
 
     def on_lines_drawn(self) -> None:
-        if self._link.wish.tab == "overview":
-            self._wish_for(in_view=tuple(dict.fromkeys(entry.tranche for entry in self._frame.overview.on_screen)))
+        if self._link.request.tab == "overview":
+            self._ask_for(in_view=tuple(dict.fromkeys(entry.tranche for entry in self._frame.overview.on_screen)))
 
     def on_input_changed(self, change: Input.Changed) -> None:
         if change.input is self._frame.filter:
@@ -208,7 +210,7 @@ class Panel(App[None]):
         await field.catch_up()
         if field is self._frame.filter:
             self._apply_filter()
-        elif not self._link.wish.name:
+        elif not self._link.request.name:
             self._frame.say("Open a tranche first. Your text stays.", "warn")
         elif field.value.strip():
             self._run_verb("note", text=field.value)
@@ -216,7 +218,7 @@ class Panel(App[None]):
         self._focus(None)
 
     def _apply_filter(self) -> None:
-        lines = overview_tab.lines_of(self._overview_scene, self._frame.filter.value)
+        lines = overview_tab.lines_of(self._overview_content, self._frame.filter.value)
         self._frame.overview.clear()
         self._frame.overview.show(lines, self._frame.palette)
 
@@ -225,7 +227,7 @@ class Panel(App[None]):
             self._open(entry, "notes")
             return
         self._run_verb("ask", number=self._asked.number, id=self._asked.id, is_wanted=True, session=entry.session)
-        self._wish_for(session=entry.session)
+        self._ask_for(session=entry.session)
         self.action_leave()
 
     def _act_on(self, row: Row, action: str) -> None:
@@ -240,19 +242,19 @@ class Panel(App[None]):
             self._frame.say(f"Which session is to be asked about line {row.number}?")
             self._draw_frame()
         elif action == "ask":
-            self._run_verb("ask", **line, is_wanted=not row.asked, session=self._link.wish.session or None)
+            self._run_verb("ask", **line, is_wanted=not row.asked, session=self._link.request.session or None)
         elif action == "withdraw" and not (row.owner or row.unverified):
-            self._frame.say(f"Line {row.number} is not one of your notes. o omits it.", "warn")
+            self._frame.say(f"Line {row.number} is not one of your notes. Move to the note first.", "warn")
         else:
             self._run_verb("restore" if action == "omit" and row.omitted_by else action, **line)
 
     def _run_verb(self, action: str, **fields: object) -> None:
-        self._link.run_verb(action, tranche=self._link.wish.name, **fields)
+        self._link.run_verb(action, tranche=self._link.request.name, **fields)
 
     def _open(self, entry: Entry, tab: Tab) -> None:
         self._frame.say("")
         self._forget_tranche()
-        self._wish_for(tab=tab, tranche_id="", name=entry.tranche, session=entry.session)
+        self._ask_for(tab=tab, tranche_id="", name=entry.tranche, session=entry.session)
         self._draw_frame()
 
     def _forget_tranche(self) -> None:
@@ -265,18 +267,18 @@ class Panel(App[None]):
     def _mode(self) -> str:
         if isinstance(self.focused, Input):
             return self.focused.id or ""
-        return "sessions" if self._asked else self._link.wish.tab
+        return "sessions" if self._asked else self._link.request.tab
 
     @property
     def _list(self) -> Lines[Entry] | Lines[Row] | None:
         return self._frame.lists.get(self._mode)
 
-    def _wish_for(self, **changes: object) -> None:
-        self._link.ask_for(structs.replace(self._link.wish, **changes))
+    def _ask_for(self, **changes: object) -> None:
+        self._link.ask_for(structs.replace(self._link.request, **changes))
 
     def _focus(self, field: Input | None) -> None:
         self.screen.set_focus(field)
         self._draw_frame()
 
     def _draw_frame(self) -> None:
-        self._frame.draw(self._link.wish.tab, self._mode, self._tranche)
+        self._frame.draw(self._link.request.tab, self._mode, self._tranche)

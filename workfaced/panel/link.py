@@ -14,23 +14,23 @@ from workface_client.bridge import drain
 from workface_client.places import Places
 from workface_client.transport import OK, Client
 from workface_client.zmtp import Dealer
-from workfaced.view.panel import Scene, Wish
+from workfaced.view.panel import PanelContent, PanelRequest
 
 _WAIT_SECONDS = 3
 # No push tells of a commit, or of every change in a session's state.
 _POLL_SECONDS = 3
 _LONGEST_POLL_SECONDS = 60
-# Where a scene is costly, we ask so seldom that it takes no more than this share of the time.
+# Where a content is costly, we ask so seldom that it takes no more than this share of the time.
 _POLL_SHARE = 0.006
 
 
 class Arrived(Struct, frozen=True):
-    wish: Wish
-    scene: Scene
+    request: PanelRequest
+    content: PanelContent
 
 
 class Answered(Struct, frozen=True):
-    """The reply to a verb, or why there is no scene."""
+    """The reply to a verb, or why there is no content."""
 
     text: str
     is_refusal: bool
@@ -46,36 +46,36 @@ class _Reply(Struct):
 
 
 class Link:
-    """It asks for the first scene at once, so that the daemon works while Textual is being imported."""
+    """It asks for the first content at once, so that the daemon works while Textual is being imported."""
 
-    def __init__(self, places: Places, wish: Wish) -> None:
+    def __init__(self, places: Places, request: PanelRequest) -> None:
         self._client = Client(places, _WAIT_SECONDS)
-        self._wish = wish
+        self._request = request
         self._commands: deque[Mapping[str, object]] = deque()
         self._wake_reader, self._wake_writer = os.pipe()
         self._is_closing = False
-        self._last: tuple[Wish, bytes] | None = None
+        self._last: tuple[PanelRequest, bytes] | None = None
         self._listener: Callable[[News], object] | None = None
         self._can_post = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
     @property
-    def wish(self) -> Wish:
-        return self._wish
+    def request(self) -> PanelRequest:
+        return self._request
 
     def listen(self, listener: Callable[[News], object]) -> None:
         """The listener is called on the link's thread."""
         self._listener = listener
         self._can_post.set()
 
-    def ask_for(self, wish: Wish) -> None:
-        if wish != self._wish:
-            self._wish = wish
+    def ask_for(self, request: PanelRequest) -> None:
+        if request != self._request:
+            self._request = request
             self._wake()
 
     def run_verb(self, action: str, **fields: object) -> None:
-        self._commands.append({"action": action, "actor": "owner", "cwd": self._wish.cwd, **fields})
+        self._commands.append({"action": action, "actor": "owner", "cwd": self._request.cwd, **fields})
         self._wake()
 
     def close(self) -> None:
@@ -123,15 +123,15 @@ class Link:
 
     def _fetch(self) -> News | None:
         """Return None if nothing has changed."""
-        wish = self._wish
-        status, body = self._client.call("panel", msgspec.json.encode(wish))
-        if (wish, body) == self._last:
+        request = self._request
+        status, body = self._client.call("panel", msgspec.json.encode(request))
+        if (request, body) == self._last:
             return None
-        self._last = (wish, body)
+        self._last = (request, body)
         if status != OK:
             return Answered(body.decode(errors="replace"), is_refusal=True)
         try:
-            return Arrived(wish, msgspec.json.decode(body, type=Scene))
+            return Arrived(request, msgspec.json.decode(body, type=PanelContent))
         except msgspec.DecodeError:
             return Answered("workface has been upgraded. Quit, and open the panel again.", is_refusal=True)
 

@@ -2,12 +2,12 @@
 
 from msgspec import structs
 
+from workfaced.data.session_state import AutoCompactState
 from workfaced.handover.templates import render
 from workfaced.notes.text import stamp
 from workfaced.session.events import Rested
 from workfaced.session.facts import Facts
 from workfaced.session.outcome import IdleStep, Outcome
-from workfaced.session.state import AutoCompactState
 from workfaced.session.turns import compaction_threshold
 from workfaced.settings import Settings
 

@@ -27,6 +27,8 @@ class Started(Struct, frozen=True):
     source: Beginning
     # The session that this one follows, after a /clear or a branch.
     previous: str | None = None
+    # Whether a person is known to be at its prompt, in a host that no agent has started.
+    is_interactive: bool = False
 
 
 class Forked(Struct, frozen=True):
@@ -47,6 +49,8 @@ class Prompted(Struct, frozen=True):
     # Whether the transcript may still show a branch that the owner has left, and whether there is a sign that it does.
     may_be_rewound: bool = False
     seems_rewound: bool = False
+    # Whether the host cannot store a text beside it.
+    must_pin: bool = False
 
 
 class ToolFinished(Struct, frozen=True):
@@ -108,8 +112,13 @@ class ModelCalled(Struct, frozen=True, kw_only=True):
     summary_id: str = ""
     summary: str = ""
     last_message_id: float = 0
-    # Of the pinned text that the adapter has.
-    held_version: float = 0
+    # Whether the model has answered since that summary. What it has seen by then must stay as it was.
+    is_summary_answered: bool = False
+    # The keys of the pinned texts that the adapter has, and of those among them whose message has been taken back.
+    held: frozenset[str] = frozenset()
+    lost: frozenset[str] = frozenset()
+    # Whether it is for a summary or a brief, which get what the last request had and nothing new.
+    is_aside: bool = False
 
 
 class Rested(Struct, frozen=True, rename="camel"):

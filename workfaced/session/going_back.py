@@ -2,16 +2,15 @@
 
 from msgspec import structs
 
-from workfaced.conversation.branch import Checkpoint, Survey
-from workfaced.handover.compose import notes_tag
-from workfaced.handover.gate import sanitize
+from workfaced.conversation.live_branch import Checkpoint, Survey
+from workfaced.data.session_state import Reminders, SessionState
 from workfaced.handover.templates import quote, render
-from workfaced.notes.text import counted, shorten
+from workfaced.notes.text import counted
+from workfaced.session import pinning
 from workfaced.session.effects import save_session
 from workfaced.session.events import Compacted, Event, Prompted, Started, ToolFinished
 from workfaced.session.facts import Facts
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery, tell_owner
-from workfaced.session.state import Reminders, SessionState
 
 _MOST_QUOTED = 1500
 
@@ -39,7 +38,10 @@ def sent_tags(state: SessionState) -> list[str]:
 def held_tag(event: Event, state: SessionState, survey: Survey, is_pinned: bool) -> str:
     """Return the tag of the copy that the model will have without our doing anything."""
     if is_pinned:
-        return notes_tag(state.pinned.text)
+        standing = tuple(pin for pin in state.pins if not any(gap.covers(pin.version) for gap in survey.gaps))
+        # A gap may take the last summary's hand-over with it. Updates then start again from the copy before.
+        earlier = pinning.latest_tag(standing) if survey.gaps else ""
+        return pinning.held_tag(structs.replace(state, pins=standing)) or earlier
     if isinstance(event, Prompted) and event.seems_rewound:
         return ""
     if isinstance(event, Prompted | ToolFinished) and _is_on_its_way(state, survey):
@@ -63,7 +65,7 @@ def rewound(state: SessionState, survey: Survey, held: str) -> SessionState:
 
 def after_survey(event: Event, facts: Facts) -> Outcome:
     """Say what has been taken back, and note how far the branch has been read."""
-    branch = facts.branch
+    branch = facts.live_branch
     if not branch:
         return NOTHING
     survey = branch.survey
@@ -81,7 +83,7 @@ def after_survey(event: Event, facts: Facts) -> Outcome:
 
 def save_rewound(facts: Facts) -> Outcome:
     """Save the fields that `rewound` has set back. Whatever else the event saves comes after this."""
-    if not (facts.branch and facts.branch.survey.gaps and facts.caller.session):
+    if not (facts.live_branch and facts.live_branch.survey.gaps and facts.caller.session):
         return NOTHING
     state = facts.state
     fields = {"cursor": state.cursor, "reminders": state.reminders, "next_brief": state.next_brief}
@@ -95,17 +97,19 @@ def _is_on_its_way(state: SessionState, survey: Survey) -> bool:
 
 
 def _has_lost_something(state: SessionState, survey: Survey) -> bool:
-    last_told_at = max(state.told_at, *(copy.time for copy in state.sent_copies), 0)
+    # A pinned text goes with the message that it follows, which the host may have dated after our reply.
+    anchors = (pin.after for pin in state.pins if pin.after)
+    last_told_at = max(state.told_at, *(copy.time for copy in state.sent_copies), *anchors, 0)
     return any(gap.since < last_told_at for gap in survey.gaps)
 
 
 def _tell_of_retracted(facts: Facts) -> Outcome:
-    retracted = facts.branch.retracted if facts.branch else None
+    retracted = facts.live_branch.retracted if facts.live_branch else None
     snapshot = facts.snapshot
     if not (retracted and snapshot):
         return NOTHING
     rows = [*(f"- {line}" for line in retracted.removed), *(f"+ {line}" for line in retracted.added)]
-    diff = quote("diff", shorten(sanitize("\n".join(rows), [snapshot.curated]), _MOST_QUOTED))
+    diff = quote("diff", snapshot.gate.clean("\n".join(rows)).shortened(_MOST_QUOTED))
     prefix = facts.caller.host.command_prefix
     way_back = f"`{prefix}history {retracted.first_version}` shows where that began"
     if retracted.can_be_undone:

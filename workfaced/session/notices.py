@@ -2,11 +2,11 @@
 
 import re
 
+from workfaced.data.session_state import Unattached
 from workfaced.handover.templates import render
 from workfaced.session.effects import MarkNoticesTold
 from workfaced.session.facts import Facts
-from workfaced.session.outcome import NOTHING, Outcome, on_delivery, tell_owner
-from workfaced.session.state import Unattached
+from workfaced.session.outcome import NOTHING, Outcome, Routine, on_delivery, tell_owner
 
 _SUMMARY = re.compile(r"<summary>(.*)</summary>", re.DOTALL)
 _MOST_LINES_NAMED = 20
@@ -37,7 +37,7 @@ def suggest_start(facts: Facts) -> Outcome:
         return NOTHING
     start = f"{facts.caller.host.command_prefix}start"
     line = f"This session has no notes. {start} begins some, and they survive every compaction."
-    return tell_owner(line) + facts.remember(unattached=Unattached(knows_of_start=True))
+    return tell_owner(Routine(line)) + facts.remember(unattached=Unattached(knows_of_start=True))
 
 
 def leak_warning(facts: Facts, summary: str) -> str:
@@ -46,8 +46,8 @@ def leak_warning(facts: Facts, summary: str) -> str:
     if not snapshot:
         return ""
     tagged = _SUMMARY.search(summary)
-    echoed = snapshot.curated.echoed_in(tagged[1] if tagged else summary).values()
-    numbers = sorted(index + 1 for index in echoed if index is not None)
+    echoed = snapshot.curated.echoes.find(tagged[1] if tagged else summary)
+    numbers = sorted({index + 1 for _, index in echoed if index is not None})
     if not numbers:
         return ""
     where = f"{snapshot.tranche.name}, line {', '.join(map(str, numbers[:_MOST_LINES_NAMED]))}"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from workface_client.places import INSTALLATION, Places
-from workfaced import service
+from workfaced import login_service
 from workfaced.daemon import builds, control
 from workfaced.daemon.process import make_local_folder
 from workfaced.errors import Refusal
@@ -29,7 +29,6 @@ def setups(places: Places, names: list[str]) -> dict[str, Setup]:
 
 
 def install(places: Places, hosts: list[str], flags: Collection[str], with_service: bool) -> Iterator[str]:
-    _migrate(places)
     chosen = setups(places, hosts).values()
     for setup in chosen:
         setup.require_installable()
@@ -49,7 +48,6 @@ def install(places: Places, hosts: list[str], flags: Collection[str], with_servi
 
 
 def uninstall(places: Places, hosts: list[str], purge: bool) -> Iterator[str]:
-    _migrate(places)
     # Before the daemon stops, or an open session would start it again.
     for setup in setups(places, hosts).values():
         yield from setup.uninstall()
@@ -57,7 +55,7 @@ def uninstall(places: Places, hosts: list[str], purge: bool) -> Iterator[str]:
         unpurged = ", and nothing was purged" if purge else ""
         yield f"The daemon and its state stay{unpurged}: other hosts or profiles use them."
         return
-    manager = service.installed(places)
+    manager = login_service.installed(places)
     if manager:
         yield from manager.uninstall()
     Path(places.local, INSTALLATION).unlink(missing_ok=True)
@@ -70,24 +68,19 @@ def uninstall(places: Places, hosts: list[str], purge: bool) -> Iterator[str]:
     yield f"Your notes stay in {places.root}{history}."
 
 
-def _migrate(places: Places) -> None:
-    for host in HOSTS:
-        host.setup(places).migrate()
-
-
 def _do_without_service(places: Places) -> Iterator[str]:
-    manager = service.installed(places)
+    manager = login_service.installed(places)
     if manager:
         yield from manager.uninstall()
     yield f"No login service, as you asked: {_ON_DEMAND}."
 
 
 def _start_service(places: Places) -> str:
-    manager = service.reachable(places)
-    if not manager and service.installed(places):
-        return f"{service.UNREACHABLE}, so the login service was left as it is."
+    manager = login_service.reachable(places)
+    if not manager and login_service.installed(places):
+        return f"{login_service.UNREACHABLE}, so the login service was left as it is."
     if not manager and os.path.isdir("/run/systemd/system"):
-        return f"{service.UNREACHABLE}, so {_ON_DEMAND}. Run this again from a login of your own, without `su`."
+        return f"{login_service.UNREACHABLE}, so {_ON_DEMAND}. Run this again from a login of your own, without `su`."
     if not manager:
         return f"There is no service manager here, so {_ON_DEMAND}."
     obstacle = manager.why_not_ours()

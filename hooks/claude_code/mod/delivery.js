@@ -56,7 +56,7 @@ export async function startSession($, e, next) {
   // Inside this event, $.session.id() is wrong on resume and /branch.
   const who = { session: e.session_id, cwd: e.cwd, transcript: e.transcript_path }
   if (e.source === 'compact') return next({ ...e, ...(slot ? await fillSlot($, slot, who) : RUNNING) })
-  const { context, failure } = await ask($, 'begin', { ...who, source: e.source, previous })
+  const { context, failure } = await ask($, 'begin', { ...who, source: e.source, previous, hasScreen: session.hasScreen })
   opening = context
   superseded = previous = undefined
   const result = await next({ ...e, ...(failure ? RUNNING : IN_HAND) })

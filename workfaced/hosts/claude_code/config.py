@@ -10,7 +10,8 @@ MARKETPLACE = "workfaced"
 PLUGIN_ID = f"{PLUGIN}@{MARKETPLACE}"
 TOOL = "mcp__workface__workface"
 # The argument that the backup hooks are installed with.
-BACKUP_FLAG = "--net"
+APP_ENTRYPOINTS = ("claude-vscode", "claude-desktop")
+BACKUP_FLAG = "--backup"
 FIRST_WITH_HOOKS = (2, 1, 250)
 FIRST_WITH_MOD = (2, 1, 337)
 

@@ -6,7 +6,7 @@ from workfaced.hosts.claude_code import options
 from workfaced.hosts.claude_code.config import PLUGIN_ID
 from workfaced.hosts.claude_code.settings_file import SettingsFile
 from workfaced.settings import Settings
-from workfaced.store.shared.config import Config
+from workfaced.store.config import Config
 
 _RENAMED = {
     "timeoutSeconds": "brief_timeout_seconds",

@@ -2,10 +2,10 @@
 
 from msgspec import structs
 
+from workfaced.data.record import Record
 from workfaced.hosts.claude_code import config, policy
 from workfaced.hosts.claude_code.plugin import Installed, Plugin
 from workfaced.pipeline import Pipeline
-from workfaced.store.local.records import Record
 
 # By then a mod that runs has said hello. The backup hooks' SessionStart comes before that.
 HELLO_SECONDS = 10

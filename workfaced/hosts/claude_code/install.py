@@ -11,13 +11,14 @@ from msgspec import structs
 
 from workface_client.places import Places
 from workfaced.errors import Refusal
+from workfaced.files import interpreter
 from workfaced.hosts.adapter import client_command, run_adapter
 from workfaced.hosts.base import Setup
 from workfaced.hosts.claude_code import earlier_mods, program
 from workfaced.hosts.claude_code.capabilities import Capabilities
 from workfaced.hosts.claude_code.config import MARKETPLACE, PLUGIN_ID, config_dir
 from workfaced.hosts.claude_code.doctor import Doctor, require_loaded
-from workfaced.hosts.claude_code.plugin import Installed, Plugin, Route, migrate_record
+from workfaced.hosts.claude_code.plugin import Installed, Plugin, Route
 from workfaced.hosts.claude_code.settings_file import read_to_edit
 from workfaced.pipeline import Pipeline
 
@@ -79,7 +80,7 @@ class ClaudeSetup(Setup):
             yield f"{capabilities.policy.tool_off}, so the agent gets no tool, and is taught the `workface` command."
         yield from capabilities.advice(has_tool=route == "mod" and not capabilities.policy.tool_off)
         if was_rendered or was_registered:
-            yield "In sessions that are open, run /reload-plugins. Then `/workface start` begins notes."
+            yield "In sessions that are open, run /reload-plugins. From then on it works with nothing typed."
 
     def uninstall(self) -> Iterator[str]:
         file = read_to_edit()
@@ -98,9 +99,6 @@ class ClaudeSetup(Setup):
         if has_marketplace:
             program.run("plugin", "marketplace", "remove", MARKETPLACE)
         shutil.rmtree(self._plugin.folder, ignore_errors=True)
-
-    def migrate(self) -> None:
-        migrate_record(self._places)
 
     def refresh(self) -> None:
         for plugin in Plugin.all(self._places):
@@ -134,12 +132,16 @@ class ClaudeSetup(Setup):
             after.save()
         return True
 
+    def _runs_only_our_client(self, command: object) -> bool:
+        ending = shlex.join((self._places.root, self._places.local, "status"))
+        return isinstance(command, str) and command.startswith(shlex.quote(interpreter())) and command.endswith(ending)
+
     def _set_status_line(self, installed: Installed, is_asked: bool) -> Iterator[str]:
         """Set ours if it is asked for and the place is free, and keep it current if it is there."""
         file = read_to_edit()
         command = shlex.join(client_command(self._places, "hook", "status"))
         current = file.get("statusLine", "command")
-        is_ours = current and current in (command, installed.status_line)
+        is_ours = current and (current == installed.status_line or self._runs_only_our_client(current))
         if is_ours or (is_asked and not file.get("statusLine")):
             self._plugin.render(structs.replace(installed, status_line=command))
             if current != command:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import structs
 
 from workfaced import settings
-from workfaced.store.shared.config import Config
+from workfaced.store.config import Config
 
 _THEME_KEYS = (
     "text inverseText inactive subtle suggestion remember success error warning merged claude permission planMode "

@@ -112,15 +112,6 @@ class Plugin:
                 folder.rmdir()
 
 
-def migrate_record(places: Places) -> None:
-    """Move the record of a plugin from release 0.1.0 out of install.json, and into the plugin's folder."""
-    record = Path(places.local, "plugin", _RECORD)
-    if record.parent.is_dir() and not record.exists():
-        installed = _read_record(Path(places.local, "install.json"))
-        if installed:
-            files.write_atomically(record, msgspec.json.encode(installed))
-
-
 def _read_record(path: Path) -> Installed | None:
     with suppress(msgspec.DecodeError, OSError):
         return msgspec.json.decode(files.read_or_empty(path), type=Installed)
@@ -208,6 +199,8 @@ def _rows() -> dict[str, Any]:
         limits = {name[:3]: schema[name] for name in ("minimum", "maximum") if name in schema}
         words = {"title": schema["title"], "description": schema["description"] + choices}
         rows[name] = {"type": kind, **words, "default": schema["default"], **limits}
+        if schema["default"] is None:  # a switch that also has a meaning while it is unset
+            rows[name] = {"type": "boolean", **words}
     return rows
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from workfaced.conversation.past import short_id
 from workfaced.hosts.claude_code.config import NAME
 from workfaced.processes import boot_time, command_line, had_started_by, start_time
 from workfaced.protocol import is_id
@@ -38,7 +39,7 @@ def sessions(profile: str) -> list[SessionSummary]:
         with suppress(OSError, msgspec.DecodeError):
             found = msgspec.json.decode(path.read_bytes(), type=_SessionFile)
             if is_id(found.session_id) and _is_running(found):
-                name = found.name or found.session_id[:8]
+                name = found.name or short_id(found.session_id)
                 status = _STATUSES.get(found.status or "", "unknown")
                 running.append(SessionSummary(found.session_id, name, status, NAME, found.cwd))
     return running

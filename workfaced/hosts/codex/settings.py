@@ -8,10 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from workfaced.data.record import Record
 from workfaced.files import read_or_empty
 from workfaced.gather.gatherer import Request
 from workfaced.processes import command_line
-from workfaced.store.local.records import Record
 
 
 class SessionSettings(Record, frozen=True):

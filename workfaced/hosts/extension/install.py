@@ -64,7 +64,7 @@ class ExtensionSetup(Setup):
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._profiles.add(self.path)
         if self._render(self.path):
-            yield f"Wrote {self.path}. Restart {self._host.title}; then `/workface start` begins notes."
+            yield f"Wrote {self.path}. Restart {self._host.title}; from then on it works with nothing typed."
         else:
             yield f"{self._host.title} is up to date."
 
@@ -80,7 +80,7 @@ class ExtensionSetup(Setup):
                 self._render(path)
 
     def compact(self, session: str) -> str:
-        request = {"event": "splice", "session": session, "summarizedAt": 1}
+        request = {"event": "requesting", "session": session, "summarizedAt": 1}
         return run_adapter(self._bridge(self.path), f"{session} {json.dumps(request)}")
 
     def checks(self, pipeline: Pipeline) -> dict[str, Callable[[], str]]:

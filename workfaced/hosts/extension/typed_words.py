@@ -3,9 +3,9 @@
 Of a message that was not typed as it stands, we record a digest, and where in it the typed words are. Never the words.
 """
 
+from workfaced.data.record import Record
 from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.document import digest_of
-from workfaced.store.local.records import Record
 
 # A reader sees only the start of a very long message.
 _DIGESTED_CHARACTERS = 2000
@@ -24,7 +24,7 @@ def key_of(text: str, time_ms: float = 0) -> str:
     return digest_of(f"{round(time_ms)} {text[:_DIGESTED_CHARACTERS]}".encode())
 
 
-def composed(text: str, arguments: str) -> Composed:
+def find_typed_words(text: str, arguments: str) -> Composed:
     """Find a command's arguments in what its template has made of them: whole, or else word by word."""
     arguments = arguments.strip()
     pieces = [arguments] if arguments in text else [word.strip("\"'") for word in arguments.split()]

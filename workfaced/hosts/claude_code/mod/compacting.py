@@ -69,7 +69,7 @@ class Compacting(Message, kw_only=True):
         return answer | {"fork": fork, "toast": "Writing the handoff brief…"}
 
 
-class Forked(Message, kw_only=True):
+class BriefEnded(Message, tag="forked", kw_only=True):
     """A fork that ran beside the summary has ended."""
 
     fork: _Fork
@@ -88,7 +88,7 @@ class Summarized(Message, kw_only=True):
         return render(pipeline.run(caller, events.Compacted(self.brief))) | {"dropped": _OUR_COMMAND}
 
 
-class Compacted(Message, kw_only=True):
+class SummaryShown(Message, tag="compacted", kw_only=True):
     """Only now does the host show the summary."""
 
     summary: str
@@ -97,7 +97,7 @@ class Compacted(Message, kw_only=True):
         return render(pipeline.run(caller, events.SummaryWritten(self.summary)))
 
 
-Messages = Compacting | Forked | Summarized | Compacted
+Messages = Compacting | BriefEnded | Summarized | SummaryShown
 
 
 def _report_brief(pipeline: Pipeline, session: str, brief: Brief | None) -> Answer:

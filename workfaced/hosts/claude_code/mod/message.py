@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from workfaced.gather.status import session_status_line
 from workfaced.hosts.claude_code.panel.elements import pieces
 from workfaced.notes.text import printable
 from workfaced.pipeline import Pipeline
@@ -11,7 +12,6 @@ from workfaced.protocol import Id
 from workfaced.session import auto_compact
 from workfaced.session.caller import Caller
 from workfaced.session.outcome import Outcome
-from workfaced.tranche.status import session_status_line
 
 # What the mod is to do, as JSON.
 Answer = dict[str, Any]

@@ -1,12 +1,12 @@
 """The mod's messages about the panel."""
 
+from workfaced.data.record import Record
 from workfaced.hosts import slash
 from workfaced.hosts.claude_code.mod.message import Answer, Message, status_line
 from workfaced.hosts.claude_code.panel import frame, presses
 from workfaced.hosts.claude_code.panel.elements import Room
 from workfaced.pipeline import Pipeline
 from workfaced.session.caller import Caller
-from workfaced.store.local.records import Record
 
 _PANE = {"id": "workface", "title": "workface", "rows": 22, "columns": 90}
 _POLL_MS = 3000

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from workfaced.errors import Refusal
 from workfaced.hosts import slash, tool
-from workfaced.hosts.claude_code import health, previous_session
+from workfaced.hosts.claude_code import health, past, previous_session
 from workfaced.hosts.claude_code.hook_payload import EDITING_TOOLS
 from workfaced.hosts.claude_code.mod import panel
 from workfaced.hosts.claude_code.mod.message import Answer, Message, render, status_line
@@ -38,12 +38,15 @@ class Hello(Message, kw_only=True):
 class Begin(Message, kw_only=True):
     source: str
     previous: Id | None = None
+    has_screen: bool = False
 
     def answer(self, pipeline: Pipeline, caller: Caller) -> Answer:
         previous = self.previous
         if self.source == "fork" and not previous:
             previous = previous_session.parent_of_shortened_fork(pipeline)
-        outcome = previous_session.start(pipeline, caller, self.source, previous)
+        env = pipeline.request.env
+        is_interactive = (self.has_screen or past.is_attended(env)) and not slash.is_under_agent(env)
+        outcome = previous_session.start(pipeline, caller, self.source, previous, is_interactive)
         return render(outcome) | status_line(pipeline, caller)
 
 
@@ -62,7 +65,7 @@ class Slash(Message, kw_only=True):
         # The host passes no context into a running turn. Under the guard, we could not take a command's hand-over
         # out again if a compaction kept it. A task needs it even so: our hook may not hear a prompt that we send.
         is_guarded = health.load(pipeline).is_guarded
-        can_hand_over = not self.is_in_turn and (not is_guarded or slash.has_task(self.arguments))
+        can_hand_over = not self.is_in_turn and (not is_guarded or slash.is_attach_with_task(self.arguments))
         outcome = slash.run(pipeline, typist, self.arguments, can_hand_over)
         # In a turn the host would show a command's text to the model too.
         answer = render(outcome) if self.is_in_turn else {"text": outcome.for_owner[0], "context": outcome.for_agent}

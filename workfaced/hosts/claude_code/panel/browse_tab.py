@@ -1,14 +1,15 @@
 """The panel's list of tranches, in which one can be read without attaching to it."""
 
+from workfaced.commands import choosing
 from workfaced.commands.listing import overviews
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
 from workfaced.hosts.claude_code.panel.elements import Child, Look, button, dim, field, fill, fixed, pieces, row, text
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.mark import defuse
-from workfaced.notes.text import age, shorten
-from workfaced.store.shared import notes_file
-from workfaced.tranche import choosing
+from workfaced.notes.text import age
+from workfaced.tranche import notes_file
+from workfaced.view.clipping import clip
 from workfaced.view.notes import age_role, size_role
 from workfaced.view.overview import Overview
 
@@ -67,5 +68,5 @@ def _notes_of(gatherer: Gatherer, look: Look, name: str) -> list[Child]:
         notes, _ = notes_file.read(choosing.named(gatherer, name), gatherer.services.timeouts)
     except Refusal as refusal:
         return [top, look.paint(str(refusal), "bad")]
-    content = defuse(shorten("\n".join(notes.lines), _MOST_UNITS_READ)).expandtabs(4)
+    content = defuse(clip("\n".join(notes.lines), _MOST_UNITS_READ)).expandtabs(4)
     return [top, *map(text, pieces(content, 4000))]

@@ -2,11 +2,13 @@
 
 from typing import Literal, get_args
 
+from workfaced.commands.choosing import WHAT_A_TRANCHE_IS
+from workfaced.data.record import Record
 from workfaced.errors import Refusal
 from workfaced.gather.facts import facts_about, warnings
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.handover import with_handover_facts
-from workfaced.gather.snapshot import read_snapshot
+from workfaced.gather.notes_for_owner import read_view
 from workfaced.hosts.claude_code.panel import browse_tab
 from workfaced.hosts.claude_code.panel.elements import (
     Child,
@@ -23,12 +25,10 @@ from workfaced.hosts.claude_code.panel.elements import (
     text,
 )
 from workfaced.hosts.claude_code.panel.notes_tab import NotesTab
-from workfaced.notes.text import shorten, utf16_len
+from workfaced.notes.text import utf16_len
 from workfaced.session import compaction, composing
 from workfaced.session.facts import NotesSnapshot
-from workfaced.store.local.records import Record
-from workfaced.tranche.choosing import WHAT_A_TRANCHE_IS
-from workfaced.tranche.view import read_view
+from workfaced.view.clipping import clip
 
 Tab = Literal["compact", "full", "browse"]
 
@@ -69,7 +69,7 @@ class _Panel:
         try:
             tranche = self._gatherer.attached()
             if tranche:
-                return self._attached(read_snapshot(self._gatherer, tranche))
+                return self._attached(self._gatherer.reader.snapshot(tranche))
             start = self._paint("/workface start NAME", "code")
             notice = text(start, f" begins a tranche: {WHAT_A_TRANCHE_IS}. Or attach below.")
         except Refusal as refusal:
@@ -98,7 +98,7 @@ class _Panel:
         return browse_tab.draw(self._gatherer, self._look, self._state.filter, self._state.reading)
 
     def _frame(self, top: list[Element], body: list[Child], bottom: Element | None = None) -> Element:
-        problems = [self._paint(shorten(warning, 300), "warn") for warning in warnings(self._gatherer)[:3]]
+        problems = [self._paint(clip(warning, 300), "warn") for warning in warnings(self._gatherer)[:3]]
         # In a low pane, rules, a legend and a footer that stays put would leave no room for the notes.
         if self._look.room.rows < _ROWS_FOR_A_FRAME:
             return column(*top[:2], column(*top[2:], *problems, *body, bottom, overflowY="scroll"), paddingX=1)
@@ -114,7 +114,7 @@ class _Panel:
     def _full(self, snapshot: NotesSnapshot) -> list[Child]:
         facts = with_handover_facts(self._gatherer, facts_about(self._gatherer, snapshot), "compaction")
         texts = {
-            "What the agent will receive": composing.preview(facts, snapshot),
+            "What the agent will receive": composing.preview(facts),
             "What the summarizer will be told": compaction.instructions(facts),
         }
         body: list[Child] = [dim("As of now. A handoff brief, written at the compaction, goes before each.")]

@@ -18,8 +18,9 @@ from workfaced.hosts.claude_code.panel.elements import (
 )
 from workfaced.notes.document import OWNER, heading_as_read, section_key
 from workfaced.notes.highlight import Span, highlight
-from workfaced.notes.text import counted, shorten
+from workfaced.notes.text import counted
 from workfaced.session.findings import format_findings
+from workfaced.view.clipping import clip
 from workfaced.view.notes import Row, SectionView, View
 
 _MOST_ROWS = 1000
@@ -111,7 +112,7 @@ class NotesTab:
         look = self._look
         is_open = self._opened.get(line.id, False)
         width = self._text_width(line)
-        content = shorten(line.text, _LONGEST_OPEN_LINE) if is_open else cut(line.text, width)
+        content = clip(line.text, _LONGEST_OPEN_LINE) if is_open else cut(line.text, width)
         wrap = "wrap" if is_open else "truncate"
         if line.omitted_by:
             words = dim(content, strikethrough=True, wrap=wrap)

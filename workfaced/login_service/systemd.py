@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workfaced import files
 from workfaced.errors import Refusal
-from workfaced.service.manager import NAME, Manager, attempt, daemon_command, output_of, search_path
+from workfaced.login_service.manager import NAME, Manager, attempt, daemon_command, output_of, search_path
 
 _UNIT = f"{NAME}.service"
 _SYSTEMCTL = ("systemctl", "--user")
@@ -51,11 +51,6 @@ class Systemd(Manager):
 
     def serves_our_root(self, definition: bytes) -> bool:
         return os.fsencode(_command_line("--root", self.places.root)) in definition
-
-    def earlier_paths(self) -> list[Path]:
-        # Releases up to 0.2.0 went by the shell's variable.
-        configured = os.environ.get("XDG_CONFIG_HOME")
-        return [*super().earlier_paths(), *([Path(configured, "systemd/user", _UNIT)] if configured else [])]
 
     def start(self) -> None:
         output_of(*_SYSTEMCTL, "daemon-reload")

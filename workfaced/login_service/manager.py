@@ -75,11 +75,6 @@ class Manager(ABC):
     @abstractmethod
     def is_active(self) -> bool: ...
 
-    def earlier_paths(self) -> list[Path]:
-        """Return where else a definition of ours may lie."""
-        recorded = read_record(self.places).file
-        return [Path(recorded)] if recorded else []
-
     def remove_file(self, path: Path) -> None:
         path.unlink()
 
@@ -131,7 +126,8 @@ class Manager(ABC):
         self._record(Record())
 
     def _our_files(self) -> list[Path]:
-        paths = dict.fromkeys([self.path, *self.earlier_paths()])
+        recorded = read_record(self.places).file
+        paths = dict.fromkeys([self.path, Path(recorded or self.path)])
         return [path for path in paths if path.exists() and self.serves_our_root(files.read_or_empty(path))]
 
     def _record(self, record: Record) -> None:

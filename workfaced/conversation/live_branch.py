@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 
 from workfaced.conversation.message import Message
+from workfaced.notes.mark import LABEL
 
 # Times are not quite in order around a compaction, so a search goes on for this many messages that seem too old.
 _LOOK_PAST = 50
@@ -150,3 +151,15 @@ class _GapFinder:
         self._is_in_a_cut = False
         if earlier_time < self._checkpoint.time and not self._around_checkpoint:
             self._around_checkpoint = gap
+
+
+def is_summary_bare(newest_first: Iterable[Message], told_at: float) -> bool:
+    """Return whether a summary is the last thing that the model has, with no hand-over after it or on its way."""
+    for message in newest_first:
+        if message.kind == "cut" and message.time > told_at:
+            told_at = 0
+        elif message.kind == "summary":
+            return message.time > told_at
+        elif message.kind in ("agent", "call", "unread") or (message.kind == "ours" and LABEL in message.text):
+            break
+    return False

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from workfaced.conversation.branch import Gap, survey
+from workfaced.conversation.live_branch import Gap, is_summary_bare, survey
+from workfaced.data.session_state import SessionState
+from workfaced.gather import visibility
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.sessions import read_own_conversation
 from workfaced.notes.choices import Choices
@@ -12,34 +14,40 @@ from workfaced.notes.damage import masked_lines
 from workfaced.notes.text import fold
 from workfaced.session import going_back
 from workfaced.session.events import Event
-from workfaced.session.facts import BranchFacts, NotesSnapshot, RetractedWrites
-from workfaced.session.state import SessionState
-from workfaced.store.local.history import History
-from workfaced.store.shared import notes_file
+from workfaced.session.facts import LiveBranchFacts, NotesSnapshot, RetractedWrites
+from workfaced.tranche import notes_file
 
 # A hand-over may follow, which reads the conversation too.
 _MOST_SECONDS = 0.5
 _MOST_VERSIONS_ON_THE_LOOP = 6
 
 
-def branch_facts(gatherer: Gatherer, event: Event, state: SessionState, snapshot: NotesSnapshot) -> BranchFacts:
+def live_branch_facts(
+    gatherer: Gatherer, event: Event, state: SessionState, snapshot: NotesSnapshot
+) -> LiveBranchFacts:
     now = gatherer.request.now
     tags = going_back.sent_tags(state)
-    # A session from an earlier release has a tag, but no time for it.
+    # After `forget`, a session has a tag but no time for it.
     first_sent_at = min((copy.time for copy in state.sent_copies), default=0 if tags else now)
     found = survey(read_own_conversation(gatherer, seconds=_MOST_SECONDS), state.checkpoint, tags, first_sent_at, now)
-    return BranchFacts(
+    return LiveBranchFacts(
         survey=found,
         held_tag=going_back.held_tag(event, state, found, gatherer.caller.host.pins_handover),
         retracted=_retracted_writes(gatherer, snapshot, found.gaps) if found.gaps else None,
     )
 
 
+def has_bare_summary(gatherer: Gatherer, state: SessionState) -> bool:
+    return is_summary_bare(read_own_conversation(gatherer, seconds=_MOST_SECONDS), state.told_at)
+
+
 def _retracted_writes(gatherer: Gatherer, snapshot: NotesSnapshot, gaps: Sequence[Gap]) -> RetractedWrites | None:
-    history = History(gatherer.services.database, snapshot.tranche.id)
+    history = visibility.history(gatherer, snapshot.tranche, is_for_model=True)
     authors = history.authors()
     versions = history.versions()
-    own = (it for it in versions if authors.get(it.number) == gatherer.caller.session)
+    # What a version changed shows only beside the one before it.
+    first_open = history.sealed_through + 2 if history.sealed_through else 0
+    own = (it for it in versions if authors.get(it.number) == gatherer.caller.session and it.number >= first_open)
     retracted = {it.number for it in own if any(gap.covers(it.written_at) for gap in gaps)}
     if not retracted:
         return None

@@ -11,7 +11,7 @@ from xml.parsers.expat import ExpatError
 
 from workface_client.places import START_ERRORS
 from workfaced import files
-from workfaced.service.manager import NAME, Manager, attempt, daemon_command, output_of, search_path
+from workfaced.login_service.manager import NAME, Manager, attempt, daemon_command, output_of, search_path
 
 # In the local folder: one byte for each start since the last that succeeded.
 SERVICE_ATTEMPTS = "service.attempts"

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from workface_client.places import Places
 from workfaced.errors import Refusal
-from workfaced.service.launchd import Launchd
-from workfaced.service.manager import Manager, read_record
-from workfaced.service.systemd import Systemd
+from workfaced.login_service.launchd import Launchd
+from workfaced.login_service.manager import Manager, read_record
+from workfaced.login_service.systemd import Systemd
 
 UNREACHABLE = "The service manager cannot be reached from this shell"
 
