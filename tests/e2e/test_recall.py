@@ -2,15 +2,8 @@
 
 import re
 
-from support.api import Reply
 from support.other_hosts import Codex
-from support.routes import SIX_ROUTES, after_compaction, attached, on
-
-
-def shell(driver, session, command):
-    call = driver.shell(command) if hasattr(driver, "shell") else ("Bash", {"command": command})
-    driver.api.script(Reply(tool=call))
-    session.send("run it")
+from support.routes import SIX_ROUTES, after_compaction, attached, on, run_in_shell
 
 
 @on(*SIX_ROUTES)
@@ -19,7 +12,7 @@ def test_an_error_from_three_compactions_ago_is_found_with_its_call(driver):
     (driver.lab.project / "short.log").write_text("E9902 signature mismatch\n")
     session = attached(driver)
     for name in ("build.log", "short.log"):
-        shell(driver, session, f"cat {name}")
+        run_in_shell(driver, session, f"cat {name}")
     for _ in range(3):
         session.send("more")
         after_compaction(driver, session)

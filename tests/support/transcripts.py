@@ -1,6 +1,7 @@
 """Writes conversations as each host stores them, for sizes and faults that a real host would take too long to make."""
 
 import json
+import re
 import sqlite3
 import time
 import uuid
@@ -14,11 +15,18 @@ def _now():
 
 
 class Lines:
-    def __init__(self, folder):
+    def __init__(self, folder, cwd=None, branch="main", is_headless=False):
+        """With a `cwd`, it is where its host would keep it under the home `folder`, and says where it ran."""
         self.id, self.last = str(uuid.uuid4()), None
+        self.cwd, self.branch, self.is_headless = cwd and str(cwd), branch, is_headless
         self.path = folder / self.file_name()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.transcript = str(self.path)
+        if cwd and self.header():
+            self.path.write_text(json.dumps(self.header()) + "\n")
+
+    def header(self):
+        return None
 
     def file_name(self):
         return f"{self.id}.jsonl"
@@ -39,6 +47,13 @@ class Lines:
 class Claude(Lines):
     host = "claude"
 
+    def file_name(self):
+        return (
+            f".claude/projects/{re.sub(r'[^a-zA-Z0-9]', '-', self.cwd)}/" + super().file_name()
+            if self.cwd
+            else super().file_name()
+        )
+
     def rows(self, speaker, text):
         command, _, output = text.partition("\n")
         call = f"toolu_{uuid.uuid4().hex}"
@@ -54,7 +69,8 @@ class Claude(Lines):
         ]
         for body in bodies:
             parent, own = self.link()
-            yield {"parentUuid": parent, **body, "uuid": own, "timestamp": _now()}
+            where = {"entrypoint": "sdk-cli" if self.is_headless else "cli", "cwd": self.cwd, "gitBranch": self.branch}
+            yield {"parentUuid": parent, **body, "uuid": own, "timestamp": _now(), **(where if self.cwd else {})}
 
 
 def _tool_use(call, command):
@@ -67,6 +83,13 @@ def _tool_result(call, output):
 
 class Pi(Lines):
     host = "pi"
+
+    def file_name(self):
+        folder = f".pi/agent/sessions/-{self.cwd.replace('/', '-')}--/2026-10-03T14-20-00-000Z_" if self.cwd else ""
+        return folder + super().file_name()
+
+    def header(self):
+        return {"type": "session", "id": self.id, "timestamp": _now(), "cwd": self.cwd}
 
     def rows(self, speaker, text):
         command, _, output = text.partition("\n")
@@ -91,6 +114,15 @@ class Codex(Lines):
 
     def file_name(self):
         return f".codex/sessions/2026/10/03/rollout-2026-10-03T14-20-00-{self.id}.jsonl"
+
+    def header(self):
+        about = {
+            "id": self.id,
+            "cwd": self.cwd,
+            "source": "exec" if self.is_headless else "cli",
+            "git": {"branch": self.branch},
+        }
+        return {"timestamp": _now(), "type": "session_meta", "payload": about}
 
     def rows(self, speaker, text):
         command, _, output = text.partition("\n")
@@ -178,9 +210,8 @@ def after_summary(lab, conversation):
         body = {"session_id": conversation.id, "transcript_path": conversation.transcript, "cwd": who["cwd"]}
         reply = lab.send("codex", body | {"hook_event_name": "SessionStart", "source": "compact"})[1]
         return json.loads(reply)["hookSpecificOutput"]["additionalContext"]
-    return json.loads(lab.send(conversation.host, {"event": "splice", "summarizedAt": time.time(), **who})[1])["fixed"][
-        "text"
-    ]
+    reply = lab.send(conversation.host, {"event": "requesting", "summarizedAt": time.time(), **who})[1]
+    return json.loads(reply)["pins"][-1]["text"]
 
 
 def attached(lab, name, tranche="orders"):
@@ -197,6 +228,6 @@ def attached(lab, name, tranche="orders"):
         conversation.handover = json.loads(reply[1])["hookSpecificOutput"]["additionalContext"]
     else:
         reply = lab.send(conversation.host, {"event": "slash", "arguments": f"attach {tranche}", **who})
-        conversation.handover = json.loads(reply[1])["fixed"]["text"]
-        lab.send(conversation.host, {"event": "splice", **who})
+        conversation.handover = json.loads(reply[1])["pins"][0]["text"]
+        lab.send(conversation.host, {"event": "requesting", **who})
     return conversation

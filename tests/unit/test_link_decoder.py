@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from workfaced.hosts.claude_code.branch import read_link as claude_link
+from workfaced.hosts.claude_code.live_branch import read_link as claude_link
 from workfaced.hosts.pi.conversation import _read_link as pi_link
 
 LONG = "a line of output\n" * 500

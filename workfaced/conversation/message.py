@@ -1,7 +1,7 @@
 """What every host's reader is asked for, and what it yields."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,6 +13,8 @@ Kind = Literal[
     "question",
     "call",
     "result",
+    # Whatever else the host has put before the model: a file, a skill, word of a background job.
+    "shown",
     "summary",
     # Text that a hook or an adapter of ours put into the conversation.
     "ours",
@@ -21,29 +23,41 @@ Kind = Literal[
     # The reader could get no further. Its text says why.
     "unread",
 ]
-EVERY_KIND: frozenset[Kind] = frozenset(get_args(Kind))
-OWN_WORDS: frozenset[Kind] = frozenset({"owner", "agent"})
+# How a call ended. It was "refused" by the owner or by their rules, or "cancelled" by the host. Both never ran.
+Ending = Literal["ok", "failed", "refused", "cancelled", "unknown"]
 # In lower case, what the hosts call a tool that runs a command.
 SHELL_TOOLS = ("bash", "shell", "powershell")
 
 
-class Message(Struct, frozen=True):
+class Said(Struct, frozen=True):
     kind: Kind
     text: str
     time: float
     # It names the host's row, for as long as that exists. One row may give several messages.
     position: str = ""
-    # For the owner's messages: whether the model's context still holds it, in spite of any compaction.
+    # Whether the model's context still holds it, in spite of any compaction. A reader may say so only of the owner's.
     is_kept: bool = False
 
-    # The rest is for calls and their results.
+
+class Message(Said, frozen=True):
+    """What was said, with what there is to know of a call or its result."""
+
     call_id: str = ""
     tool: str = ""
     # What the call ran in a shell, or the files that it was to write.
     command: str = ""
     edited: tuple[str, ...] = ()
-    # None where the host does not record it.
-    has_failed: bool | None = None
+    # The files, folders and patterns that its arguments name.
+    paths: tuple[str, ...] = ()
+    # The folder that it ran in, if the host records that.
+    cwd: str = ""
+    # Whether the owner ran it, and not the agent.
+    is_owners: bool = False
+    ending: Ending = "unknown"
+    # The host's name for a command that runs in the background, where it begins and wherever there is word of it.
+    job: str = ""
+    # Whether most of an output was in a file that the host has deleted since.
+    has_lost_output: bool = False
 
     # If `text` is only a part of it, this yields all of it in pieces. Call it before asking for the next message.
     whole: Callable[[], Iterator[str]] | None = None
@@ -54,8 +68,8 @@ class Reading(Struct, frozen=True, kw_only=True):
 
     host: str
     transcript: str
-    # A reader may skip other kinds. It always yields "unread".
-    kinds: frozenset[Kind] = EVERY_KIND
+    # Whether to read only the conversation's first stretch, as it stood then.
+    only_start: bool = False
     # As long as a hand-over can wait.
     seconds: float = 1
     # Whether to count on a summary that is not on disk yet, in working out what is kept.
@@ -67,3 +81,20 @@ class Reading(Struct, frozen=True, kw_only=True):
 
     def wants(self, row: bytes) -> bool:
         return not self.sieve or self.sieve(row)
+
+
+class Span(Struct, frozen=True, kw_only=True):
+    """The part of a conversation that was read for a hand-over, so that the same can be read again."""
+
+    session: str = ""
+    host: str = ""
+    transcript: str = ""
+    # The positions of the newest reply, call or result, and of the oldest message if time ran out.
+    newest: str = ""
+    stopped_at: str | None = None
+    # For another session's, the times between which it counts, and after which what was said counts.
+    is_anothers: bool = False
+    since: float = 0
+    until: float | None = None
+    said_since: float = 0
+    cwd: str = ""

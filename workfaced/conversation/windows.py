@@ -1,23 +1,18 @@
 """Goes through a message of any length, and cuts pieces from it that have passed the gate."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from workfaced.conversation.message import Message
+from workfaced.gate import Gate
 from workfaced.notes.mark import LABEL
+from workfaced.safe_text import SafeText
 
 _CORE_LENGTH = 1 << 17
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-
-
-class Gate(Struct, frozen=True):
-    clean: Callable[[str], str]
-    # No text that it hides is longer than this.
-    margin: int
 
 
 class Window(Struct, frozen=True):
@@ -43,20 +38,9 @@ class Window(Struct, frozen=True):
         is_last = self.is_last and end >= self.end
         return Window(self.raw(offset, end + margin), offset, start, end, is_last)
 
-    def gated(self, gate: Gate) -> str:
+    def gated(self, gate: Gate) -> SafeText:
         """Return the core as it may be shown. A hidden text that straddles an edge is found whole, and so is hidden."""
-        whole = gate.clean(self.text)
-        if whole == self.text:
-            return self.core
-
-        def place_of(position: int) -> int:
-            # The gate changes lengths. Up to a position, or to what straddles it, both texts come out the same.
-            before = self.raw(self.offset, position)
-            if before == self.text:
-                return len(whole)
-            return len(os.path.commonprefix([gate.clean(before), whole]))  # noqa: RUF071 (these are no paths)
-
-        return whole[place_of(self.start) : place_of(self.end)]
+        return gate.clean_quotation(self.text, self.start - self.offset, self.end - self.offset)
 
 
 def windows(message: Message, margin: int) -> Iterator[Window]:

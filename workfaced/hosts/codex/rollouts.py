@@ -15,10 +15,13 @@ def own_id(path: str) -> str:
     return Path(path).stem[-_ID_LENGTH:]
 
 
+def thread_id(path: str) -> str:
+    return Path(path).stem.partition("_")[0][-_ID_LENGTH:]
+
+
 def newest_of_thread(path: str) -> str:
     """Return the rollout in which the thread of that one goes on. It may have been archived since."""
-    thread = Path(path).stem.partition("_")[0][-_ID_LENGTH:]
-    return _find(path, f"rollout-*{thread}*")
+    return _find(path, f"rollout-*{thread_id(path)}*")
 
 
 def earlier(path: str, rollout_id: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,7 +29,7 @@ class _Revert(Struct, rename={"message_id": "messageID"}):
 class HostDatabase:
     def __init__(self, path: str, budget: Budget) -> None:
         os.stat(path)  # for an error that says what is wrong
-        self._connection = sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", timeout=0.02, uri=True)
+        self._connection = sqlite3.connect(_read_only(path), timeout=0.02, uri=True)
         self._budget = budget
         self._last = ("", 0, 0)
 
@@ -39,8 +40,7 @@ class HostDatabase:
         return self._connection.execute(sql, values)
 
     def has_session(self, table: str, session: str) -> bool:
-        has_table = self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", table).fetchone()
-        return bool(has_table and self.rows(f"SELECT 1 FROM {table} WHERE id = ?", session).fetchone())
+        return _has_session(self._connection, table, session)
 
     def first_undone(self, table: str, session: str) -> str:
         """Return the id of the first message that `/undo` has taken back. They stay until the next prompt."""
@@ -63,3 +63,34 @@ class HostDatabase:
 
     def _open(self, table: str, rowid: int) -> Any:
         return self._connection.blobopen(table, "data", rowid, readonly=True)
+
+
+def locate(transcript: str) -> tuple[str, str]:
+    """Return a conversation's database and session. A build from source names its database by its channel."""
+    path, _, session = transcript.rpartition("#")
+    for candidate in Path(path).parent.glob("opencode-*.db"):
+        with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(_read_only(str(candidate)), uri=True)) as other:
+            if any(_has_session(other, table, session) for table in ("session_v2", "session")):
+                return str(candidate), session
+    return path, session
+
+
+def main_sessions(folder: str, since: float) -> list[tuple[str, str, str, float]]:
+    """Return the id, database, folder and last time of each session that is no subagent's, the latest first."""
+    found = {}
+    for path in Path(folder).glob("opencode*.db"):
+        for table in ("session", "session_v2"):
+            sql = f"SELECT id, directory, time_updated FROM {table} WHERE parent_id IS NULL AND time_updated > ?"
+            with suppress(sqlite3.Error), closing(sqlite3.connect(_read_only(str(path)), 0.02, uri=True)) as database:
+                for session, cwd, time in database.execute(sql, [since * 1000]):
+                    found[session] = (str(session), str(path), str(cwd), time / 1000)
+    return sorted(found.values(), key=lambda row: -row[3])
+
+
+def _read_only(path: str) -> str:
+    return f"{Path(path).as_uri()}?mode=ro"
+
+
+def _has_session(connection: sqlite3.Connection, table: str, session: str) -> bool:
+    has_table = connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    return bool(has_table and connection.execute(f"SELECT 1 FROM {table} WHERE id = ?", [session]).fetchone())

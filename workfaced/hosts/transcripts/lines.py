@@ -18,6 +18,7 @@ from workfaced.timeouts import Timeouts
 _FIRST_READ_BYTES = 1 << 14
 _LARGEST_READ_BYTES = 1 << 19
 _RECENT_BYTES = 8 << 20
+_START_BYTES = 2 << 20
 
 Row = TypeVar("Row")
 
@@ -35,8 +36,11 @@ class Line(Struct, frozen=True, gc=False):
 class LineFile:
     """Raises OSError if the file cannot be read, and OutOfTime once the budget is spent."""
 
-    def __init__(self, path: str, budget: Budget, trim: Callable[[bytes], bytes] = bytes) -> None:
-        """`trim` takes out of each line what its reader has no use for."""
+    def __init__(
+        self, path: str, budget: Budget, trim: Callable[[bytes], bytes] = bytes, only_start: bool = False
+    ) -> None:
+        """`trim` takes out of each line what its reader has no use for. `only_start` ends the file early."""
+        self._only_start = only_start
         self._file = open_unblocked(path)
         self._budget = budget
         self._trim = trim
@@ -49,7 +53,8 @@ class LineFile:
 
     @property
     def size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size
+        size = os.fstat(self._file.fileno()).st_size
+        return min(size, _START_BYTES) if self._only_start else size
 
     def backwards(self, end: int | None = None) -> Iterator[Line]:
         """Yield the lines that stand before the offset `end`, the last first."""
