@@ -47,7 +47,7 @@ def test_when_all_is_well_it_says_what_it_checked(kept):
 def test_a_reset(kept):
     kept.git("reset", "--hard", "HEAD~2")
     assert f"after a reset that dropped 2 commits (it was at {kept.head[:7]})" in check(kept)
-    assert ", but HEAD is not" in kept.handover() and not kept.verb("check")["data"]["ok"]
+    assert f'", but {kept.project} is on' in kept.handover() and not kept.verb("check")["data"]["ok"]
 
 
 def test_a_rebase(kept):
@@ -84,7 +84,7 @@ def test_a_sha_256_repo(served):
     keep(served, f"- HEAD ist {commit(served)}", "Stand")
     assert "1 HEAD claim" in check(served)
     commit(served)
-    assert ", but HEAD is not" in check(served)
+    assert f'", but {served.project} is on' in check(served)
 
 
 def test_a_count_that_leaves_out_a_repo_is_a_lower_bound(kept):

@@ -34,8 +34,12 @@ def total(repos: list[Repo], observation: Observation) -> CommitCount:
     """Count the repos' new commits. Worktrees share commits, and each counts once."""
     shas = {commit.sha for repo in repos for commit in repo.new_commits[:MAX_COMMITS]}
     is_capped = len(observation.heads) > MAX_REPOS or any(len(repo.new_commits) > MAX_COMMITS for repo in repos)
+    kept = observation.baseline.kept.get(observation.own_checkout.path) if observation.own_checkout else None
     return CommitCount(
-        len(shas), is_capped, has_unknown=any(isinstance(it.tip, Unknown) or it.tip.lacked for it in repos)
+        len(shas),
+        is_capped,
+        has_unknown=any(isinstance(it.tip, Unknown) or it.tip.lacked or it.tip.is_cut_off for it in repos),
+        own_live_state_at=kept.time if kept else None,
     )
 
 

@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from workfaced.files import open_unblocked
 from workfaced.timeouts import Timeouts
 
 _THREADS = 8
@@ -51,6 +52,22 @@ class Disk:
         except (OSError, ValueError):
             return False
         return True
+
+    def names_in(self, folder: str) -> list[str]:
+        """List a folder; one that cannot be read is empty."""
+        try:
+            return os.listdir(self._enter(folder))
+        except (OSError, ValueError):
+            return []
+
+    def read_end(self, path: str, limit: int) -> str:
+        """Return the end of a file; one that cannot be read is empty."""
+        try:
+            with open_unblocked(self._enter(path)) as file:
+                start = max(os.fstat(file.fileno()).st_size - limit, 0)
+                return os.pread(file.fileno(), limit, start).decode(errors="replace")
+        except (OSError, ValueError):
+            return ""
 
     def readlink(self, path: str) -> str:
         return os.readlink(self._enter(path))

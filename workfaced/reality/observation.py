@@ -7,16 +7,18 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from workfaced.data.baseline import Baseline, KeptHead
 from workfaced.notes.references import PathReference
 from workfaced.notes.tranche import Location
+from workfaced.reality.branches import worktrees
 from workfaced.reality.checkout import Checkout, Finder, Head
 from workfaced.reality.disk import Disk, NoAnswer
+from workfaced.reality.git import is_left_out_as_sparse
 from workfaced.reality.identity import remote_of
-from workfaced.session.effects import Baseline, KeptHead
 
 MAX_PATHS = 300
 MAX_REPOS = 16
-# What a baseline has in place of a path's whereabouts: it was not there, or we did not see.
+# What a baseline has in place of a path's place: it was not there, or we did not see.
 ABSENT = ""
 UNSEEN = "?"
 
@@ -42,6 +44,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     known_worktrees: dict[str, str]
     # If not, the paths only lead to their repos.
     checks_paths: bool
+    # Whether to read the HEADs of the repo's other worktrees, which a line may be about.
+    wants_siblings: bool = False
 
 
 class Observation(Struct, frozen=True, kw_only=True):
@@ -64,6 +68,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     absent_worktrees: list[str]
     # For each work tree that has no baseline, where it was cloned from. It may have that of another clone.
     remotes: dict[Checkout, str]
+    sibling_heads: dict[Checkout, Head] = {}
 
     def start_of(self, checkout: Checkout) -> KeptHead:
         """Return from when, and from which HEAD if we know it, that work tree's commits are counted."""
@@ -84,7 +89,7 @@ def observe(subject: Subject, disk: Disk) -> Observation:
     if subject.checks_paths:
         for reference, _ in paths:
             checker.check(reference)
-    whereabouts = checker.whereabouts if subject.checks_paths else subject.baseline.paths
+    found_at = checker.found_at if subject.checks_paths else subject.baseline.paths
 
     return Observation(
         location=subject.location,
@@ -93,12 +98,20 @@ def observe(subject: Subject, disk: Disk) -> Observation:
         own_checkout=own_checkout,
         paths=paths,
         heads=heads,
-        baseline=structs.replace(subject.baseline, heads=_baseline_heads(subject, finder, heads), paths=whereabouts),
+        baseline=structs.replace(subject.baseline, heads=_baseline_heads(subject, finder, heads), paths=found_at),
         gone=checker.gone,
         unanswered=checker.unanswered,
         absent_worktrees=[it for it, repo in subject.known_worktrees.items() if checker.is_absent(repo)],
+        sibling_heads=_sibling_heads(finder, own_checkout) if subject.wants_siblings else {},
         remotes={it: remote_of(finder, it) for it in heads if it.path not in subject.baseline.heads and not it.problem},
     )
+
+
+def _sibling_heads(finder: Finder, own: Checkout | None) -> dict[Checkout, Head]:
+    if not own or own.problem:
+        return {}
+    found = map(finder.checkout_at, worktrees(finder, own)[1:MAX_REPOS])
+    return {it: finder.head(it) for it in found if it and it != own and it.common_dir == own.common_dir}
 
 
 def _own_checkout(subject: Subject, finder: Finder) -> Checkout | None:
@@ -130,7 +143,7 @@ class _PathChecker:
         roots = [checkout.path for checkout in checkouts[:MAX_REPOS] if not checkout.problem]
         # Where a relative path may be.
         self._folders = list(dict.fromkeys(filter(None, (subject.cwd, worktree, *roots))))
-        self.whereabouts: dict[str, str] = {}
+        self.found_at: dict[str, str] = {}
         self.gone: list[PathReference] = []
         self.unanswered: list[PathReference] = []
 
@@ -141,12 +154,12 @@ class _PathChecker:
         try:
             if was is None and reference.is_current and places:
                 was = self._where_it_was(places)
-            if was is not None and self._is_gone(reference, was, places):
+            if was is not None and self._is_gone(reference, was, places) and not self._is_sparse([was, *places]):
                 self.gone.append(reference)
         except NoAnswer:
             self.unanswered.append(reference)
         if was is not None:
-            self.whereabouts[reference.key] = was
+            self.found_at[reference.key] = was
 
     def is_absent(self, path: str) -> bool:
         try:
@@ -175,6 +188,15 @@ class _PathChecker:
             # A relative path that is now in the session's own folder has not gone.
             return self._is_missing(was) and all(map(self._is_missing, places[:1]))
         return reference.path.startswith("/") and self._is_missing(reference.path) and self._was_likely_there(reference)
+
+    def _is_sparse(self, places: list[str]) -> bool:
+        for place in places[:2]:
+            checkout = self._finder.checkout_at(place)
+            if checkout and checkout.git_dir and self._status(f"{checkout.git_dir}/info/sparse-checkout"):
+                index = self._status(f"{checkout.git_dir}/index")
+                if is_left_out_as_sparse(checkout.path, self._finder.resolve(place)[0], index and index.st_mtime_ns):
+                    return True
+        return False
 
     def _was_likely_there(self, reference: PathReference) -> bool:
         """Guess at a missing absolute path whose line we did not see being written."""

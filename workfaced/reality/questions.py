@@ -1,9 +1,11 @@
-"""Asks git for a work tree's status and a repo's first commits, on the threads that all of our git shares."""
+"""Asks git for a work tree's status, and other things, on the threads that all of our git shares."""
 
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
 
 from workfaced.reality.checkout import Checkout, Head
 from workfaced.reality.git import read_roots
@@ -12,10 +14,12 @@ from workfaced.session.facts import WorkingTree
 from workfaced.timeouts import Timeouts
 
 _MOST_REMEMBERED = 64
+Answer = TypeVar("Answer")
 
 
 @dataclass
 class _Status:
+    head: Head
     started: float
     result: Future[WorkingTree]
     # Until when a compaction may take it, if it was started ahead of one.
@@ -31,7 +35,7 @@ class GitQuestions:
         self._threads = threads
         self._timeouts = timeouts
         self._statuses: dict[str, _Status] = {}
-        self._roots: dict[Hashable, tuple[float, Future[tuple[str, ...]]]] = {}
+        self._answers: dict[Hashable, tuple[float, Future[Any]]] = {}
 
     def start_status_ahead(self, checkout: Checkout, head: Head, seconds: float) -> None:
         """Start git now, for a compaction that will ask within that time."""
@@ -40,8 +44,13 @@ class GitQuestions:
             status = self._start(checkout, head)
         status.usable_until = time.monotonic() + seconds
 
-    def start_status(self, checkout: Checkout, head: Head, request: str, is_compaction: bool) -> None:
+    def start_status(
+        self, checkout: Checkout, head: Head, request: str, is_compaction: bool, max_age: float = 0
+    ) -> None:
+        """Start git, unless there is an answer for that HEAD from within `max_age` seconds."""
         status = self._statuses.get(checkout.path)
+        if status and status.head == head and time.monotonic() - status.started < max_age:
+            return
         is_ahead = status and is_compaction and time.monotonic() < status.usable_until
         if not (status and (is_ahead or request in status.requests or not status.result.done())):
             status = self._start(checkout, head)
@@ -59,18 +68,22 @@ class GitQuestions:
 
     def roots(self, worktree: str, repo_signature: Hashable) -> tuple[str, ...]:
         """Return a repo's first commits, or none if git is late. They are read once for each signature."""
-        if len(self._roots) > _MOST_REMEMBERED:
-            self._roots.clear()
-        if repo_signature not in self._roots:
-            self._roots[repo_signature] = (time.monotonic(), self._threads.submit(read_roots, worktree))
-        started, result = self._roots[repo_signature]
-        self._timeouts.wait_for(result, started + self._timeouts.git_seconds)
-        return result.result() if result.done() else ()
+        return self.ask(repo_signature, partial(read_roots, worktree)) or ()
+
+    def ask(self, question: Hashable, work: Callable[[], Answer], seconds: float = 0) -> Answer | None:
+        """Return what `work` returns, or None if it is late. It runs once for each `question`."""
+        if len(self._answers) > _MOST_REMEMBERED:
+            self._answers.clear()
+        if question not in self._answers:
+            self._answers[question] = (time.monotonic(), self._threads.submit(work))
+        started, result = self._answers[question]
+        self._timeouts.wait_for(result, started + (seconds or self._timeouts.git_seconds))
+        return result.result() if result.done() else None
 
     def _start(self, checkout: Checkout, head: Head) -> _Status:
         self._statuses.pop(checkout.path, None)
         if len(self._statuses) >= _MOST_REMEMBERED:
             del self._statuses[next(iter(self._statuses))]
         result = self._threads.submit(read_working_tree, checkout, head)
-        self._statuses[checkout.path] = _Status(time.monotonic(), result, usable_until=0)
+        self._statuses[checkout.path] = _Status(head, time.monotonic(), result, usable_until=0)
         return self._statuses[checkout.path]

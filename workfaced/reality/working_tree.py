@@ -9,8 +9,8 @@ from workfaced.reality.checkout import Checkout, Head
 from workfaced.reality.git_process import GitFailed, run_git
 from workfaced.session.facts import WorkingTree
 
-_HARMLESS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
-_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all")
+_HARMLESS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
+_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
 _CONFLICTED = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 # By the file that shows it in the git dir.
 _OPERATIONS = {
