@@ -21,12 +21,20 @@ class Settings(Struct, frozen=True):
         bool, Meta(title="Status line", description="Show the tranche, its size and its age under the prompt")
     ] = False
     follow_clear: Annotated[
-        bool, Meta(title="Follow /clear", description="Stay attached to the tranche after /clear")
-    ] = False
+        bool | None,
+        Meta(
+            title="Follow /clear",
+            description="Stay attached to any tranche after /clear, or to none. Unset: to the branch's",
+        ),
+    ] = None
     follow_branch: Annotated[
-        bool,
-        Meta(title="Follow the branch", description="A new session attaches to the tranche of its git branch"),
-    ] = False
+        bool | None,
+        Meta(
+            title="Follow the branch",
+            description="Every new session attaches to its branch's tranche, or none does. "
+            "Unset: an interactive one does, off the default branch",
+        ),
+    ] = None
     auto_attach: Annotated[
         str, Meta(title="Auto-attach", description="DIR=TRANCHE;…: a new session under DIR attaches to TRANCHE")
     ] = ""
@@ -42,14 +50,21 @@ class Settings(Struct, frozen=True):
             ge=0,
             le=30_000,
             title="Own words",
-            description="Characters of conversation that a hand-over quotes; 0 for none",
+            description="Characters of your messages that a hand-over quotes; 0 turns off all quoting",
         ),
     ] = 4000
+    working_set: Annotated[
+        int,
+        Meta(
+            ge=0,
+            le=10_000,
+            title="Working set",
+            description="Characters that a hand-over spends on files, commands and ids; 0 for none",
+        ),
+    ] = 3000
     conversations: Annotated[
         Literal["none", "session", "host", "all"],
-        Meta(
-            title="Conversations", description="Which of the tranche's conversations an agent may search or be quoted"
-        ),
+        Meta(title="Conversations", description="Which conversations an agent may search or be quoted"),
     ] = "host"
     brief: Annotated[
         BriefPolicy,

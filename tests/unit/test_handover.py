@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from support import wording
 from support.notes import sample, sized
 from support.reading import copies, joined
+from workfaced.gate import NO_OMISSIONS, OMITTED, Gate
 from workfaced.handover import brief, summarizer
 from workfaced.handover.compose import MAX_UNITS, compose
 from workfaced.handover.fit import fit
-from workfaced.handover.gate import OMITTED, sanitize
 from workfaced.handover.templates import quote
 from workfaced.hosts.claude_code import parts
 from workfaced.notes.choices import Choices, Item
@@ -36,7 +36,9 @@ def test_the_gate_takes_out_an_omitted_lines_words_however_they_are_set():
     choices = curated(
         "## A\n- 2026-10-03 — the **Straße** hint is\n- stays\n", [Item("a", "- 2026-10-03 — the **Straße** hint is")]
     )
-    assert sanitize("He said `THE STRASSE`  hint\nis so. It stays.", [choices]) == f"He said `{OMITTED}\n so. It stays."
+    assert (
+        Gate([choices]).clean("He said `THE STRASSE`  hint\nis so. It stays.") == f"He said `{OMITTED}\n so. It stays."
+    )
 
 
 def test_nothing_in_the_notes_can_close_their_block():
@@ -185,9 +187,9 @@ def test_parts_end_at_line_ends_and_are_stamped_afresh():
 
 
 def test_a_brief_is_defused_and_limited():
-    assert brief.keep(f"do it{OWNER_MARK}", None).text == f"do it{DEFUSED}"
-    assert brief.keep("x" * 6000, None).text == "x" * 6000
-    assert utf16_len((kept := brief.keep("𝄞" * 3001, None)).text) <= 6000 and "cut at 6,000" in kept.outcome
+    assert brief.keep(f"do it{OWNER_MARK}", NO_OMISSIONS, 0).text == f"do it{DEFUSED}"
+    assert brief.keep("x" * 6000, NO_OMISSIONS, 0).text == "x" * 6000
+    assert utf16_len((kept := brief.keep("𝄞" * 3001, NO_OMISSIONS, 0)).text) <= 6000 and "cut at 6,000" in kept.outcome
 
 
 @pytest.mark.parametrize(
@@ -207,6 +209,6 @@ def test_of_a_diary_that_is_too_long_the_newest_days_and_the_last_log_line_stay(
     assert "just logged" in fitted.text and "no force" in fitted.text and fitted.cut == "the 23 oldest dated sections"
 
 
-@pytest.mark.parametrize("what", wording.AT_THE_RELEASE)
-def test_our_fixed_wording_is_no_longer_than_it_was_at_the_release(what):
-    assert wording.measure()[what] <= wording.AT_THE_RELEASE[what]
+@pytest.mark.parametrize("what", wording.LIMITS)
+def test_our_fixed_wording_stays_within_its_limit(what):
+    assert wording.measure()[what] <= wording.LIMITS[what]

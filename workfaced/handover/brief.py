@@ -4,10 +4,10 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from workfaced.handover.gate import sanitize
+from workfaced.gate import OMITTED, Gate, as_safe
 from workfaced.handover.templates import paragraphs, quote, render
-from workfaced.notes.curated import Curated
-from workfaced.notes.text import counted, shorten, stamp
+from workfaced.notes.text import counted, stamp
+from workfaced.safe_text import SafeText
 
 MIN_CONVERSATION_CHARACTERS = 20_000
 MAX_UNITS = 6000
@@ -49,19 +49,19 @@ class BriefComing(Struct, tag="coming", frozen=True):
 Brief = BriefKept | BriefSkipped | BriefFailed | BriefComing
 
 
-def prompt(custom: str, notes: str, leave_out: str) -> str:
+def prompt(custom: str, notes: SafeText, leave_out: str) -> str:
     beside_notes = notes and render("brief_beside_notes", notes=quote("notes", notes))
     return paragraphs(custom.strip() or render("brief_prompt"), beside_notes, leave_out)
 
 
-def keep(answer: str, curated: Curated | None, time: float = 0) -> Brief:
+def keep(answer: str, gate: Gate, time: float) -> Brief:
     """Turn the fork's answer into a brief: verbatim, less imitated marks, omitted lines and what is past the limit."""
-    lines = answer.strip().split("\n")
-    allowed = [line for line in lines if not (curated and curated.echoed_in(line))]
-    text = sanitize("\n".join(allowed), [curated] if curated else []).strip()
+    lines = gate.clean(answer.strip()).split("\n")
+    allowed = [line for line in lines if OMITTED not in line]
+    text = SafeText("\n".join(allowed).strip())
     if not text:
         return BriefFailed("it held only omitted lines" if answer.strip() else "the reply was empty")
-    kept = shorten(text, MAX_UNITS)
+    kept = text.shortened(MAX_UNITS)
     dropped = len(lines) - len(allowed)
     changes = [
         f", less {counted(dropped, 'line')} that you omitted" if dropped else "",
@@ -70,18 +70,27 @@ def keep(answer: str, curated: Curated | None, time: float = 0) -> Brief:
     return BriefKept(kept, "".join(changes), time)
 
 
+def again(brief: BriefKept) -> str:
+    """Introduce a brief from the compaction before this one."""
+    return render("brief_again", when=stamp(brief.time), brief=quote("brief", as_safe(brief.text)))
+
+
+def of_earlier_session(brief: BriefKept) -> str:
+    return render("brief_earlier", when=stamp(brief.time), brief=quote("brief", as_safe(brief.text)))
+
+
 def for_agent(brief: Brief | None, live_state_at: float | None, is_own: bool = True) -> str:
     """Introduce a brief, and say which of it and the live state is the later."""
     if not isinstance(brief, BriefKept):
         return ""
-    text = quote("brief", brief.text)
+    text = quote("brief", as_safe(brief.text))
     if live_state_at is None:
         return render("brief_alone", brief=text)
-    is_later = not brief.time or brief.time >= live_state_at
+    is_later = brief.time >= live_state_at
     return render(
         "brief",
         whose="Your" if is_own else "An earlier session's",
-        when=stamp(brief.time) if brief.time else "the compaction",
+        when=stamp(brief.time),
         order="later" if is_later else "earlier",
         brief=text,
     )

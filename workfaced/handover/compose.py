@@ -1,16 +1,18 @@
 """The hand-over: what the agent receives after a compaction, at attach and on resume."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct, structs
 
+from workfaced.gate import gate_of
 from workfaced.handover.fit import fit
-from workfaced.handover.gate import SafeText, sanitize
-from workfaced.handover.quotes import ACTIVITY_PLACEHOLDER, PLACEHOLDER
+from workfaced.handover.quotes import ACTIVITY_PLACEHOLDER, PLACEHOLDER, WORKING_SET_PLACEHOLDER
 from workfaced.handover.templates import paragraphs, quote, render
 from workfaced.notes.curated import Curated
-from workfaced.notes.text import counted, shorten, utf16_len
+from workfaced.notes.text import counted, utf16_len
+from workfaced.safe_text import SafeText
 
 MAX_UNITS = 38_000
 
@@ -29,6 +31,7 @@ class Handover(Struct, frozen=True):
     activity: str = ""
     notes: str = ""
     brief: str = ""
+    working_set: str = ""
     messages: str = ""
     closing: str = ""
 
@@ -41,19 +44,22 @@ class Handover(Struct, frozen=True):
 
     @property
     def text(self) -> SafeText:
-        return paragraphs(
-            self.opening, self.checked, self.activity, self.notes, self.brief, self.messages, self.closing
-        )
+        before = (self.opening, self.checked, self.activity, self.notes)
+        return paragraphs(*before, self.brief, self.working_set, self.messages, self.closing)
 
     @property
     def storable(self) -> SafeText:
-        activity = ACTIVITY_PLACEHOLDER if self.activity else ""
-        return structs.replace(self, activity=activity, messages=PLACEHOLDER if self.messages else "").text
+        return structs.replace(
+            self,
+            activity=self.activity and ACTIVITY_PLACEHOLDER,
+            working_set=self.working_set and WORKING_SET_PLACEHOLDER,
+            messages=self.messages and PLACEHOLDER,
+        ).text
 
 
 def compose(curated: Curated, opening: str, facts: list[str], reserved: int = 0, closing: str = "") -> Handover:
     """Put those parts and the notes together, within MAX_UNITS less those `reserved` for other parts."""
-    listed = sanitize(shorten(sanitize("\n".join(facts), [curated]), _MAX_FACT_UNITS))
+    listed = gate_of(curated).clean("\n".join(facts)).shortened(_MAX_FACT_UNITS)
     checked = render("checked", facts=listed) if facts else ""
     # Tried whole first, so that notes which just fit are not cut to make room for saying that they were cut.
     room = 2 * MAX_UNITS
@@ -89,7 +95,14 @@ def _unverified_notes(curated: Curated) -> str:
     if not count:
         return ""
     verb, pronoun = ("is", "it") if count == 1 else ("are", "them")
-    return f"{counted(count, 'owner note')} with no mark {verb} unverified here: anyone could have written {pronoun}."
+    text = f"{counted(count, 'owner note')} with no mark {verb} unverified here: anyone could have written {pronoun}."
+    return f"{text} {said_to_be_from(curated, curated.choices.unverified_notes)}".rstrip()
+
+
+def said_to_be_from(curated: Curated, notes: Iterable[str]) -> str:
+    """Name the authors that a sync has given for unverified notes, if it has."""
+    authors = dict.fromkeys(filter(None, map(curated.choices.author_of, notes)))
+    return f"Said to be from: {gate_of(curated).clean(', '.join(authors)).shortened(200)}." if authors else ""
 
 
 def notes_tag(text: str) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from workfaced.handover.gate import SafeText, excerpt, sanitize
+from workfaced.gate import NO_OMISSIONS, excerpt, gate_of
 from workfaced.handover.placeholders import blanked
 from workfaced.notes import diary
 from workfaced.notes.curated import Curated
-from workfaced.notes.document import OWNER, Notes
+from workfaced.notes.document import OWNER
 from workfaced.notes.mark import OWNER_MARK
 from workfaced.notes.memo import derived
-from workfaced.notes.text import counted, fold, shorten, utf16_len, utf16_prefix
+from workfaced.notes.text import counted, fold, utf16_len
+from workfaced.safe_text import SafeText
 
 CUT_SIGN = " …[cut]"
 _SHORTEST_USEFUL_PIECE = 200
@@ -38,9 +39,9 @@ def fit(curated: Curated, room: int) -> Fitted:
     absent = [note for note in curated.absent_notes.values() if not curated.is_note_omitted(note)]
     owner = notes.find(OWNER)
     added = ["", "## Owner notes"] if absent and not owner else []
-    added += (sanitize(note) + OWNER_MARK for note in absent if note in curated.owner_notes)
+    added += (NO_OMISSIONS.clean(note) + OWNER_MARK for note in absent if note in curated.owner_notes)
     verified = range(len(notes.lines), len(notes.lines) + len(added))
-    added += (sanitize(note) for note in absent if note not in curated.owner_notes)
+    added += (NO_OMISSIONS.clean(note) for note in absent if note not in curated.owner_notes)
     extra = range(len(notes.lines), len(notes.lines) + len(added))
     lines.update(zip(extra, added, strict=True))
     at = notes.end_of_text(owner.lines) if owner else notes.line_count
@@ -48,7 +49,7 @@ def fit(curated: Curated, room: int) -> Fitted:
 
     cut = _Cutter(lines, room)
     if cut.is_needed:
-        _cut_the_file(cut, notes, range(verified.stop, extra.stop))
+        _cut_the_file(cut, curated, range(verified.stop, extra.stop))
     cut.from_the_end(verified, "owner notes that are no longer in the file")
 
     text = "\n".join(lines[index] for index in order if index in lines).rstrip("\n")
@@ -67,11 +68,12 @@ def _mark_owner_notes(curated: Curated, lines: dict[int, str]) -> None:
             continue
         marked.add(record)
         is_as_written = curated.notes.folded[index] == fold(record)
-        lines[index] = (lines[index].rstrip() if is_as_written else sanitize(record)) + OWNER_MARK
+        lines[index] = (lines[index].rstrip() if is_as_written else NO_OMISSIONS.clean(record)) + OWNER_MARK
 
 
-def _cut_the_file(cut: "_Cutter", notes: Notes, unverified: range) -> None:
+def _cut_the_file(cut: "_Cutter", curated: Curated, unverified: range) -> None:
     """Cut what is worth least first: the past, then the other sections, the latest news, and what is true now."""
+    notes = curated.notes
     entries = notes.oldest_first
     days = diary.days(notes)
     past = [(notes.entry_stamp(entry), entry, True) for entry in entries[:-_NEWEST_ENTRIES]]
@@ -86,9 +88,10 @@ def _cut_the_file(cut: "_Cutter", notes: Notes, unverified: range) -> None:
     news |= {notes.part_at(index).start for index in news}
     last_first = notes.parts[::-1]
     for section in (it for it in last_first if not it.is_live_state and it.key != OWNER):
-        cut.from_the_end([index for index in section.lines if index not in news], shorten(section.name, 40))
+        if cut.is_needed:
+            cut.from_the_end([index for index in section.lines if index not in news], _name(curated, section.name))
     for day in days[-1:]:
-        cut.from_the_start(day.lines[1:], shorten(day.title, 40))
+        cut.from_the_start(day.lines[1:], _name(curated, day.title))
     for entry in latest_entries[:-1]:
         cut.oldest(entry, is_entry=True)
     # The very last entry outlasts even the live state, unless it is long enough to be the trouble itself.
@@ -96,7 +99,12 @@ def _cut_the_file(cut: "_Cutter", notes: Notes, unverified: range) -> None:
         if len(notes.text_of(entry)) > _LONGEST_SPARED_ENTRY:
             cut.from_the_end(entry, "the newest log entry")
     for section in sorted(last_first, key=lambda it: (it.key == OWNER, not it.is_live_state)):
-        cut.from_the_end(section.lines, shorten(section.name, 40))
+        if cut.is_needed:
+            cut.from_the_end(section.lines, _name(curated, section.name))
+
+
+def _name(curated: Curated, title: str) -> str:
+    return gate_of(curated).clean(title).shortened(40)
 
 
 class _Cutter:
@@ -143,7 +151,7 @@ class _Cutter:
             line = self._lines[index]
             keep = utf16_len(line) - self._excess - len(CUT_SIGN)
             if keep >= _SHORTEST_USEFUL_PIECE and not line.endswith(OWNER_MARK):
-                self._lines[index] = utf16_prefix(line, keep) + CUT_SIGN
+                self._lines[index] = SafeText(line).shortened(keep + len(CUT_SIGN), CUT_SIGN)
                 self.shortened.add(index)
                 self._excess = 0
             else:

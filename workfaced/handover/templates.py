@@ -4,20 +4,20 @@ import zlib
 from functools import cache, lru_cache
 from pathlib import Path
 
-from workfaced.handover.gate import SafeText, sanitize
+from workfaced.gate import as_safe
 from workfaced.notes.mark import LABEL, SUMMARIZER_LABEL
+from workfaced.safe_text import SafeText
 
 
 def render(name: str, /, **fields: str | int) -> SafeText:
-    """Fill in the text of wording/NAME.md. Each field passes the gate."""
-    safe = {key: sanitize(value) if isinstance(value, str) else value for key, value in fields.items()}
+    """Fill in the text of wording/NAME.md. Each field is made safe."""
+    safe = {key: as_safe(value) if isinstance(value, str) else value for key, value in fields.items()}
     return SafeText(_templates()[name].format(label=LABEL, summarizer_label=SUMMARIZER_LABEL, **safe))
 
 
 @lru_cache(maxsize=8, typed=True)
-def quote(kind: str, text: str) -> SafeText:
+def quote(kind: str, text: SafeText) -> SafeText:
     """Put `text` between tags that it cannot close: their name comes from its checksum, and is nowhere in it."""
-    text = sanitize(text)
     checksum = zlib.crc32(text.encode())
     while f"{kind}-{checksum:08x}" in text:
         checksum += 1
@@ -27,7 +27,7 @@ def quote(kind: str, text: str) -> SafeText:
 
 def paragraphs(*texts: str, between: str = "\n\n") -> SafeText:
     """Join the texts that are not empty."""
-    safe = [sanitize(text) for text in texts if text]
+    safe = [as_safe(text) for text in texts if text]
     return safe[0] if len(safe) == 1 else SafeText(between.join(safe))
 
 

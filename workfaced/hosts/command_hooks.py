@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from workfaced.notes.text import printable, shorten
+from workfaced.notes.text import printable
 from workfaced.protocol import encode
 from workfaced.session.events import Beginning
 from workfaced.session.outcome import Outcome
+from workfaced.view.clipping import clip
 
 Payload = TypeVar("Payload")
 
@@ -43,5 +44,5 @@ def output(event: str, outcome: Outcome, is_command: bool = False) -> bytes:
         # Blocking shows the reason to the owner alone, and costs no model request.
         fields.update(decision="block", reason=for_owner)
     elif for_owner:
-        fields["systemMessage"] = shorten(f"workface: {for_owner}", _MAX_MESSAGE_UNITS)
+        fields["systemMessage"] = clip(f"workface: {for_owner}", _MAX_MESSAGE_UNITS)
     return encode(fields) if fields else b""

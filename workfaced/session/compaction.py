@@ -8,12 +8,13 @@ from workfaced.handover.brief import Brief, BriefComing, BriefFailed, BriefKept,
 from workfaced.handover.compose import MAX_UNITS
 from workfaced.handover.fit import fit
 from workfaced.handover.templates import render
-from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import utf16_len
+from workfaced.safe_text import SafeText
 from workfaced.session import composing, notices, pinning
+from workfaced.session.effects import ReadAhead
 from workfaced.session.events import BriefAnswer, BriefAnswered, CompactionStarting, SummaryWritten
 from workfaced.session.facts import Facts
-from workfaced.session.outcome import BriefRequest, Outcome, tell_owner
+from workfaced.session.outcome import NOTHING, BriefRequest, Outcome, on_delivery, tell_owner
 from workfaced.settings import Settings
 
 
@@ -37,7 +38,7 @@ def on_start(event: CompactionStarting, facts: Facts) -> Outcome:
     else:
         text = instructions(facts, event.owners_instructions, BriefComing() if request else brief, event.room)
     outcome = Outcome(summarizer_instructions=text, brief_request=request, brief=brief)
-    return outcome + pinning.before_compaction(facts, brief)
+    return outcome + pinning.before_compaction(facts, brief) + (NOTHING if event.answer else _request_read_ahead(facts))
 
 
 def on_brief(event: BriefAnswered, facts: Facts) -> Outcome:
@@ -46,7 +47,15 @@ def on_brief(event: BriefAnswered, facts: Facts) -> Outcome:
 
 
 def on_summary(event: SummaryWritten, facts: Facts) -> Outcome:
-    return tell_owner(notices.leak_warning(facts, event.summary))
+    outcome = tell_owner(notices.leak_warning(facts, event.summary))
+    return outcome + _request_read_ahead(facts) if event.precedes_handover else outcome
+
+
+def _request_read_ahead(facts: Facts) -> Outcome:
+    caller = facts.caller
+    if not (facts.settings.own_words and caller.transcript):
+        return NOTHING
+    return on_delivery(ReadAhead(caller.host.name, caller.transcript, caller.tip, caller.cwd or ""))
 
 
 def instructions(facts: Facts, owners_text: str = "", brief: Brief | None = None, room: int | None = None) -> str:
@@ -87,7 +96,7 @@ def _request_for_details(facts: Facts, brief: Brief | None) -> str:
 
 def _brief_prompt(facts: Facts) -> str:
     if not facts.snapshot:
-        return briefs.prompt(facts.settings.brief_prompt, "", "")
+        return briefs.prompt(facts.settings.brief_prompt, SafeText(), "")
     curated = facts.snapshot.curated
     notes = fit(curated, MAX_UNITS - 2 * briefs.MAX_UNITS).text
     return briefs.prompt(facts.settings.brief_prompt, notes, summarizer.leave_out(curated))
@@ -95,6 +104,5 @@ def _brief_prompt(facts: Facts) -> str:
 
 def _keep(answer: BriefAnswer, facts: Facts) -> Brief:
     if answer.failure:
-        return BriefFailed(answer.failure[:200])
-    text = without_redacted(answer.text.replace("\0", ""), facts.redacted)
-    return briefs.keep(text, facts.snapshot.curated if facts.snapshot else None, facts.now)
+        return BriefFailed(facts.gate.clean(answer.failure).shortened(200))
+    return briefs.keep(answer.text.replace("\0", ""), facts.gate, facts.now)

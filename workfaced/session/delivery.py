@@ -4,25 +4,26 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from workfaced.handover import brief as briefs
+from workfaced.data import seen
+from workfaced.data.attachment import WITHHELD, Attachment
+from workfaced.data.receipt import Receipt
+from workfaced.data.session_state import SentCopy
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import Handover, Occasion
 from workfaced.handover.templates import quote, render
-from workfaced.notes.text import counted
-from workfaced.session import notices, quoting, seen, updates
-from workfaced.session.composing import compose_handover, has_ignored_reminder
+from workfaced.notes.text import counted, stamp
+from workfaced.session import notices, quoting, sharing, updates
+from workfaced.session.composing import compose_handover, compose_without_notes, has_ignored_reminder
 from workfaced.session.effects import (
     BeginAttachment,
     DismissStateNotice,
     MarkLeftOffTold,
     MarkLogLinesTold,
-    Receipt,
     SaveReceipt,
 )
-from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
+from workfaced.session.facts import Arrival, Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.findings import DAMAGE
-from workfaced.session.outcome import NOTHING, Outcome, on_delivery, tell_owner
-from workfaced.session.state import SentCopy
+from workfaced.session.outcome import NOTHING, Outcome, Routine, on_delivery, tell_owner
 
 # The tag that the reason is quoted in when the notes cannot be delivered.
 UNDELIVERED = "undelivered"
@@ -39,26 +40,42 @@ def deliver(
             outcome += tell_owner(*_about_the_notes(facts, snapshot))
             outcome += notices.tell_pending(facts)
         case UnreadableNotes(reason):
-            text = render("undelivered", reason=quote(UNDELIVERED, reason))
-            handover = Handover(text, brief=briefs.for_agent(brief, None), left_out="all: the notes could not be read")
+            text = render("undelivered", reason=quote(UNDELIVERED, facts.gate.clean(reason)))
+            handover = compose_without_notes(facts, brief, text, room) if occasion == "compaction" else Handover(text)
+            handover = structs.replace(handover, left_out="all: the notes could not be read")
             outcome = _with_receipt(facts, occasion, handover, brief)
             outcome += tell_owner(f"The notes were not delivered. {reason}")
         case None:
-            notice = notices.tell_unattached(facts)
-            outcome = _with_receipt(
-                facts, occasion, Handover(notice.for_agent, brief=briefs.for_agent(brief, None)), brief
-            )
-            outcome += structs.replace(notice, for_agent="")
-            if isinstance(brief, BriefKept):
-                outcome += tell_owner("Restored a brief")
-            if occasion == "compaction" and not notice.for_owner:
-                outcome += notices.suggest_start(facts)
-
+            outcome = _deliver_without_notes(facts, occasion, brief, room)
     if outcome.for_agent:
         outcome += tell_owner(*facts.health.warnings)
         if facts.health.has_state_notice:
             outcome += on_delivery(DismissStateNotice())
     return outcome
+
+
+def deliver_earlier_session(facts: Facts) -> Outcome:
+    """Give a session with no notes where the last one on its branch stopped."""
+    return _with_receipt(facts, "resume", compose_without_notes(facts, None), None)
+
+
+def _deliver_without_notes(facts: Facts, occasion: Occasion, brief: Brief | None, room: int | None) -> Outcome:
+    notice = notices.tell_unattached(facts)
+    if occasion != "compaction":
+        return notice
+    handover = compose_without_notes(facts, brief, room=room)
+    handover = structs.replace(handover, closing=notice.for_agent)
+    outcome = _with_receipt(facts, occasion, handover, brief) + structs.replace(notice, for_agent="")
+    parts = {
+        "git's state": handover.checked,
+        "a brief": handover.brief,
+        "the working set": handover.working_set,
+        "your messages": handover.messages,
+    }
+    if any(parts.values()):
+        outcome = tell_owner(Routine(f"Restored {', '.join(name for name, text in parts.items() if text)}")) + outcome
+    outcome += facts.remember(told_at=facts.now)
+    return outcome if notice.for_owner else outcome + notices.suggest_start(facts)
 
 
 def deliver_notes(
@@ -81,6 +98,12 @@ def deliver_notes(
         token = facts.state.cursor.token  # none has been announced now
 
     outcome = _with_receipt(facts, occasion, handover, brief) + quoting.tell_of_withheld(facts)
+    synced_at = facts.handover.synced_at
+    if synced_at and stamp(synced_at)[:10] < stamp(facts.now)[:10]:
+        name = snapshot.tranche.name
+        outcome += tell_owner(
+            f"{name} was last synced on {stamp(synced_at)[:10]}. `workface sync {name}` in a terminal does it."
+        )
     if tells_owner and not is_held:
         outcome = tell_owner(*_what_was_sent(facts, snapshot, occasion, handover)) + outcome
     if facts.caller.session:
@@ -90,11 +113,22 @@ def deliver_notes(
     return outcome
 
 
-def begin_attachment(facts: Facts, tranche: str) -> BeginAttachment:
+def begin_attachment(facts: Facts, tranche: str, is_headless: bool = False) -> BeginAttachment:
     caller = facts.caller
-    follows = facts.arrival.earlier_session if facts.arrival else ""
-    where = (caller.host.name, caller.transcript, caller.pid)
-    return BeginAttachment(caller.session or "", tranche, *where, facts.now, facts.handover.worktree, follows)
+    arrival = facts.arrival or Arrival()
+    attachment = Attachment(
+        session=caller.session or "",
+        tranche=tranche,
+        host=caller.host.name,
+        transcript=caller.transcript,
+        pid=caller.pid,
+        since=facts.now,
+        worktree=facts.handover.worktree or arrival.worktree,
+        name=facts.handover.session_name,
+        is_headless=int(is_headless),
+    )
+    # Only a fork has the earlier session's messages.
+    return BeginAttachment(attachment, arrival.earlier_session if arrival.is_fork else "")
 
 
 def _what_was_sent(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, handover: Handover) -> Iterator[str]:
@@ -107,7 +141,7 @@ def _what_was_sent(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, ha
         parts.append("a brief")
     verb = "Restored" if occasion in ("compaction", "resume") else "Handed over"
     left_out = f" ({handover.left_out})" if handover.left_out else ""
-    yield f"{verb} {snapshot.tranche.name}: {', '.join(parts)}{left_out}"
+    yield Routine(f"{verb} {snapshot.tranche.name}: {', '.join(parts)}{left_out}")
     if has_ignored_reminder(facts, snapshot, occasion):
         yield "The agent was reminded to update the notes before this compaction, and did not."
 
@@ -120,8 +154,8 @@ def _about_the_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
     if snapshot.are_omissions_unreadable:
         name = snapshot.tranche.name
         yield (
-            f"Neither state.db nor the folder of {name} gave your omissions, so the notes went without them. "
-            f"Repair its .workface.json, or run `workface trust {name}` and omit the lines again."
+            f"Some omissions of {name} cannot be read, in state.db or in its folder, so the notes went without them. "
+            f"Repair the damaged file there, or run `workface trust {name}` and omit the lines again."
         )
 
 
@@ -141,11 +175,14 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
         begin_attachment(facts, snapshot.tranche.id),
         *(MarkLeftOffTold(session, facts.now) for session in facts.handover.ended_sessions),
     )
+    if facts.handover.withheld:
+        outcome += on_delivery(MarkLeftOffTold(facts.handover.withheld.span.session, WITHHELD))
     if facts.handover.lost_log_lines:
         outcome += on_delivery(MarkLogLinesTold(facts.handover.lost_log_lines))
     # A shell may be a subagent's, which must not use up the main session's updates.
     may_be_subagent = occasion == "resume" and caller.surface == "shell" and facts.state.cursor.token
     cursor = updates.cursor_at(snapshot, token if facts.settings.updates else "")
+    cursor = structs.replace(cursor, about_others=sharing.about_others(facts, snapshot))
     if not may_be_subagent:
         outcome += facts.remember(cursor=cursor)
     if sent_tag:
@@ -158,7 +195,10 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
 
 def _with_receipt(facts: Facts, occasion: Occasion, handover: Handover, brief: Brief | None) -> Outcome:
     text = handover.storable
-    outcome = Outcome(for_agent=handover.text, storable_text=text)
+    recipe = (
+        quoting.recipe_for(facts, handover.spare) if facts.caller.host.pins_handover and text != handover.text else None
+    )
+    outcome = Outcome(for_agent=handover.text, storable_text=text, recipe=recipe)
     if not (text and facts.settings.receipts and facts.caller.session):
         return outcome if outcome.for_agent else NOTHING
     receipt = Receipt(

@@ -1,35 +1,29 @@
 """What is gathered for the rules to decide on. It is all plain data, read before any rule runs."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from workfaced.conversation.activity import Activity
-from workfaced.conversation.branch import Survey
-from workfaced.conversation.message import Message
+from workfaced.conversation.live_branch import Survey
+from workfaced.conversation.message import Message, Span
+from workfaced.conversation.recap import Recap
+from workfaced.data.notice import Notice
+from workfaced.data.session_state import SessionState
+from workfaced.gate import NO_OMISSIONS, Gate, gate_of
 from workfaced.handover.brief import BriefKept
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
-from workfaced.notes.redaction import Fingerprint
 from workfaced.notes.text import counted
-from workfaced.notes.tranche import Tranche, Whereabouts
+from workfaced.notes.tranche import KnownRepos, Location, Tranche
 from workfaced.session.caller import Caller
 from workfaced.session.effects import SaveLocation, save_session
 from workfaced.session.events import Fill
 from workfaced.session.findings import Finding
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery
-from workfaced.session.state import SessionState
 from workfaced.settings import Settings
-
-
-class Notice(Struct, frozen=True):
-    """Something to tell the owner once."""
-
-    # The same for as long as its cause is.
-    key: str
-    # Empty once it has been told, or if there is nothing to tell.
-    text: str
 
 
 class NotesSnapshot(Struct, frozen=True, kw_only=True):
@@ -44,7 +38,7 @@ class NotesSnapshot(Struct, frozen=True, kw_only=True):
     substance_at: float = 0
     # Age and commits are counted from then.
     live_state_at: float = 0
-    whereabouts: Whereabouts = Whereabouts()
+    repos: KnownRepos = KnownRepos()
     is_done: bool = False
     # The length of the latest version in history; 0 if there is none.
     recorded_lines: int = 0
@@ -53,19 +47,25 @@ class NotesSnapshot(Struct, frozen=True, kw_only=True):
     are_omissions_unreadable: bool = False
     # What is amiss with the copy of the choices in the tranche's folder.
     folder_notices: tuple[Notice, ...] = ()
+    # Whether the folder lacks choices that this machine has, or has another tranche's id.
+    needs_mending: bool = False
 
     @property
     def notes(self) -> Notes:
         return self.curated.notes
 
     @property
+    def gate(self) -> Gate:
+        return gate_of(self.curated)
+
+    @property
     def size(self) -> str:
         entries = counted(len(self.notes.entries), "log entry", "log entries")
         return f"{counted(self.notes.line_count, 'line')}, {entries}"
 
-    def age_seconds(self, now: float) -> float:
-        """Return the age of the live state."""
-        return max(now - self.live_state_at, 0)
+    def age_seconds(self, now: float, commits: "CommitCount") -> float:
+        """Return the age of the live state that those commits are counted from."""
+        return max(now - (commits.own_live_state_at or self.live_state_at), 0)
 
 
 class UnreadableNotes(Struct, frozen=True):
@@ -82,6 +82,8 @@ class CommitCount(Struct, frozen=True):
     is_capped: bool = False
     # Whether git could not tell for some repo.
     has_unknown: bool = False
+    # When the live state of the caller's own worktree was written, if another worktree's has been since.
+    own_live_state_at: float | None = None
 
     @property
     def is_unknown(self) -> bool:
@@ -113,7 +115,7 @@ class WorkingTree(Struct, frozen=True):
 class LeftOff(Struct, frozen=True):
     """What an ended session said after it last wrote the notes, the newest first, and did since the live state."""
 
-    host: str
+    span: Span
     time: float
     messages: tuple[Message, ...]
     activity: Activity
@@ -135,12 +137,29 @@ class HandoverFacts(Struct, frozen=True, kw_only=True):
     first_location: SaveLocation | None = None
     worktree: str = ""
     working_trees: tuple[WorkingTree, ...] = ()
-    activity: Activity = Activity()
-    # For a session that is new to the work: the last that any session wrote.
+    # Of the session's own conversation, at a compaction.
+    recap: Recap = Recap()
+    # Where it was read, and the checksums of the paths that were left out of it as gone.
+    span: Span = Span()
+    gone_files: frozenset[int] = frozenset()
+    # For a session that is new to the work, the last that any session wrote. At a compaction, its own last one.
     earlier_brief: BriefKept | None = None
-    # The owner's messages that the summary has replaced, the newest first.
-    own_words: tuple[Message, ...] = ()
     ended_sessions: tuple[str, ...] = ()
+    left_off: LeftOff | None = None
+    # The same of a session that this agent may not be quoted.
+    withheld: LeftOff | None = None
+    # Whether `recap` and `span` are of the last session on this branch, and not the caller's own.
+    is_earlier_session: bool = False
+    # Whether there is such a session, for notes that have yet to be filled in.
+    has_earlier_work: bool = False
+    session_name: str = ""
+    # When the tranche was last synced, for a session that is new to it.
+    synced_at: float | None = None
+
+
+class QuotedAgain(Struct, frozen=True):
+    gate: Gate
+    recap: Recap = Recap()
     left_off: LeftOff | None = None
 
 
@@ -156,6 +175,8 @@ class TurnFacts(Struct, frozen=True, kw_only=True):
     versions: tuple[Version, ...] = ()
     # Whether the session has just written the file with a tool of its host's.
     is_own_edit: bool = False
+    # Of the sessions among the versions' authors.
+    names: Mapping[str, str] = {}
 
 
 class RetractedWrites(Struct, frozen=True):
@@ -168,7 +189,7 @@ class RetractedWrites(Struct, frozen=True):
     can_be_undone: bool
 
 
-class BranchFacts(Struct, frozen=True, kw_only=True):
+class LiveBranchFacts(Struct, frozen=True, kw_only=True):
     """What the session's live branch holds."""
 
     survey: Survey
@@ -184,6 +205,12 @@ class Nearby(Struct, frozen=True):
     written_at: float
     branch: str
     is_same_branch: bool
+    # Whether the work itself is done on that branch.
+    is_own: bool = True
+    # Whether its branch has been merged or deleted.
+    has_ended: bool = False
+    # Whether it came from another machine, and the owner has yet to attach it here.
+    is_foreign: bool = False
 
     @property
     def origin(self) -> str:
@@ -200,12 +227,29 @@ class Arrival(Struct, frozen=True, kw_only=True):
     # The tranche of the session that this one follows or copies, and that session's state.
     earlier: Tranche | None = None
     earlier_session: str = ""
+    is_fork: bool = False
     earlier_state: SessionState = SessionState()
     # The one that the environment names, or else `auto_attach`; and which of those it was.
     assigned: Tranche | None = None
     assigned_by: str = ""
     nearby: tuple[Nearby, ...] = ()
     error: str = ""
+    worktree: str = ""
+    is_on_a_side_branch: bool = False
+    # When the last session on this branch stopped, if it had no tranche and that was lately.
+    earlier_work_at: float | None = None
+    # By tranche: that its branch has ended.
+    notices: tuple[tuple[str, Notice], ...] = ()
+
+
+class OtherSession(Struct, frozen=True):
+    """A session that is at work on the same tranche."""
+
+    id: str
+    name: str
+    host: str
+    worktree: str
+    branch: str
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -234,15 +278,29 @@ class Facts(Struct, frozen=True, kw_only=True):
 
     # The rest is gathered only for the events that need it.
     notices: tuple[Notice, ...] = ()
-    redacted: tuple[Fingerprint, ...] = ()
+    # For text from a conversation, which may repeat the lines of any tranche that its session has been on.
+    conversation_gate: Gate | None = None
     arrival: Arrival | None = None
-    branch: BranchFacts | None = None
+    live_branch: LiveBranchFacts | None = None
+    # For a session with no tranche: whether it has been compacted, and the hand-over has yet to follow.
+    is_summary_bare: bool = False
     handover: HandoverFacts = HandoverFacts()
+    # For the pins that the adapter lacks, by their versions: what they had quoted.
+    quoted_again: Mapping[float, QuotedAgain] = {}
+    # How many redactions there have been. Only a new one may change a pinned text.
+    redactions: int = 0
     turn: TurnFacts = TurnFacts()
+    # None if we have not looked. `here` is the caller's own worktree and branch.
+    others: tuple[OtherSession, ...] | None = None
+    here: Location | None = None
 
     @property
     def tranche(self) -> Tranche | None:
         return self.notes.tranche if self.notes else None
+
+    @property
+    def tranches(self) -> list[Tranche]:
+        return [self.tranche] if self.tranche else []
 
     @property
     def tranche_id(self) -> str:
@@ -253,13 +311,26 @@ class Facts(Struct, frozen=True, kw_only=True):
         return self.notes if isinstance(self.notes, NotesSnapshot) else None
 
     @property
-    def held_tag(self) -> str:
-        return self.branch.held_tag if self.branch else ""
+    def live_state_at(self) -> float | None:
+        """Return when the live state of the caller's own worktree was written."""
+        if not self.snapshot:
+            return None
+        return self.handover.commits.own_live_state_at or self.snapshot.live_state_at
 
     @property
-    def has_lost_notes_to_summary(self) -> bool:
+    def gate(self) -> Gate:
+        return self.conversation_gate or (self.snapshot.gate if self.snapshot else NO_OMISSIONS)
+
+    @property
+    def held_tag(self) -> str:
+        return self.live_branch.held_tag if self.live_branch else ""
+
+    @property
+    def lacks_handover_after_summary(self) -> bool:
         """Return whether the branch has been compacted, with no hand-over since."""
-        return bool(self.branch and self.branch.survey.is_after_summary and not self.branch.held_tag)
+        return self.is_summary_bare or bool(
+            self.live_branch and self.live_branch.survey.is_after_summary and not self.held_tag
+        )
 
     def remember(self, **fields: Any) -> Outcome:
         """Return an outcome that saves those fields of the session's state, provided that the reply arrives."""

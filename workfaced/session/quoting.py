@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from workfaced.conversation.message import Message
+from workfaced.conversation.activity import activity
+from workfaced.conversation.message import Message, Said
+from workfaced.conversation.recap import Recap
+from workfaced.data.session_state import QuoteRecipe, QuoteTerms
+from workfaced.gate import Gate
 from workfaced.handover.compose import Occasion
-from workfaced.handover.gate import SafeText
-from workfaced.handover.quotes import quote_messages, with_questions
+from workfaced.handover.quotes import owners_words, quote_messages, with_questions
 from workfaced.handover.templates import render
+from workfaced.handover.working_set import quote_activity, quote_working_set
 from workfaced.notes.text import ago, utf16_len
-from workfaced.session.facts import Facts, LeftOff, NotesSnapshot
+from workfaced.safe_text import SafeText
+from workfaced.session.facts import Facts, LeftOff
 from workfaced.session.outcome import NOTHING, Outcome, tell_owner
-from workfaced.session.unrecorded import quote_activity
 from workfaced.settings import Settings
 
 # A session that is new to the work hears where the last one left off.
@@ -20,50 +24,111 @@ ARRIVALS: tuple[Occasion, ...] = ("attach", "startup", "clear")
 HOW_TO_ALLOW = 'To allow that, set `conversations = "all"` in config.toml.'
 # What our own words around a quotation may take, in UTF-16 units.
 _FRAME = 500
+_ACTIVITY_UNITS = 1000
 _NEWER = " The last is newer than the live state, and overrides that too."
 
 
 def may_read(settings: Settings, reader_host: str, host: str) -> bool:
-    """Return whether an agent may be given text from another of the tranche's sessions, which ran in `host`."""
+    """Return whether an agent may be given text from another session, which ran in `host`."""
     return settings.conversations == "all" or (settings.conversations == "host" and host == reader_host)
 
 
-def activity(facts: Facts, snapshot: NotesSnapshot, room: int) -> str:
-    """Say what this session, or else the last one, has done that the notes may lack."""
-    cwd = facts.handover.cwd
-    left_off = facts.handover.left_off
-    if not left_off:
-        room -= utf16_len(render("activity", activity=""))
-        quoted = quote_activity(facts.handover.activity, snapshot.curated, cwd, room)
+class Quotes(Struct, frozen=True):
+    activity: str = ""
+    working_set: str = ""
+    messages: str = ""
+
+
+class Quoter(Struct, frozen=True):
+    """Words what a hand-over quotes. The same terms, gate and sources give the same bytes."""
+
+    terms: QuoteTerms
+    gate: Gate
+    recap: Recap
+    left_off: LeftOff | None
+
+    def activity(self) -> str:
+        """Say what this session, or else the last one, has done that the notes may lack."""
+        terms = self.terms
+        room = min(terms.work_room, _ACTIVITY_UNITS)
+        if self.left_off:
+            about = {"host": self.left_off.span.host, "when": ago(terms.now - self.left_off.time)}
+            room -= utf16_len(render("left_off", activity="\n", **about))
+            quoted = quote_activity(self.left_off.activity, self.gate, terms.cwd, room)
+            return render("left_off", activity=SafeText(f"\n{quoted}" if quoted else ""), **about)
+        if terms.live_state_at is None or terms.is_earlier_session:
+            return ""
+        done = activity(self.recap, terms.live_state_at, terms.notes_path)
+        quoted = quote_activity(done, self.gate, terms.cwd, room - utf16_len(render("activity", activity="")))
         return render("activity", activity=quoted) if quoted else ""
 
-    when = ago(facts.now - left_off.time)
-    room -= utf16_len(render("left_off", host=left_off.host, when=when, activity="\n"))
-    quoted = quote_activity(left_off.activity, snapshot.curated, cwd, room) if _may_quote(facts, left_off) else ""
-    return render("left_off", host=left_off.host, when=when, activity=SafeText(f"\n{quoted}" if quoted else ""))
+    def with_spare(self, spare: int) -> "Quoter":
+        return structs.replace(self, terms=structs.replace(self.terms, spare=spare))
 
+    def quotes(self, done: str) -> Quotes:
+        """Add the messages and the working set to what `activity` has returned."""
+        terms = self.terms
+        said = self._messages()
+        paths = SafeText(f", from {self.gate.clean(terms.cwd).on_one_line()}" if terms.cwd else "")
+        whose = "that" if terms.is_earlier_session else "this"
+        room = min(terms.work_room - utf16_len(done), terms.spare - utf16_len(said) - 4)
+        room -= utf16_len(render("working_set", whose=whose, paths=paths, items=""))
+        quoted = quote_working_set(self.recap, self.gate, terms.cwd, room, said=done)
+        return Quotes(done, render("working_set", whose=whose, paths=paths, items=quoted) if quoted else "", said)
 
-def messages(facts: Facts, snapshot: NotesSnapshot, spare: int) -> str:
-    """Quote the owner's own words, or else the end of the last session, in a hand-over that has `spare` units left."""
-    if spare < _FRAME:
-        return ""
-    room = min(spare - _FRAME, facts.settings.own_words)
-    left_off = facts.handover.left_off
-    if not left_off:
-        quoted = quote_messages(facts.handover.own_words, snapshot.curated, room)
-        is_newer = any(message.time > snapshot.live_state_at for message in facts.handover.own_words[:1])
+    def _messages(self) -> str:
+        """Quote the owner's own words, or else the end of the last session."""
+        room = min(self.terms.spare - _FRAME, self.terms.message_room)
+        if room <= 0:
+            return ""
+        if self.left_off:
+            quoted = quote_messages(_closing_exchange(self.left_off), self.gate, room)
+            return render("left_off_messages", messages=quoted) if quoted else ""
+        if self.terms.is_earlier_session:
+            words = owners_words([structs.replace(it, is_kept=False) for it in self.recap.exchanges])
+            reply = [it for it in [self.recap.last_reply] if it]
+            quoted = quote_messages(sorted((*reply, *words), key=lambda it: -it.time), self.gate, room)
+            return render("earlier_words", messages=quoted) if quoted else ""
+        words = owners_words(self.recap.exchanges)
+        quoted = quote_messages(words, self.gate, room)
+        is_newer = words and self.terms.live_state_at is not None and words[0].time > self.terms.live_state_at
         return render("own_words", messages=quoted, newer=_NEWER if is_newer else "") if quoted else ""
-    quoted = quote_messages(_closing_exchange(left_off), snapshot.curated, room) if _may_quote(facts, left_off) else ""
-    return render("left_off_messages", messages=quoted) if quoted else ""
+
+
+def quoter_for(facts: Facts) -> Quoter:
+    settings = facts.settings
+    snapshot = facts.snapshot
+    left_off = facts.handover.left_off
+    message_room = settings.own_words if not left_off or _may_quote(facts, left_off) else 0
+    terms = QuoteTerms(
+        now=facts.now,
+        cwd=facts.handover.cwd,
+        work_room=settings.working_set if message_room and settings.conversations != "none" else 0,
+        message_room=message_room,
+        live_state_at=facts.live_state_at,
+        notes_path=snapshot.tranche.path if snapshot else "",
+        is_earlier_session=facts.handover.is_earlier_session,
+    )
+    return Quoter(terms, facts.gate, facts.handover.recap, left_off)
+
+
+def recipe_for(facts: Facts, spare: int) -> QuoteRecipe:
+    about = facts.handover
+    return QuoteRecipe(
+        terms=quoter_for(facts).with_spare(spare).terms,
+        span=about.left_off.span if about.left_off else about.span,
+        omitted_lines=facts.gate.omitted_lines,
+        gone_files=about.gone_files,
+    )
 
 
 def tell_of_withheld(facts: Facts) -> Outcome:
-    left_off = facts.handover.left_off
+    left_off = facts.handover.withheld
     settings = facts.settings
-    if not (left_off and settings.own_words and settings.conversations == "host") or _may_quote(facts, left_off):
+    if not (left_off and settings.own_words and settings.conversations == "host"):
         return NOTHING
     return tell_owner(
-        f"The last session ran in {left_off.host}, so this agent is not shown its messages. {HOW_TO_ALLOW}"
+        f"The last session ran in {left_off.span.host}, so this agent is not shown its messages. {HOW_TO_ALLOW}"
     )
 
 
@@ -74,12 +139,12 @@ def shows_work(said: Sequence[Message]) -> bool:
 
 
 def _may_quote(facts: Facts, left_off: LeftOff) -> bool:
-    return bool(facts.settings.own_words) and may_read(facts.settings, facts.caller.host.name, left_off.host)
+    return bool(facts.settings.own_words) and may_read(facts.settings, facts.caller.host.name, left_off.span.host)
 
 
-def _closing_exchange(left_off: LeftOff) -> list[Message]:
+def _closing_exchange(left_off: LeftOff) -> list[Said]:
     """Return the owner's messages with what the short ones answer, and the agent's last reply."""
-    said = [structs.replace(it, is_kept=False) for it in left_off.messages]
+    said: list[Said] = [structs.replace(it, is_kept=False) for it in left_off.messages]
     chosen = list(with_questions(said))
     last_reply = next((it for it in said if it.kind == "agent"), None)
     if not last_reply:

@@ -7,12 +7,15 @@ from msgspec import structs
 
 from workfaced.errors import Refusal
 from workfaced.gather.looking import if_it_answers
+from workfaced.gather.status import session_status_line
 from workfaced.hosts import command_hooks, slash
 from workfaced.hosts.claude_code import (
+    apps,
     config,
     health,
     part_cache,
     parts,
+    past,
     policy,
     previous_session,
     relay,
@@ -30,7 +33,6 @@ from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
 from workfaced.session.compaction import wants_brief
 from workfaced.session.outcome import NOTHING, Outcome, tell_owner
-from workfaced.tranche.status import session_status_line
 
 _REWINDING_COMMANDS = ("/rewind", "/undo", "/checkpoint")
 # For a hand-over beside a tool's result, where there are no parts. The rest is for what goes with it.
@@ -63,7 +65,7 @@ def respond(pipeline: Pipeline, body: bytes) -> bytes:
         return b""
     host = ABILITIES
     if is_backup:
-        host = structs.replace(host, route="net", tool=config.TOOL if _mod_gives_tool(pipeline, payload) else "")
+        host = structs.replace(host, route="backup", tool=config.TOOL if _mod_gives_tool(pipeline, payload) else "")
     caller = Caller(host=host, session=payload.session_id, cwd=payload.cwd, transcript=payload.transcript_path)
     previous_session.follow_parent(pipeline, caller)
     return _Hook(pipeline, caller, payload, is_backup).respond(part, body)
@@ -99,20 +101,25 @@ class _Hook:
         self._caller = caller
         self._payload = payload
         self._is_backup = is_backup
+        self._is_in_an_app = apps.is_one(pipeline)
 
     def respond(self, part: int | None, body: bytes) -> bytes:
         payload = self._payload
         match payload.hook_event_name:
             case "SessionStart":
-                return self._in_parts(self._session_start, part, body)
+                return self._in_parts(lambda: self._reaching_owner(self._session_start()), part, body)
             case "PreCompact":
                 return self._pre_compact().summarizer_instructions.encode()
             case "PostCompact":
-                return self._render(self._run(events.SummaryWritten(payload.compact_summary)))
+                outcome = self._run(events.SummaryWritten(payload.compact_summary))
+                if self._is_in_an_app:
+                    apps.keep_for_next_prompt(self._pipeline, self._caller, outcome)
+                return self._render(outcome)
             case "UserPromptSubmit":
-                return self._in_parts(self._prompt, part, body)
+                return self._in_parts(lambda: self._reaching_owner(self._prompt()), part, body)
             case "PostToolBatch":
-                return self._render(self._run(events.ToolFinished(payload.edited_paths, room=_ROOM_IN_ONE_HOOK)))
+                outcome = self._run(events.ToolFinished(payload.edited_paths, room=_ROOM_IN_ONE_HOOK))
+                return self._render(self._reaching_owner(outcome))
             case "SubagentStart":
                 return self._render(self._run(events.SubagentStarted()))
             case "UserPromptExpansion" if payload.command_name in ("workface", "workface:workface"):
@@ -126,6 +133,9 @@ class _Hook:
     def _run(self, event: events.Event) -> Outcome:
         return self._pipeline.run(self._caller, event, self._fill)
 
+    def _reaching_owner(self, outcome: Outcome) -> Outcome:
+        return apps.through_the_agent(self._pipeline, self._caller, outcome) if self._is_in_an_app else outcome
+
     def _session_start(self) -> Outcome:
         pipeline = self._pipeline
         payload = self._payload
@@ -136,7 +146,9 @@ class _Hook:
             return outcome
         project = self._if_it_answers(payload.cwd)
         previous = previous_session.previous_in_process(pipeline, payload.source)
-        outcome = previous_session.start(pipeline, self._caller, payload.source, previous)
+        env = pipeline.request.env
+        is_interactive = past.is_attended(env) and not slash.is_under_agent(environment_at_start(running.host_pid(env)))
+        outcome = previous_session.start(pipeline, self._caller, payload.source, previous, is_interactive)
         if payload.workface_mod_runs:
             return outcome
         return outcome + tell_owner(health.at_session_start(pipeline, project, self._is_backup))
@@ -145,7 +157,8 @@ class _Hook:
         """Run the event for a prompt. A rewind in the terminal reaches the transcript only after this hook."""
         history = f"{health.profile(self._pipeline)}/history.jsonl"
         typed = transcript.typed_before(history, self._payload, self._pipeline.services.timeouts)
-        return self._run(events.Prompted(may_be_rewound=True, seems_rewound=typed in _REWINDING_COMMANDS))
+        outcome = self._run(events.Prompted(may_be_rewound=True, seems_rewound=typed in _REWINDING_COMMANDS))
+        return outcome + apps.owed_lines(self._pipeline, self._caller) if self._is_in_an_app else outcome
 
     def _pre_compact(self) -> Outcome:
         pipeline = self._pipeline
@@ -159,11 +172,14 @@ class _Hook:
             if is_guarded and wants_brief(pipeline.request.settings, is_attached):
                 brief = relay.Relay(pipeline, self._payload.session_id).ask()
             if not (is_attached or brief):
-                return NOTHING  # for an unattached session, the mod's silence is no sign that it has failed
+                # For an unattached session, the mod's silence is no sign that it has failed.
+                return structs.replace(self._run(events.CompactionStarting()), summarizer_instructions="")
         is_manual = self._payload.trigger == "manual"
         return self._run(events.CompactionStarting(brief=brief, is_copied_to_context=is_manual))
 
     def _command(self) -> Outcome:
+        if self._is_in_an_app:
+            return apps.run_command(self._pipeline, self._caller, self._payload.command_args)
         # No payload says whether a command was typed.
         hosts_environment = environment_at_start(running.host_pid(self._pipeline.request.env))
         caller = slash.with_actor(self._caller, False, hosts_environment)

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.past import PastSession, Within
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts.base import Routes
-from workfaced.hosts.claude_code import conversation, health, hooks, options, running, settings_file
+from workfaced.hosts.claude_code import conversation, health, hooks, options, past, running, settings_file
 from workfaced.hosts.claude_code.config import config_dir
 from workfaced.hosts.claude_code.mod import route as mod
 from workfaced.hosts.claude_code.plugin import Plugin
 from workfaced.pipeline import Pipeline
 from workfaced.session.caller import Abilities
-from workfaced.store.shared.config import Config
+from workfaced.store.config import Config
 from workfaced.view.overview import SessionSummary
 
 _RESPONDERS = {"hook": hooks.respond, "status-line": hooks.status_line, "mod": mod.respond}
@@ -38,6 +39,9 @@ class ClaudeRoutes(Routes):
 
     def find_transcript(self, request: Request, session: str) -> str:
         return str(next(Path(config_dir(request.env, request.home), "projects").glob(f"*/{session}.jsonl"), ""))
+
+    def past_sessions(self, gatherer: Gatherer, within: Within) -> Iterator[PastSession]:
+        return past.sessions(config_dir(gatherer.request.env, gatherer.request.home), within)
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)

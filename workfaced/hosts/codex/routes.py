@@ -9,11 +9,13 @@ from typing import Any
 from msgspec import Raw, Struct, structs
 
 from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.past import PastSession, Within
+from workfaced.data.record import Record
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.gather.looking import if_it_answers
 from workfaced.hosts import command_hooks, mcp, slash
 from workfaced.hosts.base import Routes
-from workfaced.hosts.codex import conversation, settings, transcript
+from workfaced.hosts.codex import conversation, past, settings, transcript
 from workfaced.hosts.codex.settings import SessionSettings
 from workfaced.pipeline import Pipeline
 from workfaced.processes import command_line, environment_at_start
@@ -21,7 +23,6 @@ from workfaced.protocol import Id, is_id
 from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
 from workfaced.session.outcome import NOTHING, Outcome
-from workfaced.store.local.records import Record
 from workfaced.view.overview import Status
 
 ABILITIES = Abilities(
@@ -29,6 +30,7 @@ ABILITIES = Abilities(
     route="codex",
     tool="mcp__workface__workface",
     command_prefix="workface ",
+    hands_over_late=True,
     sandbox_advice="The sandbox keeps a shell from the notes: use the workface tool.",
 )
 
@@ -72,8 +74,10 @@ class CodexRoutes(Routes):
         return ABILITIES
 
     def find_transcript(self, request: Request, session: str) -> str:
-        folder = Path(request.env.get("CODEX_HOME") or f"{request.home}/.codex")
-        return str(next(folder.glob(f"*sessions/**/rollout-*{session}*"), ""))
+        return str(next(Path(_home(request)).glob(f"*sessions/**/rollout-*{session}*"), ""))
+
+    def past_sessions(self, gatherer: Gatherer, within: Within) -> Iterator[PastSession]:
+        return past.sessions(_home(gatherer.request), within)
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)
@@ -108,6 +112,10 @@ class CodexRoutes(Routes):
         return command_hooks.output(payload.hook_event_name, _run_hook(pipeline, caller, payload, configured))
 
 
+def _home(request: Request) -> str:
+    return request.env.get("CODEX_HOME") or f"{request.home}/.codex"
+
+
 def _session_settings(pipeline: Pipeline, payload: _Payload) -> SessionSettings:
     known = pipeline.services.records.get(SessionSettings, payload.session_id)
     if payload.hook_event_name not in ("SessionStart", "UserPromptSubmit") or payload.agent_id:
@@ -137,7 +145,7 @@ def _run_hook(pipeline: Pipeline, caller: Caller, payload: _Payload, configured:
             return pipeline.run(caller, events.Prompted(), read_fill)
         case "PostToolUse":
             return pipeline.run(caller, events.ToolFinished(_patched_paths(payload)), read_fill)
-        case "PostCompact" if pipeline.gatherer(caller).attached_quietly():
+        case "PostCompact":
             summary = transcript.summary(caller.transcript, pipeline.services.timeouts)
             return pipeline.run(caller, events.SummaryWritten(summary, precedes_handover=True))
         case "SessionEnd":
@@ -167,7 +175,8 @@ def _start(pipeline: Pipeline, caller: Caller, source: str) -> Outcome:
 
     if source == "compact":
         return pipeline.run(caller, events.Compacted(is_late=True))
-    return pipeline.run(caller, events.Started(command_hooks.beginning_of(source), previous))
+    is_interactive = past.is_attended(caller.transcript) and not slash.is_under_agent(environment_at_start(caller.pid))
+    return pipeline.run(caller, events.Started(command_hooks.beginning_of(source), previous, is_interactive))
 
 
 def _tools_caller(pipeline: Pipeline, meta: dict[str, Any]) -> Caller:
