@@ -89,7 +89,7 @@ def costs():
 
 def truth():
     for what, characters in wording.measure().items():
-        before = wording.AT_THE_RELEASE[what]
+        before = wording.LIMITS[what]
         report(f"fixed wording: {what}", f"{characters:8} characters", f"at most {before}", characters <= before)
     with scene() as lab:
         for number in range(50_000):
