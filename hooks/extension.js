@@ -1,4 +1,4 @@
-// What the adapters for hosts with Node's modules share: the bridge's process, and the hand-over that they splice in.
+// What the adapters for hosts with Node's modules share: the bridge's process, and the texts that they splice in.
 import { spawn } from 'node:child_process'
 import { existsSync as isOnDisk } from 'node:fs'
 import { request, unanswered } from './bridge.js'
@@ -23,7 +23,7 @@ const system = {
   onPush() {},
 }
 
-const handovers = new Map() // by session: { text, madeAt, followsSummary, after }
+const pinned = new Map() // by session: { texts, pins }. Texts go by their pin's key
 let lastFailure
 
 // Never throws: with no answer, the result has `failure`. `who.tell` shows the owner a line.
@@ -31,7 +31,7 @@ export async function ask({ tell, showStatus, ...who }, event, facts = {}) {
   try {
     const effects = await request(system, { event, ...who, ...facts })
     if (effects.failure && !isOnDisk(installed.package)) effects.failure = installed.gone
-    if (effects.fixed) handovers.set(who.session, effects.fixed)
+    for (const { key, text } of effects.pins ?? []) if (text !== null) pinsOf(who).texts.set(key, text)
     if (effects.failure && event !== 'tool' && (event === 'slash' || effects.failure !== lastFailure)) tell(effects.failure)
     if (event !== 'tool') lastFailure = effects.failure
     for (const line of effects.told ?? []) tell(line)
@@ -61,18 +61,34 @@ export async function announce(facts) {
   if (process.env.WORKFACE_PROBE) await ask({ tell() {} }, 'loaded', facts)
 }
 
-// `times` are those of the request's messages, in seconds, and `at` is the summary's index, or -1.
-// Resolves to the hand-over and the index that it is to have, if there is one.
-export async function spliceFor(who, times, at, facts) {
-  const held = handovers.get(who.session)?.madeAt
-  const { failure, followsSummary, after } = await ask(who, 'splice', { lastAt: times.at(-1), held, ...facts })
-  const handover = handovers.get(who.session)
-  if (failure && at >= 0 && !handover) return { text: failure, index: at + 1 }
-  if (!handover?.text) return undefined
-  if (!failure) Object.assign(handover, { followsSummary, after })
+function pinsOf({ session }) {
+  if (!pinned.has(session)) pinned.set(session, { texts: new Map(), pins: [] })
+  return pinned.get(session)
+}
+
+// `messages` describes a request: each has a `time` in seconds, and may be `isReply` or have a `summary`.
+// Resolves to our texts, each with the index to insert it at. The last comes first, so that the indexes hold.
+export async function splicesFor(who, messages, { isAside = false } = {}) {
+  const known = pinsOf(who)
+  const at = messages.findLastIndex(({ summary }) => summary !== undefined)
+  const { summary, time: summarizedAt } = messages[at] ?? {}
+  const isAnswered = at >= 0 && messages.some(({ isReply, time }, index) => isReply && index > at && time > summarizedAt)
   // A time only names a message here. The clock may have stepped back since.
-  const last = handover.followsSummary ? at : times.lastIndexOf(handover.after ?? times.at(-1))
-  return { text: handover.text, index: Math.max(last, at) + 1 }
+  const indexOf = pin => (pin.followsSummary ? at : messages.findLastIndex(({ time }) => time === pin.after))
+  const fetchPins = async lost => {
+    const facts = { summary, summarizedAt, isAnswered, isAside, lost, lastAt: messages.at(-1)?.time }
+    const { failure, pins } = await ask(who, 'requesting', { ...facts, held: [...known.texts.keys()] })
+    if (pins) Object.assign(known, { pins, summarizedAt })
+    return failure
+  }
+
+  const failure = await fetchPins([])
+  if (known.summarizedAt !== summarizedAt) return failure && at >= 0 ? [{ text: failure, index: at + 1 }] : []
+  const lost = known.pins.filter(pin => indexOf(pin) < 0).map(({ key }) => key)
+  if (lost.length && !failure) await fetchPins(lost)
+  for (const key of isAside ? [] : known.texts.keys()) if (!known.pins.some(pin => pin.key === key)) known.texts.delete(key)
+  const splices = known.pins.map(pin => ({ text: known.texts.get(pin.key), index: indexOf(pin) + 1 }))
+  return splices.filter(({ text, index }) => text && index).sort((one, other) => one.index - other.index).reverse()
 }
 
 // An error of ours must never fail the owner's prompt.

@@ -1,5 +1,5 @@
 // Forwards OpenCode 1's events to workfaced, and applies its answers.
-import { announce, ask, guarded, printLine, report, spliceFor } from '../extension.js'
+import { announce, ask, guarded, printLine, report, splicesFor } from '../extension.js'
 import installed from '../installed.js'
 import { transcriptOf } from './transcript.js'
 
@@ -108,14 +108,16 @@ export async function version1(input) {
     async 'experimental.chat.messages.transform'(_, { messages }) {
       const prompt = messages.find(({ info }) => info.role === 'user')?.info
       const session = prompt && (await of(prompt.sessionID))
-      const at = messages.findLastIndex(({ info }) => info.summary === true && info.finish && !info.error)
       if (!session || session.who.isSubagent) return
       if (session.isSummarizing) return void (session.isSummarizing = false)
-      const times = messages.map(({ info }) => info.time.created / 1000)
-      const summary = messages[at]?.parts.map(part => part.text ?? '').join('')
-      const splice = await spliceFor(session.who, times, at, { summary, summarizedAt: times[at] })
-      const parts = [{ type: 'text', text: splice?.text, synthetic: true }]
-      if (splice) messages.splice(splice.index, 0, { info: { ...prompt, id: `${prompt.id}w` }, parts })
+      const described = messages.map(({ info, parts }) => ({
+        time: info.time.created / 1000,
+        isReply: info.role === 'assistant' && parts.length > 0,
+        summary: info.summary === true && info.finish && !info.error ? parts.map(part => part.text ?? '').join('') : undefined,
+      }))
+      for (const [number, { text, index }] of (await splicesFor(session.who, described)).entries()) {
+        messages.splice(index, 0, { info: { ...prompt, id: `${prompt.id}w${number}` }, parts: [{ type: 'text', text, synthetic: true }] })
+      }
     },
   }
 
@@ -125,9 +127,9 @@ export async function version1(input) {
     async 'command.execute.before'({ command, sessionID, arguments: words }, { parts }) {
       const session = await of(sessionID)
       if (command !== 'workface') return void (session.commandWords = words)
-      const { fixed, told, text, task, request: wish } = await ask(session.who, 'slash', { arguments: words })
+      const { pins, told, text, task, request: wish } = await ask(session.who, 'slash', { arguments: words })
       // The host's one way to end a command without a request to the model.
-      if (!fixed && !task) throw new Error(told?.[0] ?? 'workface')
+      if (!pins?.length && !task) throw new Error(told?.[0] ?? 'workface')
       const ours = { type: 'text', text: [text || told[0], wish].filter(Boolean).join('\n'), synthetic: true }
       parts.splice(0, parts.length, ours, ...(task ? [{ type: 'text', text: task }] : []))
     },

@@ -1,5 +1,5 @@
 // Forwards OpenCode 2's events to workfaced, and applies its answers.
-import { announce, ask, guarded, report, spliceFor } from '../extension.js'
+import { announce, ask, guarded, report, splicesFor } from '../extension.js'
 import installed from '../installed.js'
 import { transcriptOf } from './transcript.js'
 
@@ -31,22 +31,49 @@ function isForShownAlone(stored) {
   return summary?.type === 'compaction' && summary.reason === 'manual' && later.length > 0 && later.every(({ text }) => text === SHOWN)
 }
 
-function addBesidePrompts({ besidePrompts }, messages) {
-  for (const [id, text] of besidePrompts) {
+// Makes the host's messages those of our requests: without the owner's lines, and with our texts.
+async function addOurs(session, stored, messages, how) {
+  dropShown(messages)
+  for (const [id, text] of session.openings ?? []) {
     const at = messages.findIndex(message => message.id === id)
     if (at >= 0) messages.splice(at + 1, 0, userMessage(text))
   }
+  if (session.who.isSubagent) return
+  const storedById = new Map(stored.map(message => [message.id, message]))
+  // A tool's result has no id, and belongs with the message before it.
+  let time = 0
+  const described = messages.map(({ id, role }) => {
+    const { type, summary, time: its } = storedById.get(id) ?? {}
+    time = its ? its.created / 1000 : time
+    return { time, isReply: role === 'assistant', summary: type === 'compaction' && id === stored[0].id ? summary : undefined }
+  })
+  for (const { text, index } of await splicesFor(session.who, described, how)) messages.splice(index, 0, userMessage(text))
 }
+
+// What the daemon needs to tell whether the host will cut the conversation short for its summarizer.
+function measure(session, stored, limits) {
+  const said = stored.filter(({ type }) => type !== 'compaction')
+  const at = said.findLastIndex(({ tokens }) => tokens)
+  return {
+    // The last request has left no reply.
+    hasOverflowed: said.at(-1)?.id === session.lastAskedAfter,
+    limits,
+    tokens: at < 0 ? 0 : sumOf(said[at].tokens),
+    uncountedCharacters: JSON.stringify(said.slice(Math.max(at, 0))).length,
+  }
+}
+
+const sumOf = ({ input, output, reasoning, cache }) => input + output + reasoning + cache.read + cache.write
 
 export async function version2(ctx) {
   await announce({ version: 2 })
-  const sessions = new Map() // by id: a promise of { who, tokens, limits, isBusy, untold, besidePrompts }
+  const sessions = new Map() // by id: a promise of { who, tokens, limits, isBusy, untold, openings }
   const stop = new AbortController()
 
   async function meet(id) {
     const info = await ctx.session.get({ sessionID: id })
-    if (info.parentID) return { who: { ...(await of(info.parentID)).who, isSubagent: true }, untold: [], besidePrompts: new Map() }
-    const session = { untold: [], besidePrompts: new Map() }
+    if (info.parentID) return { who: { ...(await of(info.parentID)).who, isSubagent: true }, untold: [], openings: new Map() }
+    const session = { untold: [] }
     const tell = line => void session.untold.push(line)
     session.who = { session: id, version: 2, cwd: ctx.location.directory, transcript: transcriptOf(id), tell }
     const isNew = !(await ctx.session.context({ sessionID: id })).length
@@ -93,41 +120,43 @@ export async function version2(ctx) {
     async prompt({ sessionID, messageID, prompt }) {
       const session = await of(sessionID)
       await ask(session.who, 'submitted', { text: prompt.text })
-      const text = await turn(sessionID, { isPrompt: true, position: messageID, time: Date.now() })
-      // Stored now, it would be deleted along with the messages that `/undo` has taken back.
-      if (text) session.besidePrompts.set(messageID, text)
+      // A text that was stored now would be deleted along with the messages that `/undo` has taken back.
+      const text = await turn(sessionID, { isPrompt: true, position: messageID, time: Date.now(), mustPin: true })
+      if (text) session.openings.set(messageID, text) // a subagent's, which has no pins
     },
 
     async context({ sessionID, model, tools, messages }) {
       const session = await of(sessionID)
       const stored = await ctx.session.context({ sessionID })
       if (isForShownAlone(stored)) return cancelStep(sessionID)
-      dropShown(messages)
-      addBesidePrompts(session, messages)
-      if (session.who.isSubagent) return
-      session.isBusy = true
-      session.who.tools = Object.keys(tools)
-      session.limits = await limitsOf(model)
-      const timeById = new Map(stored.map(message => [message.id, message.time.created / 1000]))
-      // A tool's result has no id, and belongs with the message before it.
-      let time = 0
-      const times = messages.map(message => (time = timeById.get(message.id) ?? time))
-      const compaction = stored[0]?.type === 'compaction' ? stored[0] : undefined
-      const at = compaction ? messages.findIndex(message => message.id === compaction.id) : -1
-      const splice = await spliceFor(session.who, times, at, { summary: compaction?.summary, summarizedAt: times[at] })
-      if (splice) messages.splice(splice.index, 0, userMessage(splice.text))
+      if (!session.who.isSubagent) {
+        session.isBusy = true
+        session.lastAskedAfter = stored.at(-1)?.id
+        session.who.tools = Object.keys(tools)
+        session.limits = await limitsOf(model)
+      }
+      await addOurs(session, stored, messages, { isAside: false })
     },
 
-    async compaction({ sessionID, system, messages }) {
+    // This request and the summary's must begin as the last one did, or each pays for the whole conversation.
+    async generate({ sessionID, messages }) {
+      await addOurs(await of(sessionID), await ctx.session.context({ sessionID }), messages, { isAside: true })
+    },
+
+    async compaction({ sessionID, model, system, messages }) {
       const session = await of(sessionID)
-      dropShown(messages)
+      const stored = await ctx.session.context({ sessionID })
+      await addOurs(session, stored, messages, { isAside: true })
       if (session.who.isSubagent) return
       session.isBusy = true
       session.tokens = undefined
-      const facts = { characters: JSON.stringify(messages).length, isBriefFirst: true }
+      const facts = { characters: JSON.stringify(messages).length, isBriefFirst: true, ...measure(session, stored, await limitsOf(model)) }
       let plan = await ask(session.who, 'compacting', facts)
       if (plan.fork) plan = await ask(session.who, 'compacting', { ...facts, brief: await writeBrief(sessionID, plan.fork) })
-      if (plan.instructions) system.push({ type: 'text', text: plan.instructions })
+      if (!plan.instructions) return
+      // A message of ours would be cut off with the end of the conversation. In `system` it costs the prompt cache.
+      if (plan.isCutShort) system.push({ type: 'text', text: plan.instructions })
+      else messages.push(userMessage(plan.instructions))
     },
   }
 
@@ -155,10 +184,7 @@ export async function version2(ctx) {
     const session = await sessions.get(data?.sessionID ?? data?.form?.sessionID)
     if (!session) return
     if (STATUS_AFTER_2[type]) report(session.who, STATUS_AFTER_2[type])
-    if (type === 'session.step.ended' && data.tokens) {
-      const { input, output, reasoning, cache } = data.tokens
-      session.tokens = input + output + reasoning + cache.read + cache.write
-    }
+    if (type === 'session.step.ended' && data.tokens) session.tokens = sumOf(data.tokens)
     if (STATUS_AFTER_2[type] === 'idle') {
       session.isBusy = false
       await showUntold(data.sessionID)

@@ -1,5 +1,5 @@
 // Forwards pi's events to workfaced, and applies its answers.
-import { announce, ask, guarded, printLine, report, spliceFor } from '../extension.js'
+import { announce, ask, guarded, printLine, report, splicesFor } from '../extension.js'
 import installed from '../installed.js'
 import { isCompactedByAnother } from './neighbours.js'
 
@@ -7,11 +7,24 @@ const BEGINNINGS = { new: 'clear', fork: 'branch' }
 const MOST_QUEUED = 20
 const DEFAULT_RETRY = { enabled: true, maxRetries: 3, baseDelayMs: 2000 } // as pi's own
 
-async function writeBrief(ctx, conversation, { prompt, timeoutMs }, cancelled) {
+async function withOurs(who, messages, how) {
+  const described = messages.map(({ role, timestamp, summary }) => ({
+    time: timestamp / 1000,
+    isReply: role === 'assistant',
+    summary: role === 'compactionSummary' ? summary : undefined,
+  }))
+  const spliced = [...messages]
+  for (const { text, index } of await splicesFor(who, described, how)) {
+    spliced.splice(index, 0, { role: 'user', content: text, timestamp: messages[index - 1].timestamp })
+  }
+  return spliced
+}
+
+async function writeBrief(ctx, { messages, options }, { prompt, timeoutMs }, cancelled) {
   try {
     const signal = AbortSignal.any([cancelled, AbortSignal.timeout(timeoutMs)])
-    const messages = [{ role: 'user', content: `${conversation}\n\n${prompt}`, timestamp: Date.now() }]
-    const reply = await ctx.modelRegistry.complete(ctx.model, { messages }, { signal })
+    const asked = { messages: [...messages, { role: 'user', content: prompt, timestamp: Date.now() }] }
+    const reply = await ctx.modelRegistry.streamSimple(ctx.model, asked, { ...options, signal }).result()
     if (['error', 'aborted'].includes(reply.stopReason)) return { failure: reply.errorMessage || reply.stopReason }
     return { text: reply.content.map(block => block.text ?? '').join('') }
   } catch (error) {
@@ -48,7 +61,8 @@ export default async function (pi) {
     const source = BEGINNINGS[e.reason] ?? (isResumed ? 'resume' : 'startup')
     // `pi --fork` gives no reason. Only the new file's header names a parent.
     const forkedFrom = e.reason === 'startup' && ctx.sessionManager.getHeader()?.parentSession
-    await ask(who(ctx), 'begin', forkedFrom ? { source: 'branch', previous: forkedFrom } : { source, previous: e.previousSessionFile })
+    const origin = forkedFrom ? { source: 'branch', previous: forkedFrom } : { source, previous: e.previousSessionFile }
+    await ask(who(ctx), 'begin', { ...origin, hasScreen: ctx.mode === 'tui' })
     report(who(ctx), 'idle')
   })
 
@@ -88,23 +102,27 @@ export default async function (pi) {
     return text ? { content: [...e.content, { type: 'text', text }] } : undefined
   })
 
-  on('context', async ({ messages }, ctx) => {
-    const at = messages.findLastIndex(message => message.role === 'compactionSummary')
-    const times = messages.map(message => message.timestamp / 1000)
-    const splice = await spliceFor(who(ctx), times, at, { summary: messages[at]?.summary, summarizedAt: times[at] })
-    if (!splice) return undefined
-    const { timestamp } = messages[Math.max(splice.index - 1, 0)]
-    return { messages: messages.toSpliced(splice.index, 0, { role: 'user', content: splice.text, timestamp }) }
-  })
+  // A `context` handler would make pi fold its later system messages into the first, which changes every request.
+  on('context_with_system', async ({ messages }, ctx) => ({ messages: await withOurs(who(ctx), messages) }))
+
+  // The brief's request begins as the session's last one did, so the prompt cache serves it.
+  async function fromTheCache(ctx, convertToLlm) {
+    const messages = await withOurs(who(ctx), ctx.sessionManager.buildSessionContext().messages, { isAside: true })
+    const level = pi.getThinkingLevel()
+    const options = { sessionId: ctx.sessionManager.getSessionId(), reasoning: level === 'off' ? undefined : level }
+    return { messages: convertToLlm(messages), options }
+  }
 
   // pi takes instructions only through its own compact(). If that fails here, it compacts as it would without us.
-  on('session_before_compact', async ({ preparation, customInstructions, signal }, ctx) => {
+  on('session_before_compact', async ({ preparation, customInstructions, reason, signal }, ctx) => {
     const { compact, convertToLlm, serializeConversation } = await import('@earendil-works/pi-coding-agent')
     const said = serializeConversation(convertToLlm([...preparation.messagesToSummarize, ...preparation.turnPrefixMessages]))
     const conversation = [preparation.previousSummary, said].filter(Boolean).join('\n\n')
     const facts = { instructions: customInstructions, characters: conversation.length }
     let plan = await ask(who(ctx), 'compacting', facts)
-    const writing = plan.fork ? writeBrief(ctx, conversation, plan.fork, signal) : undefined
+    // A conversation that has overflowed cannot be sent as it is. Its text is shorter, and nothing will read its cache.
+    const asText = { messages: [{ role: 'user', content: conversation, timestamp: Date.now() }], options: { cacheRetention: 'none' } }
+    const writing = plan.fork && writeBrief(ctx, reason === 'overflow' ? asText : await fromTheCache(ctx, convertToLlm), plan.fork, signal)
     if (writing && !plan.instructions) plan = await ask(who(ctx), 'compacting', { ...facts, brief: await writing })
     try {
       // The last handler to return a summary wins, and the owner's own extension must.
@@ -121,7 +139,7 @@ export default async function (pi) {
       if (!signal.aborted) await ask(who(ctx), 'unsummarized', { reason: String(error?.message ?? error) })
       return undefined
     } finally {
-      await ask(who(ctx), 'briefed', { brief: await writing })
+      await ask(who(ctx), 'briefed', { brief: (await writing) ?? undefined })
     }
   })
 

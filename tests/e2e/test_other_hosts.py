@@ -102,7 +102,7 @@ def test_the_summarizer_the_owners_words_and_a_text_that_stays_fixed(driver):
     assert handover() == first and "1 commit after the notes" in driver.sent
     driver.agent_calls(session, {"action": "log", "entry": "since the compaction"})
     driver.resume(session).send("and again")
-    assert "since the compaction" in handover() and "never touch vendor/" in handover()
+    assert handover() == first and "never touch vendor/" in first and "since the compaction" in copies(driver.sent)[-1]
     assert lab.traces("never touch") == []
 
 

@@ -6,27 +6,31 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from workfaced.data.record import Record
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.status import session_status_line
 from workfaced.hosts import slash, tool
 from workfaced.hosts.base import Routes
 from workfaced.hosts.extension import typed_words
-from workfaced.notes.text import printable, shorten
+from workfaced.notes.text import printable
 from workfaced.pipeline import Pipeline
 from workfaced.processes import environment_at_start
 from workfaced.protocol import Id, encode, is_id
 from workfaced.session import events
 from workfaced.session.caller import Abilities, Caller
 from workfaced.session.outcome import Outcome, tell_owner
-from workfaced.store.local.attachments import Attachments
-from workfaced.store.local.records import Record
-from workfaced.tranche.status import session_status_line
+from workfaced.store.attachments import Attachments
+from workfaced.view.clipping import clip
 from workfaced.view.overview import Status
 
 # What the adapter is to do, as JSON.
 Answer = dict[str, Any]
 
 _EDITING_TOOLS = ("edit", "write")
+_CHARACTERS_PER_TOKEN = 3
+# For the summary itself, and the host's request for it.
+_SUMMARY_TOKENS = 12_000
 
 
 class Message(Struct, tag_field="event", tag=lambda name: name.lower(), rename="camel", kw_only=True):
@@ -49,6 +53,7 @@ class Message(Struct, tag_field="event", tag=lambda name: name.lower(), rename="
 class Begin(Message, kw_only=True):
     source: events.Beginning
     previous: str = ""
+    has_screen: bool = False
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         source = self.source
@@ -60,7 +65,10 @@ class Begin(Message, kw_only=True):
         # A fork is known as one each time that it is opened, and only the first of those is its beginning.
         if source == "branch" and Attachments(pipeline.services.database).of(caller.session):
             source = "resume"
-        outcome = pipeline.run(caller, events.Started(source, previous if is_id(previous) else None))
+        is_interactive = host.is_attended(caller, self.has_screen) and not slash.is_under_agent(
+            environment_at_start(caller.pid)
+        )
+        outcome = pipeline.run(caller, events.Started(source, previous if is_id(previous) else None, is_interactive))
         return _render(outcome) | _status_line(pipeline, caller)
 
 
@@ -122,6 +130,7 @@ class Turn(Message, kw_only=True):
     limits: dict[str, Any] = {}
     tool: str = ""
     file: Any = None
+    must_pin: bool = False
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         if self.is_subagent:
@@ -130,7 +139,7 @@ class Turn(Message, kw_only=True):
         edited = (str(self.file),) if self.tool in _EDITING_TOOLS else ()
         event: events.Turn = events.ToolFinished(edited, fill)
         if self.is_prompt:
-            event = events.Prompted(fill=fill, position=self.position, time=self.time / 1000)
+            event = events.Prompted(fill=fill, position=self.position, time=self.time / 1000, must_pin=self.must_pin)
         return _render(pipeline.run(caller, event)) | _status_line(pipeline, caller)
 
 
@@ -144,7 +153,7 @@ class Expanded(Message, kw_only=True):
     typed: str = ""
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
-        pipeline.save(typed_words.composed(self.text, self.typed), typed_words.key_of(self.text, self.time))
+        pipeline.save(typed_words.find_typed_words(self.text, self.typed), typed_words.key_of(self.text, self.time))
         return {}
 
 
@@ -156,7 +165,7 @@ class Submitted(Message, kw_only=True):
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         typed = host.arguments_of_template(pipeline, caller, self.text)
         if typed is not None:
-            pipeline.save(typed_words.composed(self.text, typed), typed_words.key_of(self.text))
+            pipeline.save(typed_words.find_typed_words(self.text, typed), typed_words.key_of(self.text))
         return {}
 
 
@@ -166,7 +175,7 @@ class Unsummarized(Message, kw_only=True):
     reason: str
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
-        line = f"The model gave no summary ({shorten(self.reason, 200)}), so the host is asking again by itself."
+        line = f"The model gave no summary ({clip(self.reason, 200)}), so the host is asking again by itself."
         return _render(tell_owner(f"{line} Notes and brief still follow it."))
 
 
@@ -175,6 +184,11 @@ class Compacting(Message, kw_only=True):
     instructions: str | None = None
     characters: int = 0
     brief: events.BriefAnswer | None = None
+    # Whether the provider has refused the conversation as too long, and otherwise how near it is to that.
+    has_overflowed: bool = False
+    limits: dict[str, Any] = {}
+    tokens: int = 0
+    uncounted_characters: int = 0
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         event = events.CompactionStarting(
@@ -186,7 +200,13 @@ class Compacting(Message, kw_only=True):
         outcome = pipeline.run(caller, event)
         request = outcome.brief_request
         fork = {"prompt": request.prompt, "timeoutMs": request.timeout_seconds * 1000} if request else None
-        return {"fork": fork, "instructions": outcome.summarizer_instructions}
+        text = outcome.summarizer_instructions
+        return {"fork": fork, "instructions": text, "isCutShort": self.has_overflowed or not self._has_room_for(text)}
+
+    def _has_room_for(self, text: str) -> bool:
+        window = int(self.limits.get("input") or self.limits.get("context") or 0)
+        needed = self.tokens + (self.uncounted_characters + len(text)) // _CHARACTERS_PER_TOKEN + _SUMMARY_TOKENS
+        return not window or needed <= window
 
 
 class Briefed(Message, kw_only=True):
@@ -198,27 +218,32 @@ class Briefed(Message, kw_only=True):
         return {}
 
 
-class Splice(Message, kw_only=True):
+class Requesting(Message, kw_only=True):
     """A request is about to go to the model. These hosts' messages have no ids here, so their times stand in."""
 
     summary: str = ""
     summarized_at: float = 0
     last_at: float = 0
-    # The version of the text that the adapter holds.
-    held: float = 0
+    is_answered: bool = False
+    held: frozenset[str] = frozenset()
+    lost: frozenset[str] = frozenset()
+    is_aside: bool = False
 
     def answer(self, pipeline: Pipeline, caller: Caller, host: "ExtensionRoutes") -> Answer:
         event = events.ModelCalled(
             summary_id=str(self.summarized_at) if self.summarized_at else "",
             summary=self.summary,
             last_message_id=self.last_at,
-            held_version=self.held,
+            is_summary_answered=self.is_answered,
+            held=self.held,
+            lost=self.lost,
+            is_aside=self.is_aside,
         )
         return _render(pipeline.run(caller, event))
 
 
 _DECODER = msgspec.json.Decoder(
-    Begin | End | State | Slash | Tool | Turn | Expanded | Submitted | Unsummarized | Compacting | Briefed | Splice
+    Begin | End | State | Slash | Tool | Turn | Expanded | Submitted | Unsummarized | Compacting | Briefed | Requesting
 )
 
 
@@ -241,6 +266,10 @@ class ExtensionRoutes(Routes):
         """Return the session that a new one was forked from, in a host that does not say."""
         return None
 
+    def is_attended(self, caller: Caller, has_screen: bool) -> bool:
+        """Return whether a person is known to be at the prompt. `has_screen` is what the adapter says."""
+        return has_screen
+
     def fit_reply(self, reply: str, caller: Caller) -> str:
         """Return as much of a command's reply as the host can show."""
         return reply
@@ -260,7 +289,12 @@ class ExtensionRoutes(Routes):
         return self.ABILITIES
 
     def respond(self, pipeline: Pipeline, op: str, body: bytes) -> bytes:
-        message: Message = _DECODER.decode(body)
+        try:
+            message: Message = _DECODER.decode(body)
+        except msgspec.ValidationError as error:
+            raise Refusal(
+                f"Malformed request: {str(error)[:200]}. If workfaced was upgraded, restart the host."
+            ) from None
         caller = Caller(
             host=self.abilities_in(message.version).given_tools(message.tools),
             session=message.session,
@@ -273,13 +307,7 @@ class ExtensionRoutes(Routes):
 
 
 def _render(outcome: Outcome) -> Answer:
-    answer: Answer = {"text": outcome.for_agent, "told": [printable(line) for line in outcome.for_owner]}
-    if outcome.pinned_text:
-        answer["fixed"] = {"text": outcome.pinned_text.text, "madeAt": outcome.pinned_text.version}
-    if outcome.placement:
-        answer["followsSummary"] = outcome.placement.follows_summary
-        answer["after"] = outcome.placement.after
-    return answer
+    return {"text": outcome.for_agent, "told": [printable(line) for line in outcome.for_owner], "pins": outcome.pins}
 
 
 def _status_line(pipeline: Pipeline, caller: Caller) -> Answer:

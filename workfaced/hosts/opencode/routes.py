@@ -6,19 +6,22 @@ from typing import Any
 from msgspec import structs
 
 from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.past import PastSession, Within
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.gather.looking import if_it_answers
 from workfaced.hosts.extension.routes import ExtensionRoutes
-from workfaced.hosts.opencode import conversation, settings
-from workfaced.notes.text import shorten
+from workfaced.hosts.opencode import conversation, database, settings
 from workfaced.pipeline import Pipeline
 from workfaced.processes import command_line
+from workfaced.protocol import is_id
 from workfaced.session.caller import Abilities, Caller
+from workfaced.view.clipping import clip
 
 REMOVAL = "(remove)"
 _MOST_OUTPUT_TOKENS = 32_000
 _MOST_RESERVED_TOKENS = 20_000
+_WITHOUT_A_UI = {"run", "serve", "web", "acp", "github"}
 _TOAST_LINES = 8
 _TOAST_CHARACTERS = 500
 
@@ -55,7 +58,7 @@ class OpenCodeRoutes(ExtensionRoutes):
 
     def fit_reply(self, reply: str, caller: Caller) -> str:
         """Version 1 has only a toast, which does not scroll and is gone in seconds."""
-        start = shorten("\n".join(reply.split("\n")[:_TOAST_LINES]), _TOAST_CHARACTERS)
+        start = clip("\n".join(reply.split("\n")[:_TOAST_LINES]), _TOAST_CHARACTERS)
         if caller.host.route == _VERSION_2.route or start == reply:
             return reply
         return f"{start}\n… The rest does not fit here. Run `workface panel`, or the same command, in a terminal."
@@ -75,11 +78,26 @@ class OpenCodeRoutes(ExtensionRoutes):
         return given | {"text": ""} if str(given.get("text")).strip() == REMOVAL else given
 
     def find_transcript(self, request: Request, session: str) -> str:
-        folder = request.env.get("XDG_DATA_HOME") or f"{request.home}/.local/share"
-        return f"{folder}/opencode/opencode.db#{session}" if session.startswith("ses_") else ""
+        return f"{_data_folder(request)}/opencode.db#{session}" if session.startswith("ses_") else ""
+
+    def past_sessions(self, gatherer: Gatherer, within: Within) -> Iterator[PastSession]:
+        for session, path, cwd, time in database.main_sessions(_data_folder(gatherer.request), within.since):
+            if is_id(session) and within.holds(cwd):
+                yield PastSession(
+                    session=session, host=_VERSION_1.name, transcript=f"{path}#{session}", cwd=cwd, time=time
+                )
+
+    def is_attended(self, caller: Caller, has_screen: bool) -> bool:
+        """Only version 1 runs us in the process of its terminal UI. A server does not say who its client is."""
+        words = command_line(caller.pid)
+        return caller.host.route == _VERSION_1.route and bool(words) and _WITHOUT_A_UI.isdisjoint(words)
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         return conversation.read(gatherer, reading)
+
+
+def _data_folder(request: Request) -> str:
+    return (request.env.get("XDG_DATA_HOME") or f"{request.home}/.local/share") + "/opencode"
 
 
 def _project(pipeline: Pipeline, caller: Caller) -> str | None:
