@@ -4,18 +4,16 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import closing
 
 import psutil
 
 from bench.daemon import report_memory
 from bench.measure import interleave, paced, report, report_ratio, scene, warm
 from bench.processes import runner
-from support.lab import SESSION, wait_for
+from support.lab import SESSION
 from workfaced.hosts.adapter import client_command
 
 INITIALIZE = b'{"id": 1, "method": "initialize"}\n'
-MADE_AT = "SELECT json_extract(CAST(value AS TEXT), '$.made_at') FROM session_fields WHERE field = 'pinned'"
 
 
 def costs():
@@ -54,9 +52,8 @@ def costs():
                 line = f"id {json.dumps({'session': SESSION, 'cwd': str(lab.project), **fields})}\n".encode()
                 return paced(lambda: exchange(bridge, line))
 
-            event(event="splice")()
-            with closing(lab.database()) as database:
-                ((made_at,),) = wait_for(lambda: database.execute(MADE_AT).fetchall())
-            asks = {"a tool result": event(event="turn"), "a request": event(event="splice", held=made_at)}
+            _, reply = lab.send("pi", {"event": "requesting", "session": SESSION, "cwd": str(lab.project)})
+            held = [pin["key"] for pin in json.loads(reply)["pins"]]
+            asks = {"a tool result": event(event="turn"), "a request": event(event="requesting", held=held)}
             for name, ms in interleave(asks, 300).items():
                 report(f"OpenCode and pi, through the bridge: {name}", f"{ms:8.2f} ms")

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.dialects import DIALECTS
+from support import prefixes
+from support.dialects import DIALECTS, is_others_summary
 
 SUMMARY = "THE-SUMMARY"
 BRIEF = "THE-BRIEF: row 1,284,330 at 14:20"
@@ -22,6 +23,13 @@ class Reply:
     tokens: int = 1000
     error: int | None = None
     cached: int = 0
+    # More calls, to be run beside `tool`.
+    more_tools: tuple = ()
+    error_text: str = "scripted"
+
+    @property
+    def tools(self):
+        return [self.tool, *self.more_tools] if self.tool else []
 
 
 def texts_in(content):
@@ -45,6 +53,8 @@ class Request:
             return "summary"
         if "Write a handoff brief" in self.latest or "CUSTOM-BRIEF-PROMPT" in self.latest:
             return "fork"
+        if is_others_summary(json.dumps(self.body.get("system")), self.pieces, self.body.get("tools")):
+            return "summary"
         if not self.body.get("tools") or "SUGGESTION MODE" in self.latest:
             return "aside"
         return "subagent" if self.is_subagent else "main"
@@ -55,6 +65,8 @@ class Api:
         self.requests = []
         # By kind of request: a function that answers every one, and otherwise the replies to give in turn.
         self.always = {}
+        # Whether each reply in Anthropic's format begins with thinking, signed over all that came before it.
+        self.thinks = False
         self.defaults = dict(_DEFAULTS)
         self._scripts = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -100,10 +112,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         path = self.path.partition("?")[0]
-        if dialect := DIALECTS.get(path):
+        if dialect := DIALECTS.get(path.rpartition(":")[2]):
             reply = self.server.api.answer(request := dialect(json.loads(raw), self.headers))
             if reply.error:
-                return self._send(reply.error, json.dumps({"error": {"message": "scripted: overloaded"}}))
+                return self._send(reply.error, json.dumps({"error": {"message": f"{reply.error_text}: overloaded"}}))
             stream = "".join(f"data: {json.dumps(event)}\n\n" for event in request.events(reply))
             return self._send(200, stream, "text/event-stream")
         if path != "/v1/messages":
@@ -113,9 +125,12 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(json.loads(raw), "x-claude-code-agent-id" in self.headers)
         reply = self.server.api.answer(request)
         if reply.error:
-            error = {"type": "invalid_request_error", "message": "scripted"}
+            error = {"type": "invalid_request_error", "message": reply.error_text}
             return self._send(reply.error, json.dumps({"type": "error", "error": error}))
         message = _message(reply, request.body["model"])
+        if self.server.api.thinks:
+            signature = prefixes.signature(request.body)
+            message["content"].insert(0, {"type": "thinking", "thinking": "hm", "signature": signature})
         if not request.body.get("stream"):
             return self._send(200, json.dumps(message))
         stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _events(message))
@@ -131,10 +146,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _message(reply, model):
     content = [{"type": "text", "text": reply.text}] if reply.text else []
-    if reply.tool:
-        content.append(
-            {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": reply.tool[0], "input": reply.tool[1]}
-        )
+    for name, arguments in reply.tools:
+        content.append({"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": arguments})
     return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
@@ -151,6 +164,8 @@ def _events(message):
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
             empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        elif block["type"] == "thinking":
+            empty, delta = {"signature": ""}, {"type": "signature_delta", "signature": block["signature"]}
         else:
             empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
         yield {"type": "content_block_start", "index": index, "content_block": block | empty}

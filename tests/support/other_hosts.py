@@ -12,7 +12,7 @@ from base64 import b64encode
 from contextlib import closing, suppress
 
 from support.api import SUMMARY, Api, Reply
-from support.lab import REPO
+from support.lab import REPO, wait_for
 
 
 def free_port():
@@ -206,6 +206,8 @@ class OpenCode(Driver):
         off = {f"OPENCODE_DISABLE_{what}": "1" for what in ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD")}
         super().__init__(lab, self.folder, **off)
         lab.env["npm_config_registry"] = self.api.url
+        # Or it would compile the same code again in every scratch home.
+        lab.env["BUN_RUNTIME_TRANSPILER_CACHE_PATH"] = str(REPO / ".tools/bun-cache")
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.api.url}/v1", "apiKey": "dummy"},
@@ -217,6 +219,17 @@ class OpenCode(Driver):
 
     def session(self, resumed=None):
         return OpenCodeSession(self, *self.server(), resumed)
+
+    def use_provider(self, provider):
+        package, version, model = {
+            "anthropic": ("@ai-sdk/anthropic", "v1", "claude-opus-5-5"),
+            "google": ("@ai-sdk/google", "v1beta", "gemini-3-pro-preview"),
+        }[provider]
+        settings = json.loads((self.lab.home / ".config/opencode/opencode.json").read_text())
+        scripted = settings["provider"]["scripted"]
+        scripted |= {"npm": package, "options": {"baseURL": f"{self.api.url}/{version}", "apiKey": "dummy"}}
+        scripted["models"]["m"] |= {"id": model, "reasoning": True}
+        self.put(".config/opencode/opencode.json", settings)
 
     def server(self):
         if not self._server or self._server[0].poll() is not None:
@@ -261,6 +274,13 @@ class OpenCodeSession:
 
     def command(self, words, name="workface"):
         return self._post(f"/session/{self.id}/command", command=name, arguments=words)
+
+    def refuse_next_call(self):
+        (asked,) = wait_for(lambda: json.loads(self._post("/permission", "GET")), 60)
+        self._post(f"/permission/{asked['id']}/reply", reply="reject")
+
+    def run_as_owner(self, command):
+        self._post(f"/session/{self.id}/shell", agent="build", command=command)
 
     def compact(self):
         return self._post(f"/session/{self.id}/summarize", providerID="scripted", modelID="m")
@@ -331,6 +351,13 @@ class OpenCode2Session(OpenCodeSession):
         self.id = self.call(f"/session/{self.id}/fork", before=self._id_of(prompt))["id"]
         return self
 
+    def refuse_next_call(self):
+        (asked,) = wait_for(lambda: self.call(f"/session/{self.id}/permission", "GET"), 60)
+        self.call(f"/session/{self.id}/permission/{asked['id']}/reply", decision="reject")
+
+    def run_as_owner(self, command):
+        self.call(f"/session/{self.id}/shell", command=command)
+
     def compact(self):
         return self._run("compact")
 
@@ -350,6 +377,18 @@ class Pi(Driver):
         settings = {"defaultProvider": "scripted", "defaultModel": "m", "enableInstallTelemetry": False}
         self.put(".pi/agent/settings.json", settings | {"compaction": {"keepRecentTokens": 1}})
         self.put(".pi/agent/extensions/tree.js", _PI_TREE)
+
+    def use_provider(self, provider):
+        path, model = {"anthropic": ("", "claude-opus-5-5"), "google": ("/v1beta", "gemini-3-pro-preview")}[provider]
+        known = {
+            "baseUrl": self.api.url + path,
+            "apiKey": "dummy",
+            "modelOverrides": {model: {"contextWindow": 200_000}},
+        }
+        self.put(".pi/agent/models.json", {"providers": {provider: known}})
+        settings = json.loads((self.lab.home / ".pi/agent/settings.json").read_text())
+        chosen = {"defaultProvider": provider, "defaultModel": model, "defaultThinkingLevel": "medium"}
+        self.put(".pi/agent/settings.json", settings | chosen)
 
     def session(self, resumed=None, *flags):
         return PiSession(self.start("pi", "--mode", "rpc", *(["--session", resumed] if resumed else []), *flags))
