@@ -57,3 +57,13 @@ def test_another_script_does_not_get_a_row_through():
 @pytest.mark.parametrize("word", ["E4471", "wombat", "eaten"])
 def test_a_row_without_the_word_is_turned_down(word):
     assert not Query(word).sieve.may_hold(row("E447 1, E4472, a womb at C:\\users\n" * 1000))
+
+
+@pytest.mark.parametrize("spelling", ["Zürich", "Z\u0075\u0308rich", "ｚurich", "z**uri**ch", "zu\x1b[31mrich"])
+@pytest.mark.parametrize("is_ascii", [False, True])
+def test_a_whole_file_is_not_ruled_out_for_a_word_that_is_spelt_in_another_way(spelling, is_ascii):
+    def rows(text):
+        return json.dumps({"text": f"naïve ✔️ {'x ' * 200}{text} {'y ' * 200}"}, ensure_ascii=is_ascii).encode()
+
+    sieve = Query("zurich").sieve
+    assert sieve.may_stand_in(rows(spelling)) and not sieve.may_stand_in(rows("Genève"))

@@ -1,7 +1,7 @@
 """Tells from raw JSON or text, without decoding it, that it cannot hold a query's words. Most rows go no further."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from workfaced.notes.text import MARKUP, searchable
 
@@ -18,6 +18,10 @@ _PLAIN = bytes(0 if code >= 0xC0 and code != 0xE2 else code for code in bytes(ra
 _ESCAPED_COLOUR = re.compile(rb"u001b[0-9;?]*[a-z]")
 _ESCAPED_LETTER = re.compile(rb"\\u(?!00[0-7]|2[01])[0-9a-f]{4}", re.IGNORECASE)
 _ESCAPE = re.compile(rb"\\u")  # quicker than `in`, where there are many backslashes
+# Signs and East Asian scripts, from U+2000 to U+9FFF, are passed over. A drawn table has thousands.
+_ODD_ESCAPE = re.compile(rb"\\u(?:001[bB]|(?!00[0-7]|[2-9]))")
+_COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+_JSON_ESCAPE = re.compile(rb"\\u([0-9a-fA-F]{4})")
 _FULL_WIDTH_FIRST_BYTE = 0xEF
 # The rarest first, roughly, in English and in code. A wrong order costs only time.
 _RARE_LETTERS = b"zqjxkwvbyghmfp"
@@ -34,6 +38,8 @@ class Sieve:
         self._letters = frozenset("".join(words))
         self._word_runs = _ASCII_RUN.findall(joined)
         self._stem_runs = [max(_ASCII_RUN.findall(stem.encode()), key=len) for stem in stems if stem.isascii()]
+        self._longest_run = max(self._word_runs, key=len, default=b"")
+        self._reach = 8 * len(self._longest_run)
         numbers = _NUMBER.findall(joined)
         self._number = _Run(max(numbers, key=len)) if numbers else None
         self._ending = _rare_ending(max(self._word_runs, key=len, default=b""))
@@ -53,6 +59,21 @@ class Sieve:
         if has_escapes and _ESCAPED_LETTER.search(data):
             return True
         return 0 in plain and self._may_be_spelt_otherwise(data)
+
+    def may_stand_in(self, rows: bytes) -> bool:
+        """Return False only if many rows together lack the longest run of letters or digits in the words."""
+        if not self._longest_run:
+            return self.may_hold(rows)
+        plain = rows.translate(_PLAIN, _DROPPED)
+        if self._longest_run in plain:
+            return True
+        # Among so many rows something is always spelt in another way, so only those stretches are decoded.
+        odd = [found.start() for found in _ODD_ESCAPE.finditer(rows)]
+        marked = b"" if rows.isascii() else rows.translate(_PLAIN)
+        odd += _places_of(0, marked, self._reach)
+        stretches = b"\n".join(rows[max(at - self._reach, 0) : at + 2 * self._reach] for at in odd)
+        text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)).encode(errors="replace"), stretches)
+        return self._longest_run.decode() in searchable(_COLOUR.sub(b"", text).decode(errors="replace"))
 
     def _clearly_lacks_a_word(self, data: bytes) -> bool:
         """Rule out most rows without taking their markup out, which is the slowest step."""
@@ -94,6 +115,14 @@ class _Run:
                 return True
             start = data.find(self._first, end)
         return False
+
+
+def _places_of(byte: int, data: bytes, apart: int) -> Iterator[int]:
+    """Yield where a byte stands, passing over those that follow closely on another."""
+    at = data.find(byte)
+    while at >= 0:
+        yield at
+        at = data.find(byte, at + apart)
 
 
 def _rare_ending(word: bytes) -> _Run | None:

@@ -6,14 +6,15 @@ from msgspec import Struct, structs
 
 from workfaced.conversation.matching import Match, excerpt, match
 from workfaced.conversation.message import Message
+from workfaced.conversation.past import short_id
 from workfaced.conversation.query import Query
 from workfaced.conversation.ranking import Ranking
 from workfaced.conversation.windows import Window
-from workfaced.gather import conversations
+from workfaced.gather import conversations, file_scan
 from workfaced.gather.conversations import Scope, Source
 from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.document import digest_of
-from workfaced.notes.text import stamp
+from workfaced.notes.text import counted, stamp
 
 MOST_HITS = 20
 # With fewer hits than this that have all the words, the best partial ones are added.
@@ -22,7 +23,7 @@ _FEW = 5
 _UNSIEVED_BYTES = 4 << 20
 # One row in this many bytes is read whatever it holds, so that we can say how far back we got.
 _SAMPLE_BYTES = 16 << 20
-SPEAKERS = {"owner": "owner", "agent": "agent", "call": "tool call", "result": "tool result"}
+SPEAKERS = {"owner": "owner", "agent": "agent", "call": "tool call", "result": "tool result", "shown": "host"}
 
 
 class ConversationHit(Struct, frozen=True):
@@ -33,6 +34,7 @@ class ConversationHit(Struct, frozen=True):
     ref: str
     text: str = ""
     is_partial: bool = False
+    tranche: str = ""
 
 
 class Findings(Struct, frozen=True):
@@ -62,6 +64,7 @@ class ConversationSearch:
         self._partial = Ranking[ConversationHit](query, scope.gate)
         # Results that match, by their call's id. Only the call, which is older, shows whether they are our own replies.
         self._waiting: dict[str, tuple[Message, Match, int]] = {}
+        self._lost_outputs = 0
         self._bytes_seen = 0
         self._next_sample = _SAMPLE_BYTES
 
@@ -73,10 +76,12 @@ class ConversationSearch:
             if time.monotonic() > self._deadline:
                 gaps.append(f"{len(sources) - sources.index(source)} older conversations (there was no time)")
                 break
-            gap, has_read_any = self._search(source)
+            gap, has_read_any = self._search(source) if self._may_be_in(source) else ("", True)
             searched += has_read_any or not gap
             if gap:
                 gaps.append(gap)
+        if self._lost_outputs:
+            gaps.append(f"most of {counted(self._lost_outputs, 'long output')} (the host has deleted its copy)")
         hits = self._newest_complete()
         if len(hits) < _FEW:
             hits += self._best_partial(MOST_HITS - len(hits))
@@ -87,6 +92,8 @@ class ConversationSearch:
         seen_before = self._bytes_seen
         reached = 0.0
         why = ""
+        is_callers_turn = source.session == self._gatherer.caller.session and self._gatherer.caller.reaches_agent
+        is_answered = False
         for number, message in enumerate(conversations.read(self._gatherer, source, self._deadline, self._sieve)):
             if message.kind == "unread" or time.monotonic() > self._deadline:
                 why = message.text if message.kind == "unread" else "there was no time for the rest"
@@ -98,10 +105,27 @@ class ConversationSearch:
                 and not self._waiting
             ):
                 break
-            self._read(source, message, number)
+            if not (is_callers_turn and self._is_the_question(message, is_answered)):
+                self._read(source, message, number)
+            is_answered |= message.kind == "agent"
+            is_callers_turn &= message.kind != "owner"
         self._waiting.clear()
         before = f" before {stamp(reached)}" if reached else ""
-        return why and f"session {source.session[:8]} in {source.host}{before} ({why})", self._bytes_seen > seen_before
+        return (
+            why and f"session {short_id(source.session)} in {source.host}{before} ({why})",
+            self._bytes_seen > seen_before,
+        )
+
+    def _may_be_in(self, source: Source) -> bool:
+        """Rule most conversations out by their bytes, without following their branches."""
+        wants_partial = self._query.terms and len(self._complete) < _FEW
+        if wants_partial or not source.files:
+            return True
+        return any(file_scan.may_hold(path, self._query, self._deadline) for path in source.files)
+
+    def _is_the_question(self, message: Message, is_answered: bool) -> bool:
+        """Return whether the owner's latest message is what the caller is trying to answer."""
+        return message.kind == "owner" and bool(self._query.terms) and (not is_answered or _asks(message.text))
 
     def _sieve(self, row: bytes) -> bool:
         self._bytes_seen += len(row)
@@ -117,10 +141,15 @@ class ConversationSearch:
     def _read(self, source: Source, message: Message, number: int) -> None:
         if message.kind == "call":
             result = self._waiting.pop(message.call_id, None)
-            if conversations.is_ours(message):
+            if conversations.is_ours(message) or conversations.is_withheld(self._gatherer, source, message):
                 return
             if result:
                 self._add(source, *result)
+        elif message.kind == "shown" and conversations.is_withheld(self._gatherer, source, message):
+            return
+        if message.kind == "owner" and _asks(message.text) and self._query.is_all_of(message.text):
+            return
+        self._lost_outputs += message.has_lost_output
         found = match(message, self._query, self._scope.gate, self._deadline)
         if found and message.kind == "result":
             self._waiting[message.call_id] = (message, found, number)
@@ -130,7 +159,12 @@ class ConversationSearch:
     def _add(self, source: Source, message: Message, found: Match, number: int) -> None:
         place = f"-{found.passage.start}" if found.passage.start else ""
         hit = ConversationHit(
-            message.time, source.host, source.session, SPEAKERS[message.kind], name_of(source, message) + place
+            message.time,
+            source.host,
+            source.session,
+            SPEAKERS[message.kind],
+            name_of(source, message) + place,
+            tranche=source.tranche,
         )
         if not found.has_all_words:
             self._partial.add(hit, (source.session, number), found.stems, found.passage)
@@ -148,6 +182,10 @@ class ConversationSearch:
             text = _marked(excerpt(gated, self._query.stems), passage)
             hits.setdefault(text, structs.replace(hit, text=text, is_partial=True))
         return list(hits.values())[:count]
+
+
+def _asks(text: str) -> bool:
+    return any(sign in text for sign in "?？؟")
 
 
 def _marked(text: str, passage: Window) -> str:

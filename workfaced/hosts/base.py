@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
     from workface_client.places import Places
     from workfaced.conversation.message import Message, Reading
+    from workfaced.conversation.past import PastSession, Within
     from workfaced.gather.gatherer import Gatherer, Request
     from workfaced.pipeline import Pipeline
     from workfaced.session.caller import Abilities
-    from workfaced.store.shared.config import Config
+    from workfaced.store.config import Config
     from workfaced.view.overview import SessionSummary, Status
 
 
@@ -37,6 +38,10 @@ class Host(ABC):
     def is_subagents_shell(self, env: Mapping[str, str]) -> bool:
         """Return whether an agent's shell shows that it is a subagent's. Most hosts give no sign."""
         return False
+
+    def rehearse_compaction(self, places: Places, session: str, cwd: str) -> str:
+        """Play a made-up session for `demo`, and return its hand-over. Only the default host need do so."""
+        return ""
 
     @abstractmethod
     def routes(self) -> Routes: ...
@@ -76,6 +81,10 @@ class Routes(ABC):
         """Return where a session's conversation is, for a request that does not say; or nothing."""
         return ""
 
+    def past_sessions(self, gatherer: Gatherer, within: Within) -> Iterator[PastSession]:
+        """Yield the main sessions that the caller's profile of the host has kept, the latest first."""
+        yield from ()
+
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
         """Yield the live branch, the newest message first. It may raise OSError or OutOfTime at any point."""
         raise FileNotFoundError(reading.transcript)
@@ -100,9 +109,6 @@ class Setup(ABC):
 
     @abstractmethod
     def uninstall(self) -> Iterator[str]: ...
-
-    def migrate(self) -> None:  # noqa: B027
-        """Convert what an earlier release recorded of the installation. It runs before anything reads that."""
 
     @abstractmethod
     def refresh(self) -> None:

@@ -1,11 +1,12 @@
 """Who sent a request, and what their host can do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from workfaced.conversation.message import SHELL_TOOLS
+from workfaced.conversation.past import short_id
 
 # A "user" is a script, or a person whom the route cannot tell from one.
 Actor = Literal["owner", "user", "agent"]
@@ -14,6 +15,8 @@ Surface = Literal["slash", "tool", "shell"]
 # The authors that history records, beside the ids of sessions. A version that came from outside has none.
 BY_OWNER = "/owner"
 BY_SCRIPT = "/script"
+# The remote follows it.
+BY_SYNC = "/sync "
 
 
 class Abilities(Struct, frozen=True, kw_only=True):
@@ -34,6 +37,8 @@ class Abilities(Struct, frozen=True, kw_only=True):
     summarizer_limit: int | None = None
     # Whether it stores nothing that we give it, so that its adapter puts the hand-over into every request.
     pins_handover: bool = False
+    # Whether the hand-over of a compaction may wait for the next turn, and so may come twice or never.
+    hands_over_late: bool = False
     # What to add when its agent's shell may not write the notes.
     sandbox_advice: str = ""
 
@@ -94,15 +99,22 @@ class Caller(Struct, frozen=True, kw_only=True):
         return f"`{self.host.command_prefix}attach {name}`"
 
 
-def describe_author(author: str | None, reader: str | None) -> str:
+def is_session(author: str | None) -> bool:
+    return bool(author and not author.startswith("/"))
+
+
+def describe_author(author: str | None, reader: str | None, names: Mapping[str, str]) -> str:
     """Return who made a version, in words for the session `reader`, or for a person if that is None."""
     if author is None:
         return "someone outside"
+    if author.startswith(BY_SYNC):
+        return f"a sync with {author.removeprefix(BY_SYNC)}"
     if author in (BY_OWNER, BY_SCRIPT):
         return "the owner" if author == BY_OWNER else "a script"
     if author == reader:
         return "this session"
-    return f"another session {author[:8]}" if reader else f"session {author[:8]}"
+    name = names.get(author) or short_id(author)
+    return f"another session {name}" if reader else f"session {name}"
 
 
 def actor_for(is_typed: bool, is_under_agent: bool) -> Actor:

@@ -15,6 +15,11 @@ class ClaudeCode(Host):
         "status-line": "In Claude Code, set the status line, unless you have one.",
     }
 
+    def rehearse_compaction(self, places: Places, session: str, cwd: str) -> str:
+        from workfaced.hosts.claude_code import rehearsal
+
+        return rehearsal.compact(places, session, cwd)
+
     def routes(self) -> Routes:
         from workfaced.hosts.claude_code.routes import ClaudeRoutes
 

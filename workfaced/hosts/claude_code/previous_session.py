@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from workfaced.data.record import Record
 from workfaced.hosts.claude_code import running, transcript
 from workfaced.hosts.command_hooks import beginning_of
 from workfaced.pipeline import Pipeline
@@ -9,7 +10,6 @@ from workfaced.protocol import is_id
 from workfaced.session import events
 from workfaced.session.caller import Caller
 from workfaced.session.outcome import Outcome
-from workfaced.store.local.records import Record
 
 _SUCCESSION_SECONDS = 60
 
@@ -29,11 +29,11 @@ class ForkOfUnknownParent(Record, frozen=True):
     transcript: str = ""
 
 
-def start(pipeline: Pipeline, caller: Caller, source: str, previous: str | None) -> Outcome:
+def start(pipeline: Pipeline, caller: Caller, source: str, previous: str | None, is_interactive: bool) -> Outcome:
     """Run the event for a SessionStart that is no compaction's."""
     if source == "fork" and not previous:
         pipeline.save_on_delivery(ForkOfUnknownParent(caller.transcript), caller.session or "")
-    return pipeline.run(caller, events.Started(beginning_of(source), previous))
+    return pipeline.run(caller, events.Started(beginning_of(source), previous, is_interactive))
 
 
 def previous_in_process(pipeline: Pipeline, source: str) -> str | None:

@@ -1,0 +1,27 @@
+"""The next session knows the last one, on the real hosts and with nothing typed."""
+
+from support.reading import copies
+from support.routes import SIX_ROUTES, on
+from support.terminals import answered
+
+
+@on(*SIX_ROUTES)
+def test_a_new_session_searches_and_resumes_the_last(driver):
+    driver.lab.commit()
+    first = driver.session()
+    first.send("We round half to even, and never touch HISTORY.rst")
+    first.end()
+    today = driver.session()
+    today.send("hello")
+    assert "HISTORY" not in driver.sent and "earlier session" not in driver.sent
+    assert "half to even" in driver.agent_calls(today, {"action": "search", "query": "HISTORY.rst"})
+    assert "had no notes, and stopped" in driver.agent_calls(today, {"action": "resume"})
+
+
+@on("claude-mod", "claude-hooks", "codex", "opencode", "pi")
+def test_in_a_terminal_the_branchs_tranche_attaches_by_itself(driver, terminals):
+    driver.lab.commit()
+    driver.lab.git("checkout", "-qb", "cents")
+    driver.lab.run("start")
+    answered(driver, terminals(), "begin")
+    assert len(copies(driver.sent)) == 1
