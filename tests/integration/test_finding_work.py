@@ -52,8 +52,8 @@ def test_a_bare_attach_finds_it(started, how):
 def test_a_second_repo_gets_its_own_main_even_if_it_was_made_from_the_same_template(started):
     shutil.copytree(started.project, second := started.home / "second")
     assert "Started second-main" in command(started, "start", second)
-    assert "'second-main' exists" in command(started, "start", second, "another")
-    assert "'main' exists" in command(started, "start", started.project, "another")
+    assert "Attached to second-main" in command(started, "start", second, "another")
+    assert "Attached to main" in command(started, "start", started.project, "another")
 
 
 @pytest.mark.parametrize("where", ["a sibling worktree", "a rebase"])
@@ -85,7 +85,11 @@ def test_follow_branch_attaches_only_on_the_same_branch(started):
 def test_in_another_folder_on_this_machine_the_count_starts_from_the_recorded_head(started, how):
     lab, elsewhere = started, started.home / "elsewhere"
     lab.verb("set", "first", "agent", section="Live state", text=f"- the work is in `{lab.project}`")
-    wait_for(lambda: lab.git("rev-parse", "HEAD") in "".join(it.read_text() for it in (lab.root / "main").glob(".*")))
+    wait_for(
+        lambda: any(
+            lab.git("rev-parse", "HEAD") in it.read_text() for it in lab.root.glob("main/.workface/*.repos.json")
+        )
+    )
     if how == "moved":
         lab.project.rename(elsewhere)
     else:

@@ -8,28 +8,27 @@ from typing import Annotated
 
 from msgspec import structs
 
+from workfaced.commands import choosing
 from workfaced.commands.arguments import FileOption, Word
 from workfaced.commands.call import Call, TrancheName
 from workfaced.commands.first_notes import FirstNotes, first_notes
 from workfaced.commands.verb import Result, verb
+from workfaced.data.session_state import Unattached
 from workfaced.errors import Refusal
 from workfaced.gather import locations
 from workfaced.gather.facts import facts_about
-from workfaced.gather.handover import with_handover_facts
+from workfaced.gather.handover import with_earlier_session, with_handover_facts
 from workfaced.gather.owner_notices import pending_notices
-from workfaced.gather.snapshot import read_snapshot_or_last_good
 from workfaced.handover.compose import Occasion
 from workfaced.notes.text import counted
 from workfaced.notes.tranche import Tranche
 from workfaced.session import joining
-from workfaced.session.effects import EndAttachment, save_session
+from workfaced.session.effects import Detach, EndAttachment, EraseLogBackup, SetFlag, save_session
 from workfaced.session.facts import Facts, NotesSnapshot
 from workfaced.session.outcome import Outcome
-from workfaced.session.state import Unattached
-from workfaced.store.local.log_backup import LogBackup
-from workfaced.store.shared import notes_file
-from workfaced.store.shared.root import is_tranche_name
-from workfaced.tranche import choosing
+from workfaced.tranche import notes_file
+from workfaced.tranche.folder import new_id
+from workfaced.tranche.root import is_tranche_name
 
 _LONGEST_NAME = 64
 
@@ -40,7 +39,14 @@ def start(
     tranche: Annotated[str | None, Word("The new tranche's name")] = None,
     source: Annotated[str | None, FileOption("Begin with a copy of this file", is_stored=False, flag="from")] = None,
 ) -> Result:
-    """Begin a tranche and attach. With no name it takes the branch's."""
+    """Begin a tranche and attach. With no name, begin or join the branch's."""
+    existing = _of_this_branch(call) if tranche is None and source is None and not call.claim.has_landed else None
+    if existing and call.caller.session:
+        return _join(call, existing)
+    if existing:
+        return Result(
+            f"This branch has the tranche {existing.name}. In a session: {call.caller.format_attach(existing.name)}"
+        )
     new = call.services.root.tranche(_name_from_branch(call) if tranche is None else tranche)
     if not call.claim.has_landed:
         new = _create(call, new, first_notes(call, new, source))
@@ -62,13 +68,23 @@ def attach(call: Call, tranche: TrancheName = None) -> Result:
 
 @verb("resume", "Join", "tool", only_reads=True, hands_over=True)
 def resume(call: Call, tranche: TrancheName = None) -> Result:
-    """Give the agent its notes again. With the tool, a name also attaches a session that has no tranche."""
+    """Hand over the notes, or else where the last session stopped. With the tool, a name attaches."""
+    if call.has_no_tranche or call.is_in_a_folder_with_no_tranche:
+        facts = with_earlier_session(call.gatherer, facts_about(call.gatherer, None))
+        if facts and not call.can_hand_over:
+            raise Refusal("That cannot reach the agent just now. Ask it to call `resume` itself.")
+        if facts:
+            return Result(
+                "Handed over where the last session on this branch stopped.",
+                outcome=joining.resume_earlier_session(facts),
+            )
+        raise Refusal(f"No earlier session on this branch is open to you. {choosing.none_chosen(call.gatherer)}")
     chosen = call.choose()
     caller = call.caller
     if caller.surface == "tool" and not caller.is_subagent and not call.gatherer.attached():
         return _join(call, chosen)
     attached = call.gatherer.attached_quietly()
-    snapshot = read_snapshot_or_last_good(call.gatherer, chosen)
+    snapshot = call.gatherer.reader.snapshot_or_last_good(chosen)
     if caller.is_subagent or (attached and attached.id != chosen.id):
         outcome = joining.read(_facts(call, snapshot, "reading"), snapshot)
     else:
@@ -80,11 +96,18 @@ def resume(call: Call, tranche: TrancheName = None) -> Result:
 def detach(call: Call) -> Result:
     """Leave the tranche. The files stay."""
     session = _require_session(call)
-    was_attached = call.services.root.markers.remove(session)
+    was_attached = call.services.root.markers.exists(session)
     by_choice = save_session(session, "", unattached=Unattached(is_by_choice=True, knows_of_start=True))
-    outcome = Outcome(write_now=(by_choice, EndAttachment(session, call.now, is_detached=True)))
+    outcome = Outcome(write_now=(Detach(session), by_choice, EndAttachment(session, call.now, is_detached=True)))
     text = "Detached. The notes stay where they are." if was_attached else "This session was not attached."
     return Result(text, outcome=outcome)
+
+
+def _of_this_branch(call: Call) -> Tranche | None:
+    """Return the open tranche whose work is done on the caller's git branch. Raises Refusal if there are several."""
+    found = [it for it in locations.tranches_here(call.gatherer) if it.is_same_branch and it.is_own and it.branch]
+    nearby = choosing.by_folder(call.gatherer) if found else None
+    return nearby.tranche if nearby else None
 
 
 def _create(call: Call, tranche: Tranche, first: FirstNotes) -> Tranche:
@@ -93,13 +116,17 @@ def _create(call: Call, tranche: Tranche, first: FirstNotes) -> Tranche:
         tranche = _free_the_name(call, tranche)
     call.services.root.make_folder(tranche.folder)
     with call.editor.locked(tranche):
-        if notes_file.exists(tranche) or not call.editor.create(tranche, first.notes, first.written_at):
+        created = None if notes_file.exists(tranche) else call.editor.create(tranche, first.notes, first.written_at)
+        if not created:
             raise Refusal(f"The tranche '{tranche.name}' exists. {call.caller.format_attach(tranche.name)} joins it.")
         notes_file.reopen(tranche)
     # If the folder had only lost its notes, it is the same tranche: an agent must not shed the owner's choices by
     # deleting a file. Only its log lines are not missed.
-    call.services.writes.add(LogBackup(call.database, tranche.id).erase)
-    call.editor.bring_history_up_to_date()
+    call.gatherer.catch_up.extend((EraseLogBackup(tranche.id), SetFlag(tranche.id, "known here")))
+    if first.written_at is not None:
+        # How the repo stands now says nothing of how it stood then, so only the place is recorded.
+        locations.record_write(call.gatherer, created, *locations.location_at(call.gatherer, call.caller.cwd))
+    call.editor.save_to_history(created)
     return tranche
 
 
@@ -107,8 +134,10 @@ def _free_the_name(call: Call, earlier: Tranche) -> Tranche:
     """Part a name from the tranche that had it before, if its folder has gone, and return the tranche to be."""
     root = call.services.root
     moved = root.by_id(earlier.id)
-    if not moved and (os.path.lexists(earlier.folder) or not root.identities.is_in_use(earlier.id)):
+    if not moved and os.path.lexists(earlier.folder):
         return earlier
+    if not moved and not root.identities.is_in_use(earlier.id):
+        return structs.replace(earlier, id=new_id())
     call.services.timeouts.leave_loop()
     call.database.require()
     if moved:
@@ -149,7 +178,7 @@ def _as_name(text: str) -> str:
 
 
 def _join(call: Call, tranche: Tranche, is_new: bool = False, is_from_template: bool = False) -> Result:
-    snapshot = read_snapshot_or_last_good(call.gatherer, tranche)
+    snapshot = call.gatherer.reader.snapshot_or_last_good(tranche)
     snapshot = structs.replace(snapshot, is_done=False)  # to attach opens it again
     facts = _facts(call, snapshot, "attach")
     facts = structs.replace(facts, handover=structs.replace(facts.handover, is_from_template=is_from_template))
@@ -163,7 +192,9 @@ def _join(call: Call, tranche: Tranche, is_new: bool = False, is_from_template: 
 
 def _facts(call: Call, snapshot: NotesSnapshot, occasion: Occasion) -> Facts:
     facts = facts_about(call.gatherer, snapshot)
-    return with_handover_facts(call.gatherer, facts, occasion) if call.can_hand_over or occasion == "reading" else facts
+    if not call.can_hand_over and occasion != "reading":
+        return facts
+    return with_handover_facts(call.gatherer, facts, occasion, is_asked=occasion == "resume")
 
 
 def _require_session(call: Call) -> str:

@@ -6,24 +6,28 @@ from contextlib import suppress
 from msgspec import structs
 
 from workface_client.hosts import TRANCHE_VARIABLE
+from workfaced.data.notice import Notice
 from workfaced.errors import Refusal
-from workfaced.gather import locations
+from workfaced.gather import earlier_work, ended_branches, locations
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.looking import look
+from workfaced.gather.project import project_of
 from workfaced.notes.tranche import Tranche
 from workfaced.reality.checkout import Finder
 from workfaced.reality.disk import Disk
 from workfaced.session.events import Started
 from workfaced.session.facts import Arrival
-from workfaced.store.local import session_states
-from workfaced.store.shared import notes_file
+from workfaced.store import flags, session_states
+from workfaced.store.owner_notices import OwnerNotices
+from workfaced.tranche import notes_file
 
 # One more than the owner is shown.
 _MOST_NEARBY = 13
 
 
 def arrival_at_start(gatherer: Gatherer, event: Started) -> Arrival:
-    arrival = Arrival(has_marker=gatherer.services.root.markers.exists(gatherer.caller.session or ""))
+    has_marker = gatherer.services.root.markers.exists(gatherer.caller.session or "")
+    arrival = Arrival(has_marker=has_marker, is_fork=event.source == "branch", worktree=gatherer.caller.cwd or "")
     try:
         if event.previous and event.source != "startup":
             arrival = with_earlier_session(gatherer, arrival, event.previous)
@@ -32,10 +36,9 @@ def arrival_at_start(gatherer: Gatherer, event: Started) -> Arrival:
         named = _named_by_environment(gatherer)
         if named:
             return structs.replace(arrival, assigned=named, assigned_by=TRANCHE_VARIABLE)
-        nearby = tuple(locations.tranches_here(gatherer)[:_MOST_NEARBY])
-        return structs.replace(
-            arrival, assigned=_assigned(gatherer), assigned_by="the setting auto_attach", nearby=nearby
-        )
+        arrival = structs.replace(arrival, assigned=_assigned(gatherer), assigned_by="the setting auto_attach")
+        arrival = _with_nearby(gatherer, arrival)
+        return _with_the_project(gatherer, arrival) if event.is_interactive else arrival
     except (Refusal, OSError) as error:
         return structs.replace(arrival, error=str(error))
 
@@ -47,12 +50,34 @@ def with_earlier_session(gatherer: Gatherer, arrival: Arrival, session: str) -> 
     return structs.replace(arrival, earlier=tranche, earlier_session=session, earlier_state=state)
 
 
+def _with_nearby(gatherer: Gatherer, arrival: Arrival) -> Arrival:
+    database = gatherer.services.database
+    nearby = []
+    notices: list[tuple[str, Notice]] = []
+    for found in locations.tranches_here(gatherer)[:_MOST_NEARBY]:
+        tranche = found.tranche
+        known = flags.of(database, tranche.id)
+        is_foreign = "known here" not in known and bool(gatherer.services.root.repos.read(tranche).others)
+        nearby.append(structs.replace(found, has_ended="branch ended" in known, is_foreign=is_foreign))
+        stored = OwnerNotices(database, tranche.id).stored() if "branch ended" in known else ()
+        notices += ((tranche.id, it) for it in stored if it.text and it.key.startswith(ended_branches.NOTICE_PREFIX))
+    return structs.replace(arrival, nearby=tuple(nearby), notices=tuple(notices))
+
+
+def _with_the_project(gatherer: Gatherer, arrival: Arrival) -> Arrival:
+    project = project_of(gatherer)
+    if not project or gatherer.request.settings.follow_branch is False:
+        return arrival
+    is_on_a_side_branch = project.here.branch not in ("", *project.default_branches)
+    return structs.replace(
+        arrival, is_on_a_side_branch=is_on_a_side_branch, earlier_work_at=earlier_work.latest_time(gatherer, project)
+    )
+
+
 def _named_by_environment(gatherer: Gatherer) -> Tranche | None:
     """Return the tranche that the host's environment names. Raises Refusal if there is none of that name."""
-    name = gatherer.request.env.get(TRANCHE_VARIABLE, "").strip()
-    caller = gatherer.caller
-    # A shared server has the environment of whichever terminal happened to start it.
-    if not name or gatherer.hosts.is_shared_server(caller.host.name, caller.pid):
+    name = gatherer.name_in_environment()
+    if not name:
         return None
     root = gatherer.services.root
     tranche = root.tranche(name)

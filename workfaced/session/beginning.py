@@ -1,26 +1,29 @@
 """A session's beginning: which tranche it joins by itself, and what it inherits when its id changes."""
 
-from workfaced.conversation.branch import Checkpoint
+from msgspec import structs
+
+from workfaced.conversation.live_branch import Checkpoint
+from workfaced.data.session_state import SessionState, Unattached
 from workfaced.handover.compose import Occasion
-from workfaced.notes.text import how_old, listed, printable
+from workfaced.handover.templates import render
+from workfaced.notes.text import ago, how_old, listed, printable
 from workfaced.notes.tranche import Tranche
 from workfaced.session import delivery, notices
-from workfaced.session.effects import Attach, save_session
+from workfaced.session.effects import Attach, CheckBranches, MarkNoticesTold, save_session
 from workfaced.session.events import Started
 from workfaced.session.facts import Arrival, Facts
-from workfaced.session.outcome import NOTHING, Outcome, tell_owner
-from workfaced.session.state import SessionState, Unattached
+from workfaced.session.outcome import NOTHING, Outcome, Routine, on_delivery, tell_owner
 from workfaced.settings import Settings
 
 
-def occasion(event: Started, facts: Facts) -> Occasion:
-    return "compaction" if facts.has_lost_notes_to_summary else event.source
-
-
-def on_start(event: Started, facts: Facts, held_tag: str) -> Outcome:
-    outcome = delivery.deliver(facts, occasion(event, facts), held_tag=held_tag)
+def on_start(event: Started, facts: Facts, occasion: Occasion, held_tag: str) -> Outcome:
+    outcome = delivery.deliver(facts, occasion, held_tag=held_tag)
     if facts.arrival:
         outcome += _arrive(event, facts, facts.arrival)
+    if not facts.notes and facts.caller.session:
+        outcome += on_delivery(delivery.begin_attachment(facts, "", is_headless=not event.is_interactive))
+    if facts.arrival and facts.arrival.nearby and facts.caller.cwd:
+        outcome += on_delivery(CheckBranches(facts.caller.cwd))
     # A mistake in the settings may be the very reason why the session is not attached.
     return outcome + tell_owner(*facts.health.setting_problems)
 
@@ -39,6 +42,13 @@ def on_fork(facts: Facts) -> Outcome:
     return Outcome(write_now=(Attach(session, tranche), inherited, delivery.begin_attachment(facts, tranche.id)))
 
 
+def without_a_marker(outcome: Outcome, reason: str) -> Outcome:
+    """Change the outcome of an event that was to attach its session, and could not."""
+    _, rest = outcome.split_promised()
+    told = notices.tell_both(f"{reason} It can read the notes, but cannot keep them up to date.")
+    return structs.replace(rest, for_owner=()) + told
+
+
 def tranche_to_join(event: Started, arrival: Arrival, state: SessionState, settings: Settings) -> Tranche | None:
     """Return the tranche that a new session attaches to without being told to."""
     if _follows_earlier(event, arrival, settings):
@@ -47,8 +57,14 @@ def tranche_to_join(event: Started, arrival: Arrival, state: SessionState, setti
         return None
     if arrival.assigned:
         return arrival.assigned
-    is_clear_choice = len(arrival.nearby) == 1 and arrival.nearby[0].is_same_branch
-    return arrival.nearby[0].tranche if settings.follow_branch and is_clear_choice else None
+    if len(arrival.nearby) != 1 or not arrival.nearby[0].is_same_branch or arrival.nearby[0].has_ended:
+        return None
+    nearby = arrival.nearby[0]
+    if settings.follow_branch is not None:
+        return nearby.tranche if settings.follow_branch else None
+    is_kept_clean = event.source == "clear" and settings.follow_clear is False
+    is_wanted = event.is_interactive and arrival.is_on_a_side_branch and not is_kept_clean
+    return nearby.tranche if is_wanted and nearby.is_own and not nearby.is_foreign else None
 
 
 def _arrive(event: Started, facts: Facts, arrival: Arrival) -> Outcome:
@@ -58,6 +74,9 @@ def _arrive(event: Started, facts: Facts, arrival: Arrival) -> Outcome:
         attach = Outcome(write_now=(Attach(facts.caller.session or "", tranche),))
         if _follows_earlier(event, arrival, facts.settings):
             return attach
+        if not arrival.assigned and facts.settings.follow_branch is None:
+            detach = f"{facts.caller.host.command_prefix}detach"
+            return attach + tell_owner(f"Attached to {tranche.name}, the tranche of this branch. {detach} leaves it.")
         cause = arrival.assigned_by if arrival.assigned else "the setting follow_branch"
         return attach + tell_owner(f"Attached to {tranche.name}, by {cause}.")
 
@@ -67,7 +86,29 @@ def _arrive(event: Started, facts: Facts, arrival: Arrival) -> Outcome:
         return facts.remember(unattached=Unattached(is_by_choice=True))
     if arrival.error:
         return notices.tell_both(f"This session is not attached, and has no notes. {arrival.error}")
-    return tell_owner(_offer(facts, arrival))
+    return (
+        tell_owner(_offer(facts, arrival)) + _tell_of_ended_branches(arrival) + _point_to_earlier_work(facts, arrival)
+    )
+
+
+def _tell_of_ended_branches(arrival: Arrival) -> Outcome:
+    told = (MarkNoticesTold(tranche, (notice.key,)) for tranche, notice in arrival.notices)
+    return tell_owner(*(printable(notice.text) for _, notice in arrival.notices)) + on_delivery(*told)
+
+
+def _point_to_earlier_work(facts: Facts, arrival: Arrival) -> Outcome:
+    """Say that it exists, and none of what it was: people open a new session to get a clean one."""
+    host = facts.caller.host
+    if arrival.earlier_work_at is None:
+        return NOTHING
+    when = ago(facts.now - arrival.earlier_work_at)
+    outcome = tell_owner(
+        Routine(f"A session worked on this branch {when}. {host.command_prefix}resume hands over where it stopped.")
+    )
+    if not (host.tool or host.has_shell):
+        return outcome
+    verbs = {verb: f"{host.tool} {host.format_verb(verb)}".strip() for verb in ("resume", "search")}
+    return outcome + Outcome(for_agent=render("earlier_work", when=when, **verbs))
 
 
 def _offer(facts: Facts, arrival: Arrival) -> str:
@@ -86,7 +127,7 @@ def _offer(facts: Facts, arrival: Arrival) -> str:
 
 def _follows_earlier(event: Started, arrival: Arrival, settings: Settings) -> bool:
     """Return whether the session takes its predecessor's tranche: always after a fork, and after /clear if set."""
-    return arrival.earlier is not None and (event.source == "branch" or settings.follow_clear)
+    return arrival.earlier is not None and (event.source == "branch" or bool(settings.follow_clear))
 
 
 def _may_attach_by_cwd(event: Started, arrival: Arrival, state: SessionState) -> bool:
