@@ -1,16 +1,21 @@
 """Finds out which sessions are running, and what each is doing."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import structs
 
+from workfaced.conversation.past import short_id
+from workfaced.data.attachment import Attachment
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
+from workfaced.notes.text import fold
 from workfaced.processes import had_started_by, start_time
+from workfaced.session.caller import is_session
 from workfaced.session.effects import ForgetProcess
-from workfaced.store.local import session_states
-from workfaced.store.local.attachments import Attachment, Attachments
+from workfaced.store import session_states
+from workfaced.store.attachments import Attachments
 from workfaced.view.overview import SessionSummary, Status
 
 _MOST_READ_ON_THE_LOOP = 100
@@ -24,8 +29,22 @@ def running_ids(gatherer: Gatherer) -> set[str]:
     return {session.id for session in listed} | {attachment.session for attachment in _with_live_process(gatherer)}
 
 
+def hosts_names(gatherer: Gatherer) -> dict[str, str]:
+    """Return what the hosts call the sessions that they list as running."""
+    return {session.id: session.name for session in gatherer.hosts.running_sessions(gatherer)}
+
+
+def names_of(gatherer: Gatherer, sessions: Iterable[str | None]) -> dict[str, str]:
+    """Return each session's one name: its host's for it, now or when it attached, or else a part of its id."""
+    wanted = {it for it in sessions if it and is_session(it)}
+    running = hosts_names(gatherer) if wanted else {}
+    attachments = Attachments(gatherer.services.database)
+    stored = {it.session: it.name for it in map(attachments.of, wanted) if it}
+    return {it: fold(running.get(it) or stored.get(it) or short_id(it)) for it in wanted}
+
+
 def sessions_by_tranche(gatherer: Gatherer) -> dict[str, list[SessionSummary]]:
-    """Return each tranche's sessions, by its id. Those that wait for the owner come first."""
+    """Return each tranche's sessions, by its id, and under "" those that run with none. Waiting ones come first."""
     found = {session.id: session for session in gatherer.hosts.running_sessions(gatherer)}
     for attachment in _with_live_process(gatherer):
         status = gatherer.hosts.status_of(gatherer, attachment.host, attachment.session, attachment.pid)
@@ -43,8 +62,7 @@ def sessions_by_tranche(gatherer: Gatherer) -> dict[str, list[SessionSummary]]:
     for sessions in by_marker.values():
         with suppress(Refusal):
             tranche = root.attached(sessions[0].id, gatherer.request.home)
-            if tranche:
-                by_tranche[tranche.id] += sessions
+            by_tranche[tranche.id if tranche else ""] += (it for it in sessions if tranche or it.status != "ended")
     return {tranche: _for_listing(gatherer, tranche, sessions) for tranche, sessions in by_tranche.items()}
 
 
@@ -57,7 +75,7 @@ def _with_live_process(gatherer: Gatherer) -> list[Attachment]:
         if had_started_by(start_times[attachment.pid], attachment.since):
             live.append(attachment)
         else:
-            gatherer.upkeep.append(ForgetProcess(attachment.session, attachment.pid))
+            gatherer.catch_up.append(ForgetProcess(attachment.session, attachment.pid))
     return live
 
 
@@ -67,7 +85,13 @@ def _leave_loop_if_many(gatherer: Gatherer, sessions: int) -> None:
 
 
 def _summary(attachment: Attachment, status: Status) -> SessionSummary:
-    return SessionSummary(attachment.session, attachment.session[-8:], status, attachment.host, attachment.worktree)
+    return SessionSummary(
+        attachment.session,
+        attachment.name or short_id(attachment.session),
+        status,
+        attachment.host,
+        attachment.worktree,
+    )
 
 
 def _for_listing(gatherer: Gatherer, tranche: str, sessions: list[SessionSummary]) -> list[SessionSummary]:

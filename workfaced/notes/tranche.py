@@ -11,7 +11,7 @@ NOTES_NAME = "workface.md"
 
 class Tranche(Struct, frozen=True):
     name: str
-    # What state.db knows it by. It stays the same through a rename.
+    # The one in its folder. It stays the same through a rename, and on every machine.
     id: str
     # Of its notes.
     path: str
@@ -49,11 +49,45 @@ class LiveStateRecord(Struct, frozen=True):
     heads: tuple[RecordedHead, ...] = ()
 
 
-class Whereabouts(Struct, frozen=True):
-    """What a tranche's folder says of its repos, so that it holds in another clone and on another machine."""
+class MachineRepos(Struct, frozen=True):
+    """What one machine has recorded of a tranche's repos, so that it holds in another clone and on another machine."""
 
-    format: int = 1
-    # That of whoever wrote the paths below.
+    # When it was last written, and the home folder of whoever wrote the paths below.
+    time: float = 0
     home: str = ""
     locations: tuple[Location, ...] = ()
+    # Where the live state was last written from.
+    current: Location | None = None
     live_state: LiveStateRecord = LiveStateRecord()
+    # The starts of the digests of the substance that it has edited and written, the oldest first.
+    lineage: tuple[str, ...] = ()
+
+
+class KnownRepos(Struct, frozen=True):
+    """What all machines have recorded."""
+
+    own: MachineRepos = MachineRepos()
+    others: tuple[MachineRepos, ...] = ()
+
+    @property
+    def machines(self) -> tuple[MachineRepos, ...]:
+        return (*self.others, self.own)
+
+    @property
+    def locations(self) -> list[Location]:
+        return [location for machine in self.machines for location in machine.locations]
+
+    @property
+    def latest_location(self) -> Location | None:
+        """Return where the live state was last written from: here or, failing that, on any machine."""
+        return next((it.current for it in reversed(self.machines) if it.current), None)
+
+    def record_of(self, live_state: str) -> LiveStateRecord | None:
+        """Return the latest record of the live state with that digest."""
+        records = (it.live_state for it in self.machines if it.live_state.digest == live_state)
+        return max(records, key=lambda record: record.time, default=None)
+
+
+def is_plain_remote(remote: str) -> bool:
+    """Return whether it is a host and a path, or a folder, with none of the signs that set a password off."""
+    return remote.isprintable() and not any(sign in remote for sign in "@:=?#;")

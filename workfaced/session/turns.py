@@ -2,20 +2,22 @@
 
 from msgspec import structs
 
+from workfaced.data.session_state import Reminders, SessionState
+from workfaced.gate import NO_OMISSIONS, excerpt
 from workfaced.handover.compose import MAX_UNITS, Occasion
-from workfaced.handover.gate import SafeText, excerpt, sanitize
-from workfaced.handover.templates import quote, render
+from workfaced.handover.templates import paragraphs, quote, render
+from workfaced.notes import rewording
 from workfaced.notes.choices import Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import ENTRY_BUDGET, LINE_BUDGET
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.text import shorten, utf16_len
+from workfaced.notes.text import utf16_len
+from workfaced.safe_text import SafeText
 from workfaced.session import delivery, notices, updates
 from workfaced.session.effects import DropAsks, SetVersionAuthor
 from workfaced.session.events import Fill, ToolFinished, Turn
 from workfaced.session.facts import Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.outcome import NOTHING, Outcome, on_delivery
-from workfaced.session.state import Reminders, SessionState
 from workfaced.settings import Settings
 
 FLUSH_SHARE = 0.8
@@ -37,16 +39,17 @@ def handover_due(event: Turn, facts: Facts) -> Occasion | None:
     """Return the occasion for a hand-over, if the model is about to be called without the notes."""
     if is_owed_notes(event, facts.state):
         return "attach"
-    if not facts.branch or facts.held_tag or facts.caller.host.pins_handover:
+    if facts.is_summary_bare:
+        return "compaction"
+    if not facts.live_branch or facts.held_tag or facts.caller.host.pins_handover:
         return None
-    if facts.has_lost_notes_to_summary:
+    if facts.lacks_handover_after_summary:
         return "compaction"
     return "resume" if facts.state.seen.tag else "attach"
 
 
-def on_turn(event: Turn, facts: Facts) -> Outcome:
+def on_turn(event: Turn, facts: Facts, occasion: Occasion | None) -> Outcome:
     """Decide what goes with a prompt, or with a tool's result."""
-    occasion = handover_due(event, facts)
     if occasion:
         outcome = delivery.deliver(facts, occasion, room=event.room if isinstance(event, ToolFinished) else None)
         return outcome + _asks(facts, facts.snapshot) if facts.snapshot and not _is_full(outcome) else outcome
@@ -65,7 +68,7 @@ def _between_handovers(facts: Facts) -> Outcome:
         outcome = Outcome(for_agent=SafeText(facts.state.pending_text)) + facts.remember(pending_text="")
     match facts.notes:
         case NotesSnapshot() as snapshot:
-            outcome += _credit_own_edit(facts, snapshot)
+            outcome += _after_own_edit(facts, snapshot)
             outcome += updates.update(facts, snapshot)
             outcome += _asks(facts, snapshot)
             outcome += _reminders(facts, snapshot)
@@ -92,7 +95,9 @@ def on_subagent_start(facts: Facts) -> Outcome:
 
 
 def _owner_notes_for_subagent(curated: Curated) -> SafeText:
-    marked = [sanitize(note) + OWNER_MARK for note in curated.owner_notes if not curated.is_note_omitted(note)]
+    marked = [
+        NO_OMISSIONS.clean(note) + OWNER_MARK for note in curated.owner_notes if not curated.is_note_omitted(note)
+    ]
     while utf16_len("\n".join(marked)) > _MOST_QUOTED:
         del marked[0]
     unverified = [note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note)]
@@ -101,7 +106,7 @@ def _owner_notes_for_subagent(curated: Curated) -> SafeText:
     if marked:
         lines += ["The owner's own notes on it:", quote("owner", SafeText("\n".join(marked)))]
     if unverified:
-        quoted = quote("unverified", shorten(sanitize("\n".join(unverified)), _MOST_QUOTED))
+        quoted = quote("unverified", NO_OMISSIONS.clean("\n".join(unverified)).shortened(_MOST_QUOTED))
         lines.append(render("unverified", notes=quoted))
     return SafeText("\n".join(lines))
 
@@ -114,10 +119,13 @@ def _report_error(facts: Facts, reason: str) -> Outcome:
     return notices.tell_both(reason) + facts.remember(cursor=structs.replace(cursor, reported_error=reason))
 
 
-def _credit_own_edit(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
+def _after_own_edit(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     if not (facts.turn.is_own_edit and facts.caller.session):
         return NOTHING
-    return Outcome(write_now=(SetVersionAuthor(snapshot.tranche.id, snapshot.notes.digest, facts.caller.session),))
+    credit = SetVersionAuthor(snapshot.tranche.id, snapshot.notes.digest, facts.caller.session)
+    versions = facts.turn.versions
+    warning = rewording.warning_for_writer(versions[-2].curated, snapshot.curated) if len(versions) > 1 else ""
+    return Outcome(for_agent=warning and render("notice", text=warning), write_now=(credit,))
 
 
 def _reminders(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
@@ -153,17 +161,17 @@ def _asks(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
     if not items:
         return NOTHING
     share = max(_MOST_QUOTED // len(items) - 1, 1)
-    lines = "\n".join(shorten(_asked_text(snapshot.curated, item), share) for item in items)
+    lines = paragraphs(*(_asked_text(snapshot.curated, item).shortened(share) for item in items), between="\n")
     text = render("ask", name=snapshot.tranche.name, lines=quote("asked", lines))
     dropped = DropAsks(snapshot.tranche.id, facts.caller.session or "", items)
     return Outcome(for_agent=text, announces_change=True) + on_delivery(dropped)
 
 
-def _asked_text(curated: Curated, item: Item) -> str:
+def _asked_text(curated: Curated, item: Item) -> SafeText:
     lines = curated.lines_of(item)
     if not lines:
-        return sanitize(f"(no longer in the notes) {item.line or item.section}")
+        return NO_OMISSIONS.clean(f"(no longer in the notes) {item.line or item.section}")
     # To point at an omitted line is to ask for it; to point at its section is not.
     if lines[0] in curated.omitted:
-        return sanitize(curated.notes.text_of(lines))
-    return excerpt(curated, lines).strip("\n")
+        return NO_OMISSIONS.clean(curated.notes.text_of(lines))
+    return excerpt(curated, lines).trimmed("\n")

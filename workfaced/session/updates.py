@@ -1,17 +1,25 @@
 """Tells a working session what others have changed in the notes since it last heard."""
 
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 
-from workfaced.handover.gate import SafeText, sanitize
+from msgspec import structs
+
+from workfaced.data.seen import SeenSections
+from workfaced.data.session_state import UpdateCursor
+from workfaced.gate import NO_OMISSIONS, excerpt
+from workfaced.handover.compose import said_to_be_from
 from workfaced.handover.templates import paragraphs, quote, render
+from workfaced.notes.curated import Curated
 from workfaced.notes.mark import OWNER_MARK
-from workfaced.notes.text import listed, shorten, utf16_len
+from workfaced.notes.memo import derived
+from workfaced.notes.text import listed, utf16_len
+from workfaced.safe_text import SafeText
+from workfaced.session import sharing
 from workfaced.session.caller import describe_author
 from workfaced.session.changes import Changes
 from workfaced.session.facts import Facts, NotesSnapshot, Version
-from workfaced.session.outcome import NOTHING, Outcome, tell_owner
-from workfaced.session.seen import SeenSections
-from workfaced.session.state import UpdateCursor
+from workfaced.session.outcome import NOTHING, Outcome, Routine, tell_owner
 
 # In UTF-16 units.
 _LONGEST_DIFF = 3000
@@ -26,9 +34,15 @@ def cursor_at(snapshot: NotesSnapshot, token: str, heard: Collection[str] = ()) 
     curated = snapshot.curated
     verified = tuple(note for note in curated.owner_notes if note in heard or not curated.is_note_omitted(note))
     unverified = tuple(note for note in curated.choices.unverified_notes if not curated.is_note_omitted(note))
-    omissions = tuple(omission.id for omission in curated.omissions)
+    omissions, lines = _what_is_omitted(curated)
     return UpdateCursor(
-        token, snapshot.notes.digest, verified, unverified, omissions=omissions, is_done=snapshot.is_done
+        token,
+        snapshot.notes.digest,
+        verified,
+        unverified,
+        omissions=omissions,
+        is_done=snapshot.is_done,
+        omitted_lines=lines,
     )
 
 
@@ -41,24 +55,28 @@ def update(facts: Facts, snapshot: NotesSnapshot) -> Outcome:
         return NOTHING
     before = facts.state.cursor
     after = cursor_at(snapshot, before.token, before.owner_notes)
+    about_others = before.about_others if facts.others is None else sharing.about_others(facts, snapshot)
+    after = structs.replace(after, about_others=about_others)
     if after == before:
         return NOTHING
 
     outcome = facts.remember(cursor=after)
-    said = [*_about_owner_notes(facts, snapshot), *_about_omissions(facts, snapshot)]
+    said = [*_about_owner_notes(facts, snapshot), *_about_omissions(facts, snapshot), *_about_restored(facts, snapshot)]
     if after.is_done and not before.is_done:
         said.append("The tranche has been marked as done. Ask the owner before you go on with its work.")
     if before.digest != after.digest:
         about_file, seen = _about_the_file(facts, snapshot)
         said += about_file
         outcome += facts.remember(seen=seen)
+    if said or about_others != before.about_others:
+        said += about_others or (["No other session is at work on these notes now."] if before.about_others else [])
     if not said:
         return outcome
     text = render("update", token=before.token, name=snapshot.tranche.name, changes=paragraphs(*said, between="\n"))
     arrived = len(set(after.owner_notes) - set(before.owner_notes))
     if arrived:
         outcome += tell_owner(
-            f"{'Your note has' if arrived == 1 else f'{arrived} of your notes have'} reached the agent."
+            Routine(f"{'Your note has' if arrived == 1 else f'{arrived} of your notes have'} reached the agent.")
         )
     return outcome + Outcome(for_agent=text, announces_change=True)
 
@@ -80,15 +98,16 @@ def _about_owner_notes(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
         return
     if added:
         yield "The owner added, in their own words:"
-        yield quote("added", SafeText("\n".join(sanitize(note) + OWNER_MARK for note in added)))
+        yield quote("added", SafeText("\n".join(NO_OMISSIONS.clean(note) + OWNER_MARK for note in added)))
     if withdrawn:
         yield "The owner withdrew this, so it no longer holds:"
-        yield quote("withdrawn", "\n".join(withdrawn))
+        yield quote("withdrawn", NO_OMISSIONS.clean("\n".join(withdrawn)))
     if unverified:
-        yield render("unverified", notes=quote("unverified", "\n".join(unverified)))
+        yield render("unverified", notes=quote("unverified", snapshot.gate.clean("\n".join(unverified))))
+        yield from filter(None, [said_to_be_from(curated, unverified)])
     if taken_back:
         yield "This unverified note has been taken back:"
-        yield quote("withdrawn", "\n".join(taken_back))
+        yield quote("withdrawn", snapshot.gate.clean("\n".join(taken_back)))
 
 
 def _about_omissions(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
@@ -96,8 +115,6 @@ def _about_omissions(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
     heard = facts.state.cursor.omissions
     curated = snapshot.curated
     notes = snapshot.notes
-    if heard is None:
-        return
     new = {index for index, omission in curated.omitted.items() if omission.id not in heard and notes.folded[index]}
     if facts.state.cursor.digest != notes.digest:
         versions = facts.turn.versions
@@ -113,11 +130,34 @@ def _about_omissions(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
         if part.level and part.start in new:
             places.append(f"all of section {number}, counted from the top")
         elif numbers:
-            name = f"'{shorten(part.name, 60)}'" if part.level else part.name
+            name = f"'{snapshot.gate.clean(part.name).shortened(60)}'" if part.level else part.name
             places.append(f"{'line' if len(numbers) == 1 else 'lines'} {listed(numbers)} of {name}")
     if places:
         where = "; ".join(places[:_MOST_PLACES]) + ("; and more" if len(places) > _MOST_PLACES else "")
         yield f"The owner has cut {where} (blank lines are not counted). Do not rely on that text, or repeat it."
+
+
+def _about_restored(facts: Facts, snapshot: NotesSnapshot) -> Iterator[str]:
+    cursor = facts.state.cursor
+    curated = snapshot.curated
+    if set(cursor.omissions) <= set(_what_is_omitted(curated)[0]):
+        return
+    # An owner note that the session has yet to hear is told as a new one.
+    unheard = {index for index, note in curated.note_lines.items() if note not in cursor.owner_notes}
+    was_omitted = (it for it in curated.items if zlib.crc32(curated.notes.folded[it].encode()) in cursor.omitted_lines)
+    text = excerpt(curated, (index for index in was_omitted if index not in unheard))
+    if utf16_len(text) > _LONGEST_DIFF or not cursor.omitted_lines:
+        yield f"The owner has restored text that was cut. Read it with {facts.caller.host.format_verb('resume')}."
+    elif text:
+        yield "The owner has restored this, so it counts as part of the notes again:"
+        yield quote("restored", text)
+
+
+@derived
+def _what_is_omitted(curated: Curated) -> tuple[tuple[str, ...], frozenset[int]]:
+    """Return the omissions' ids, and the checksums of their lines."""
+    checksums = frozenset(zlib.crc32(line.encode()) for line in curated.omitted_text)
+    return tuple(omission.id for omission in curated.omissions), checksums
 
 
 def _about_the_file(facts: Facts, snapshot: NotesSnapshot) -> tuple[list[str], SeenSections]:
@@ -134,16 +174,16 @@ def _about_the_file(facts: Facts, snapshot: NotesSnapshot) -> tuple[list[str], S
     if not facts.turn.versions:
         return [too_much], seen
 
-    changes = Changes(facts.turn.versions, snapshot.curated, facts.state.cursor, session)
+    changes = Changes(facts.turn.versions, snapshot.curated, facts.state.cursor, session, facts.turn.names)
     attempts = (changes.describe(most) for most in _MOST_LOG_LINES)
     said = next((it for it in attempts if utf16_len("".join(it)) <= _LONGEST_DIFF), None)
     if said is None:
-        authors = ", ".join(describe_author(author, session) for author in changes.by_author)
-        return [f"{too_much} They were changed by {authors}."], seen
+        authors = ", ".join(describe_author(author, session, facts.turn.names) for author in changes.by_author)
+        return [f"{too_much} They were changed by {snapshot.gate.clean(authors)}."], seen
 
     reordered = changes.reordered_sections()
     if reordered:
-        names = ", ".join(f"'{part.name}'" for part in snapshot.notes.parts if part.key in reordered)
+        names = snapshot.gate.clean(", ".join(f"'{it.name}'" for it in snapshot.notes.parts if it.key in reordered))
         said.append(f"Lines were put in another order in {names}; {resume} shows it.")
     return said, _seen_after_diff(seen, facts.turn.versions, snapshot, but=reordered)
 
