@@ -110,7 +110,7 @@ def test_a_sentence_gets_ranked_partial_matches_after_the_complete_ones(served):
         ("agent", "The migration failed on a locked table."), ("agent", "Lunch table")
     )
     talk.add(
-        *[("agent", f"nothing {number}") for number in range(6)], ("owner", "why did migrations fail? Nobody knows")
+        *[("agent", f"nothing {number}") for number in range(6)], ("agent", "why did migrations fail? Nobody knows")
     )
     found = hits(served, talk, "why did migrations fail?")
     assert [(it["text"][:13], it["partial"]) for it in found] == [("why did migra", False), ("The migration", True)]
@@ -131,7 +131,7 @@ def test_stretches_belong_to_the_tranche_that_they_were_spent_on(served):
     for tranche in ("orders", "other", "orders"):
         served.mod("slash", arguments=f"attach {tranche}", origin="composer", **who)
         talk.add(("owner", f"needle on {tranche}"))
-    assert texts(served, talk, "needle") == ["needle on orders", "needle before any start"]
+    assert texts(served, talk, "needle") == ["needle in a brief", "needle on orders", "needle before any start"]
     assert [it["text"] for it in served.json("search", "needle", "--tranche", "other")["hits"]] == ["needle on other"]
 
 

@@ -6,28 +6,32 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.commands.call import Call
-from workfaced.conversation.query import Query
-from workfaced.conversation.windows import Gate
+from workfaced.conversation.query import Query, with_spaces
+from workfaced.conversation.ranking import rank
 from workfaced.errors import Refusal
-from workfaced.files import read_or_empty
+from workfaced.files import MOST_BYTES, read_or_empty
+from workfaced.gather import visibility
+from workfaced.gather.conversations import Scope
 from workfaced.notes import chronology
 from workfaced.notes.choices import Choices, Item
-from workfaced.notes.curated import Curated, curate
+from workfaced.notes.curated import Curated
 from workfaced.notes.damage import masked_lines
 from workfaced.notes.document import DATE, LOG, Notes, stamp_of
+from workfaced.notes.mark import defuse
 from workfaced.notes.paragraphs import paragraphs
-from workfaced.notes.redaction import notes_without_redacted, without_redacted
+from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import fold, searchable, stamp
 from workfaced.notes.tranche import NOTES_NAME, Tranche
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.history import History
-from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared import archive, notes_file
+from workfaced.store.receipts import Receipts
+from workfaced.tranche import archive
+from workfaced.tranche.notes_file import MAX_NOTES_BYTES
 
 MAX_HITS = 30
+_FEW = 5
+_MOST_PARTIAL_HITS = 5
 _CHUNKS_LAST_DATE = re.compile(rf"_({DATE})")
 
 
@@ -47,6 +51,7 @@ class Hit(Struct, frozen=True, gc=False):
     source: str
     text: str
     tranche: str
+    partial: bool = False
 
 
 def in_every_tranche(call: Call, query: Query) -> tuple[list[Hit], bool]:
@@ -56,19 +61,30 @@ def in_every_tranche(call: Call, query: Query) -> tuple[list[Hit], bool]:
     return _newest_hits(_Finder(call, query), sources, may_stop_early=True)
 
 
-def in_tranche(call: Call, query: Query, tranche: Tranche) -> list[Hit]:
-    sources = [*_files(tranche), *_versions_and_briefs(call, tranche)]
-    return _newest_hits(_Finder(call, query), sources, may_stop_early=False)[0]
+def in_tranches(call: Call, query: Query, tranches: list[Tranche], scope: Scope) -> tuple[list[Hit], list[Hit]]:
+    """Return the hits that have all the words, the newest first; and if those are few, the best partial ones."""
+    sources = [source for it in tranches for source in (*_files(it), *_versions_and_briefs(call, it))]
+    finder = _Finder(call, query)
+    briefs = list(_lines_of_briefs(call, scope))
+    complete = _newest_hits(finder, sources, may_stop_early=False)[0]
+    complete += {hit.text: hit for hit in reversed(briefs) if query.is_in(searchable(hit.text))}.values()
+    if len(complete) >= _FEW or not query.terms:
+        return complete, []
+    # An earlier version's line may have been corrected since, so it is worth only an exact match.
+    found = [hit for it in sources if not it.name.startswith("version") for hit in finder.hits(it, is_partial=True)]
+    found += (hit for hit in briefs if hit not in complete and query.is_partly_in(searchable(hit.text)))
+    best = rank([(with_spaces(searchable(hit.text)), "") for hit in found], query)[:_MOST_PARTIAL_HITS]
+    return complete, [structs.replace(found[index], partial=True) for index in best]
 
 
-def in_sessions_briefs(call: Call, query: Query, gate: Gate) -> list[Hit]:
-    """Search the briefs that a session wrote while it was on no tranche."""
-    hits: dict[str, Hit] = {}
-    for receipt in Receipts(call.database, "", call.caller.session).newest(with_brief=True):
-        for line in map(fold, gate.clean(receipt.brief).split("\n")):
-            if query.is_in(searchable(line)):
-                hits.setdefault(line, Hit(stamp(receipt.time), f"brief {receipt.number}", line, ""))
-    return list(hits.values())
+def _lines_of_briefs(call: Call, scope: Scope) -> Iterator[Hit]:
+    """Yield each line of the briefs that the scope's sessions wrote while they were on no tranche."""
+    sources = {source.session: source for source in scope.sources}
+    for receipt in Receipts(call.database, "").newest(with_brief=True):
+        source = sources.get(receipt.session)
+        if receipt.session == call.caller.session or (source and source.covers(receipt.time)):
+            lines = filter(None, map(fold, scope.gate.clean(receipt.brief).split("\n")))
+            yield from (Hit(stamp(receipt.time), f"brief {receipt.number}", line, "") for line in lines)
 
 
 def _newest_hits(finder: "_Finder", sources: list[_Source], may_stop_early: bool) -> tuple[list[Hit], bool]:
@@ -105,17 +121,21 @@ class _Finder:
         self._reported: defaultdict[str, set[str]] = defaultdict(set)
         self._present: dict[str, Curated] = {}
 
-    def hits(self, source: _Source) -> list[Hit]:
+    def hits(self, source: _Source, is_partial: bool = False) -> list[Hit]:
         try:
-            data = read_or_empty(source.content) if isinstance(source.content, str) else source.content
-            return list(self._hits_in(source, data)) if self._query.sieve.may_hold(data) else []
+            limit = MAX_NOTES_BYTES if source.name == "notes" else MOST_BYTES
+            data = read_or_empty(source.content, limit) if isinstance(source.content, str) else source.content
+            return (
+                list(self._hits_in(source, data, is_partial)) if is_partial or self._query.sieve.may_hold(data) else []
+            )
         except (Refusal, OSError) as error:
-            self._call.warnings.append(f"{source.name} of {source.tranche.name} was not searched: {error}")
+            reason = error.strerror if isinstance(error, OSError) else error
+            self._call.warnings.append(f"{source.name} of {source.tranche.name} was not searched: {reason}")
             return []
 
-    def _hits_in(self, source: _Source, data: bytes) -> Iterator[Hit]:
+    def _hits_in(self, source: _Source, data: bytes, is_partial: bool) -> Iterator[Hit]:
         text = data.decode("utf-8-sig", errors="replace").replace("\0", "")
-        if not self._query.is_in(searchable(text)):
+        if not (self._query.is_partly_in if is_partial else self._query.is_in)(searchable(text)):
             return
         is_agent = self._call.caller.is_agent
         present = self._present_notes(source.tranche)
@@ -127,15 +147,15 @@ class _Finder:
         reported = self._reported[source.tranche.id]
         reported |= present.omitted_text
 
-        matches = list(self._matches(notes, lines))
+        matches = list((self._partial_matches if is_partial else self._matches)(notes, lines))
         for indexes in matches if notes.runs_newest_first else reversed(matches):
             line = fold(" ".join(lines[index] for index in indexes))
             if line in reported:
                 continue
             reported.add(line)
-            if omitted.keys().isdisjoint(indexes) and not present.echoed_in(line):
+            if omitted.keys().isdisjoint(indexes) and not any(present.echoes.find(line)):
                 date = stamp_of(line.replace("owner ", "", 1)) or source.date.removesuffix(" 24:00")
-                yield Hit(date, source.name, line, source.tranche.name)
+                yield Hit(date, source.name, defuse(line) if is_agent else line, source.tranche.name)
 
     def _matches(self, notes: Notes, lines: list[str]) -> Iterator[range]:
         """Yield each line that has all the words, and each wrapped paragraph that has them only as a whole.
@@ -153,16 +173,19 @@ class _Finder:
             is_in_whole = self._query.is_in(" ".join(texts[index] for index in paragraph))
             yield from alone or ([paragraph] if is_in_whole else [])
 
+    def _partial_matches(self, notes: Notes, lines: list[str]) -> Iterator[range]:
+        for paragraph in dict.fromkeys(
+            paragraphs(notes).get(index, range(index, index + 1)) for index in range(notes.line_count)
+        ):
+            text = searchable(" ".join(lines[index] for index in paragraph))
+            if self._query.is_partly_in(text) and not self._query.is_in(text):
+                yield paragraph
+
     def _present_notes(self, listed: Tranche) -> Curated:
-        """Return the choices that hide lines from this caller, applied to the tranche's notes as they are now."""
+        call = self._call
         if listed.id not in self._present:
-            tranche = listed if listed in self._call.chosen else self._call.services.root.at(listed.name)
-            choices = ChoiceStore(self._call.database, tranche).read().choices
-            if self._call.caller.is_agent and (choices.omissions or choices.unverified_omissions):
-                notes = notes_without_redacted(notes_file.read(tranche)[0], choices.redacted)
-                self._present[listed.id] = curate(notes, choices)
-            else:
-                self._present[listed.id] = Curated(Notes(b""), Choices(redacted=choices.redacted))
+            tranche = listed if listed in call.chosen else call.services.root.at(listed.name)
+            self._present[listed.id] = visibility.hidden_in(call.gatherer, tranche, call.caller.is_agent)
         return self._present[listed.id]
 
 
@@ -176,7 +199,7 @@ def _files(tranche: Tranche) -> Iterator[_Source]:
 
 
 def _versions_and_briefs(call: Call, tranche: Tranche) -> Iterator[_Source]:
-    for version, data in History(call.database, tranche.id).contents():
+    for version, data in visibility.history(call.gatherer, tranche, call.caller.is_agent).contents():
         yield _Source(stamp(version.written_at), tranche, f"version {version.number}", data)
-    for receipt in Receipts(call.database, tranche.id).newest(with_brief=True):
+    for receipt in visibility.receipts(call.gatherer, tranche, call.caller.is_agent).newest(with_brief=True):
         yield _Source(stamp(receipt.time), tranche, f"brief {receipt.number}", receipt.brief.encode())

@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from workfaced.conversation.message import Message
 from workfaced.conversation.query import Query
-from workfaced.conversation.windows import Gate, Window, windows
+from workfaced.conversation.windows import Window, windows
+from workfaced.gate import Gate
 from workfaced.notes.text import fold, searchable
+from workfaced.safe_text import SafeText
 
 EXCERPT_LENGTH = 240
 _BLOCK_LENGTH = 1200
@@ -57,8 +59,8 @@ def match(message: Message, query: Query, gate: Gate, deadline: float) -> Match 
     return Match(passage, False, stem_count)
 
 
-def excerpt(text: str, words: Sequence[str]) -> str:
-    """Cut a text that has passed the gate down to one line, around the place that has the most of the words."""
+def excerpt(text: SafeText, words: Sequence[str]) -> str:
+    """Cut a text down to one line, around the place that has the most of the words."""
     line = fold(text)
     last_start = max(len(line) - EXCERPT_LENGTH, 0)
     starts = [*range(0, last_start, EXCERPT_LENGTH // 4), last_start]

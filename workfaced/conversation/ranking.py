@@ -7,9 +7,11 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from workfaced.conversation.query import Query
-from workfaced.conversation.windows import Gate, Window
+from workfaced.conversation.query import Query, with_spaces
+from workfaced.conversation.windows import Window
+from workfaced.gate import Gate
 from workfaced.notes.text import searchable
+from workfaced.safe_text import SafeText
 
 # What was said just before and after a passage often holds the rest of a question's words.
 _NEIGHBOURS = 2
@@ -53,7 +55,7 @@ class Ranking(Generic[Found]):
             self.least_stems = self._candidates[-1].stems + 1
             self._characters = sum(len(it.passage.text) for it in self._candidates)
 
-    def best(self, count: int) -> list[tuple[Found, Window, str]]:
+    def best(self, count: int) -> list[tuple[Found, Window, SafeText]]:
         """Return the best passages, each with its text as the gate has left it. They are ranked by that text."""
         ranked: list[_Candidate[Found]] = []
         for _ in range(_MOST_ROUNDS):
@@ -62,7 +64,7 @@ class Ranking(Generic[Found]):
                 break
         else:
             ranked = [it for it in self._ranked(count) if it.is_gated]
-        return [(it.found, it.passage, it.text) for it in ranked]
+        return [(it.found, it.passage, SafeText(it.text)) for it in ranked]
 
     def _gate_all(self, ranked: Sequence[_Candidate[Found]]) -> bool:
         """Pass these and their neighbours through the gate, and return whether that has hidden anything."""
@@ -76,26 +78,34 @@ class Ranking(Generic[Found]):
         return is_changed
 
     def _ranked(self, count: int) -> list[_Candidate[Found]]:
-        if not (self._candidates and self._query.terms):
-            return []
-        texts = {it.place: searchable(it.text) for it in self._candidates}
+        texts = {it.place: with_spaces(searchable(it.text)) for it in self._candidates}
         rows = [
-            (number, texts[it.place], " ".join(texts.get(place, _STAND_IN) for place in _around(it.place)))
-            for number, it in enumerate(self._candidates)
+            (texts[it.place], " ".join(texts.get(place, _STAND_IN) for place in _around(it.place)))
+            for it in self._candidates
         ]
-        # Terms hold no quotes, so each is a phrase and never an operator.
-        any_term = " OR ".join(f'"{term}"' for term in self._query.terms)
-        with closing(sqlite3.connect(":memory:")) as database:
-            database.execute(
-                "CREATE VIRTUAL TABLE passages USING fts5(own, around, tokenize='porter unicode61', content='')"
-            )
-            database.executemany("INSERT INTO passages (rowid, own, around) VALUES (?, ?, ?)", rows)
-            with_a_term = {
-                number for (number,) in database.execute("SELECT rowid FROM passages(?)", [f"own: ({any_term})"])
-            }
-            by_rank = "SELECT rowid FROM passages(?) ORDER BY rank"
-            numbers = [number for (number,) in database.execute(by_rank, [any_term])]
-        return [self._candidates[number] for number in numbers if number in with_a_term][:count]
+        return [self._candidates[number] for number in rank(rows, self._query)[:count]]
+
+
+def rank(passages: Sequence[tuple[str, str]], query: Query) -> list[int]:
+    """Return the indexes of those that have a term, the best first. Each is a text, and what stands around it.
+
+    Both have been made searchable, and have been given spaces.
+    """
+    if not (passages and query.terms):
+        return []
+    rows = [(number, *texts) for number, texts in enumerate(passages)]
+    # Terms hold no quotes, so each is a phrase and never an operator.
+    any_term = " OR ".join(f'"{term}"' for term in query.terms)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(
+            "CREATE VIRTUAL TABLE passages USING fts5(own, around, tokenize='porter unicode61', content='')"
+        )
+        database.executemany("INSERT INTO passages (rowid, own, around) VALUES (?, ?, ?)", rows)
+        with_a_term = {
+            number for (number,) in database.execute("SELECT rowid FROM passages(?)", [f"own: ({any_term})"])
+        }
+        by_rank = database.execute("SELECT rowid FROM passages(?) ORDER BY rank", [any_term])
+        return [number for (number,) in by_rank if number in with_a_term]
 
 
 def _around(place: tuple[str, int]) -> list[tuple[str, int]]:
