@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support.lab import REPO, Lab
+from support.machines import bare_repository
 from support.notes import FACT, HINT_LINE, ORDERS
 from support.routes import on
 
@@ -61,12 +62,36 @@ def test_a_devcontainer(lab, elsewhere):
     assert re.search("⊘.*marmalade", shown) and re.search("keep the old column.*unverified", shown)
 
 
-def test_a_second_machine(lab, elsewhere):
-    pack, unpack = blocks("A second machine")
-    run(lab, pack)
-    assert "orders · " in run(elsewhere, unpack, answer="y")
+def with_origin(*labs):
+    """Gives each machine but the first a project folder of its own, and all the same remote."""
+    remote = bare_repository(labs[0])
+    for lab in labs[1:]:
+        lab.project = lab.home / "shop"
+    for lab in labs:
+        lab.commit(ahead=-60)
+        lab.git("remote", "add", "origin", remote)
+
+
+def test_a_second_machine_and_a_teammate(lab, elsewhere, machine):
+    with_origin(lab, elsewhere, teammate := machine("teammate"))
+    send, fetch = blocks("A second machine")
+    run(lab, send, answer="y")
+    assert "orders · " in run(elsewhere, fetch, answer="y")
     handover = elsewhere.run("preview", "-t", "orders").stdout
     assert "keep the old column ⟨owner" in handover and "marmalade" not in handover
+    run(teammate, *blocks("A teammate"))
+    run(lab, "workface sync orders")
+    assert "— Took over the backfill" in lab.notes().read_text()
+
+
+def test_a_cloud_job(host, machine):
+    with_origin(host.lab, owners := machine("owner"))
+    owners.write(ORDERS, session=None)
+    run(owners, "workface sync orders --remote origin --yes")
+    *before, last = blocks("A cloud or CI job")[0].splitlines()
+    run(host.lab, "\n".join([*before, "workface log the step is done -t orders", last]))
+    run(owners, "workface sync orders")
+    assert FACT in host.api.of("main")[0].text and "— the step is done" in owners.notes().read_text()
 
 
 @on("codex")

@@ -8,9 +8,11 @@ from workface_client import __version__
 from workfaced.cli import admin, verbs
 from workfaced.cli.help import Command, Group
 from workfaced.cli.panel import open_panel
+from workfaced.cli.sync import sync
 
 app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 verbs.add_to(app)
+app.command(cls=Command, rich_help_panel="Keep the notes", epilog="workface sync orders --remote origin")(sync)
 app.add_typer(admin.app)
 
 

@@ -8,25 +8,24 @@ from msgspec import structs
 
 from workfaced.commands.arguments import Switch, Words
 from workfaced.commands.call import Call
+from workfaced.commands.choosing import WHAT_A_TRANCHE_IS
 from workfaced.commands.verb import Result, verb
-from workfaced.errors import Refusal
-from workfaced.gather import locations
+from workfaced.gate import gate_of
+from workfaced.gather import locations, visibility
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.running import sessions_by_tranche
-from workfaced.notes.curated import curate
 from workfaced.notes.document import LINE_BUDGET
-from workfaced.notes.redaction import without_redacted
 from workfaced.notes.text import as_read, counted, how_old
 from workfaced.notes.tranche import Location
-from workfaced.store.choices import ChoiceStore
-from workfaced.store.local.locations import Locations
-from workfaced.store.shared import notes_file
-from workfaced.tranche.choosing import WHAT_A_TRANCHE_IS
+from workfaced.store.syncs import Syncs
+from workfaced.tranche import notes_file, shared_files
+from workfaced.view.clipping import clip
 from workfaced.view.overview import Overview
 
 _MOST_READ_ON_THE_LOOP = 100
 _MOST_ROWS_FOR_A_MODEL = 50
 _MOST_SESSIONS_IN_A_ROW = 8
+_LONGEST_GOAL = 120
 _NOWHERE = Location("", "", "")
 
 
@@ -60,8 +59,8 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
     tranches = services.root.tranches()
     if len(tranches) - len(services.summaries) > _MOST_READ_ON_THE_LOOP:
         services.timeouts.leave_loop()
-    known = Locations(services.database).all()
     running = sessions_by_tranche(gatherer)
+    syncs = Syncs(services.database).latest()
     words = as_read(query).split()
 
     found = []
@@ -70,18 +69,19 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
         if is_done and not with_done:
             continue
         summary = services.summaries.at(tranche)
-        location = known.get(tranche.id, _NOWHERE)
+        location = services.root.repos.read(tranche).latest_location or _NOWHERE
         overview = Overview(
             tranche=tranche.name,
             lines=summary.lines,
             age_seconds=None if summary.problem else max(int(gatherer.request.now - summary.written_at), 0),
             sessions=running.get(tranche.id, ()),
             problem=summary.problem,
-            goal=summary.goal,
+            goal=clip(summary.goal, _LONGEST_GOAL),
             repo=location.repo,
             branch=location.branch,
             done=is_done,
             worktree=location.worktree,
+            unsent=tranche.id in syncs and syncs[tranche.id].digest != shared_files.digest(tranche),
         )
         if overview.matches(words):
             found.append(overview)
@@ -92,9 +92,9 @@ def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]
 
 
 def _for_a_model(gatherer: Gatherer, found: Iterator[Overview], query: str) -> Iterator[Overview]:
-    """Yield the overviews without goals that the owner hides, and with a bounded number of sessions."""
+    """Yield the overviews with their goals as a model may see them, and with a bounded number of sessions."""
     for overview in found:
-        goal = "" if overview.goal and _is_goal_hidden(gatherer, overview.tranche) else overview.goal
+        goal = overview.goal and _goal_for_a_model(gatherer, overview.tranche)
         shown = overview.sessions[:_MOST_SESSIONS_IN_A_ROW]
         overview = structs.replace(
             overview, goal=goal, sessions=shown, more_sessions=len(overview.sessions) - len(shown)
@@ -103,20 +103,13 @@ def _for_a_model(gatherer: Gatherer, found: Iterator[Overview], query: str) -> I
             yield overview
 
 
-def _is_goal_hidden(gatherer: Gatherer, name: str) -> bool:
-    services = gatherer.services
-    tranche = services.root.at(name)
-    choices = ChoiceStore(services.database, tranche).read().choices
-    if not choices.hide_anything:
-        return False
-    summary = services.summaries.at(tranche)
-    if without_redacted(summary.goal, choices.redacted) != summary.goal:
-        return True
-    try:
-        omitted = curate(notes_file.read(tranche, services.timeouts)[0], choices).omitted
-    except Refusal:
-        return True
-    return any(index in omitted for index in summary.goal_lines)
+def _goal_for_a_model(gatherer: Gatherer, name: str) -> str:
+    tranche = gatherer.services.root.at(name)
+    summary = gatherer.services.summaries.at(tranche)
+    hidden = visibility.hidden_in(gatherer, tranche, is_for_model=True)
+    if any(index in hidden.omitted for index in summary.goal_lines):
+        return ""
+    return gate_of(hidden).clean(summary.passage, *summary.goal_stretch).shortened(_LONGEST_GOAL)
 
 
 def _format(overview: Overview, name_width: int) -> str:
@@ -126,7 +119,18 @@ def _format(overview: Overview, name_width: int) -> str:
     more = len(overview.sessions) - len(shown) + overview.more_sessions
     if more:
         running += f" and {more:,} more"
-    about = " · ".join(filter(None, ("done" if overview.done else "", overview.where, overview.goal, running)))
+    about = " · ".join(
+        filter(
+            None,
+            (
+                "done" if overview.done else "",
+                "not sent" if overview.unsent else "",
+                overview.where,
+                overview.goal,
+                running,
+            ),
+        )
+    )
     return f"{overview.tranche:<{name_width}} {overview.problem or size}  {about}".rstrip()
 
 

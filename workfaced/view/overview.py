@@ -42,6 +42,8 @@ class Overview(Struct, frozen=True, gc=False):
     worktree: str = ""
     # How many more sessions there are than `sessions` has. Only an agent's list leaves any out.
     more_sessions: int = 0
+    # Whether it has a remote, and changes that have not been sent there.
+    unsent: bool = False
 
     @property
     def where(self) -> str:
