@@ -11,6 +11,7 @@ from workfaced.notes import damage, edits, section_edits
 from workfaced.notes.choices import Choices, Item
 from workfaced.notes.curated import Curated
 from workfaced.notes.document import Notes
+from workfaced.notes.finding_sections import find_section
 from workfaced.notes.references import head_mentions
 from workfaced.notes.text import fold
 
@@ -130,10 +131,10 @@ def test_numbered_entries_are_still_entries_after_the_first_ones_are_archived():
 
 
 def test_a_name_matches_a_longer_heading_only_if_one_fits():
-    assert section_edits.find_section(parse("## Risk register\n"), "Risk") is None
+    assert find_section(parse("## Risk register\n"), "Risk") is None
     with pytest.raises(Refusal, match="both match"):
-        section_edits.find_section(parse("## Plan: one\n## Plan (two)\n"), "Plan")
-    assert section_edits.find_section(parse("## 1. Notes\n## 2. Notes\n"), "2. Notes").start == 1
+        find_section(parse("## Plan: one\n## Plan (two)\n"), "Plan")
+    assert find_section(parse("## 1. Notes\n## 2. Notes\n"), "2. Notes").start == 1
 
 
 @pytest.mark.parametrize("opener", ["```", "~~~py", "<!--", "<pre>", "<?php", "```\n~~~\n<!--\n<pre>\n<?\n<![CDATA["])

@@ -14,8 +14,8 @@ from workfaced.notes.document import (
     Section,
     heading_as_read,
     indent_of,
-    section_key,
 )
+from workfaced.notes.finding_sections import find_section, heading_title
 from workfaced.notes.secrets import MASK
 from workfaced.notes.splicing import append, outside_omitted_headings, replace_lines
 from workfaced.notes.text import fold
@@ -23,38 +23,8 @@ from workfaced.notes.text import fold
 # A line of a new body: its text or, for one that stays byte for byte, its index in the file.
 Line = str | int
 
-_TAILS = (" and ", " & ", " (", ":")
 _RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}\s*")
 _BLOCK_START = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} |\||```|~~~)")
-
-
-def find_section(notes: Notes, name: str) -> Section | None:
-    """Find the section that `set` means by `name`; with no name, the head."""
-    title = heading_title(name)
-    if not title:
-        return notes.parts[0]
-    key = section_key(title)
-    read = heading_as_read(title)
-    if key in (LOG, OWNER):
-        raise Refusal(
-            "The log cannot be set. `log` adds an entry."
-            if key == LOG
-            else "Only the owner can change the owner notes."
-        )
-    named = [(heading_as_read(s.title), s) for s in notes.sections if read and s.key not in (LOG, OWNER)]
-    matches = (
-        [section for section in notes.sections if section.key == key]
-        or [section for its, section in named if its == read]
-        or [section for its, section in named if its.startswith(tuple(read + tail for tail in _TAILS))]
-    )
-    if len(matches) > 1:
-        lines = " and ".join(f"'{section.title}' (line {section.start + 1})" for section in matches[:2])
-        raise Refusal(f"The headings {lines} both match '{title}'. Give one in full, or rename one in the file.")
-    return matches[0] if matches else None
-
-
-def heading_title(name: str) -> str:
-    return " ".join(name.split()).removeprefix("## ")
 
 
 def set_section(notes: Notes, name: str, text: str, omitted: Collection[int], now: str) -> Notes:
@@ -73,6 +43,22 @@ def set_section(notes: Notes, name: str, text: str, omitted: Collection[int], no
         raise Refusal(f"There is no section '{title}' to remove.")
     below = min(filter(None, (notes.find(OWNER), notes.find(LOG))), key=lambda s: s.start, default=None)
     return append(notes, None, AS_OF.sub(f"(as of {now})", title), lines, before=below)
+
+
+def split_into_sections(text: str) -> dict[str, str]:
+    """Map the headings of a text to their bodies. Its head is under "", unless that is a title at most."""
+    given = Notes(text.rstrip().lstrip("\r\n").encode())
+    head, *parts = given.parts
+    bodies = {"": given.text_of(head.lines)} if given.text_of(head.body).strip() else {}
+    keys = set()
+    for part in parts:
+        if part.level == 1:
+            raise Refusal(f"The text has a second title, {part.title[:60]!r}. Give its sections `## ` headings.")
+        if part.key in keys:
+            raise Refusal(f"The text has two sections {part.title[:60]!r}, so nothing was written.")
+        keys.add(part.key)
+        bodies[part.title] = given.text_of(part.body)
+    return bodies if parts else {}
 
 
 def add_to_section(notes: Notes, name: str, text: str, omitted: Collection[int], now: str) -> Notes:
@@ -113,7 +99,25 @@ def _parse_body(text: str, title: str, section: Section | None) -> tuple[Notes, 
             f"The text holds a heading that would end the section: {given.lines[others[0].start][:60]!r}. "
             "Set one section at a time, use `### ` inside it, and leave a blank line above `---`."
         )
-    return given, list(dropwhile(lambda line: not line.strip(), given.lines[first.body_start :]))
+    body_start = (
+        _below_own_heading(given, first.body_start, section) if section and section.level > 2 else first.body_start
+    )
+    return given, list(dropwhile(lambda line: not line.strip(), given.lines[body_start:]))
+
+
+def _below_own_heading(given: Notes, start: int, section: Section) -> int:
+    """Return where a `###` part's new text starts. Raises Refusal if one of its headings would end that part."""
+    for index, (level, below) in given.blocks.headings.items():
+        if index < start or level > section.level:
+            continue
+        title = heading_as_read(given.lines[index].strip()[level:])
+        if title != heading_as_read(section.title) or given.text_of(range(start, index)).strip():
+            raise Refusal(
+                f"The text holds a heading that would end '{section.title}': {given.lines[index][:60]!r}. "
+                "Use deeper headings inside it, or set the section above it."
+            )
+        start = below
+    return start
 
 
 def _merged(notes: Notes, section: Section, lines: list[str], omitted: Collection[int]) -> list[Line]:
