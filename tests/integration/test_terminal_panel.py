@@ -4,6 +4,7 @@ import asyncio
 import functools
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from support.notes import FACT, ORDERS, sized
 from support.transcripts import after_summary, attached
 from workfaced.panel.app import Panel
 from workfaced.panel.link import Link
-from workfaced.view.panel import Wish
+from workfaced.view.panel import PanelRequest
 
 
 def piloted(test):
@@ -64,7 +65,7 @@ class Owner:
 
 @asynccontextmanager
 async def panel(lab, name="orders", size=(100, 30)):
-    link = Link(lab.places, Wish(name=name, cwd=str(lab.project)))
+    link = Link(lab.places, PanelRequest(name=name, cwd=str(lab.project)))
     try:
         async with Panel(link).run_test(size=size) as pilot:
             yield Owner(pilot)
@@ -313,3 +314,40 @@ def test_list_tells_the_worktrees_of_one_repo_apart(served):
         served.verb("start", None, tranche=name, cwd=str(folder))
     assert {it["worktree"] for it in served.json("list")} == {str(served.project), str(tree)}
     assert "project (worktree second) on other" in served.run("list").stdout
+
+
+@piloted
+async def test_a_small_screen_opens_at_the_live_state(served):
+    served.write(ORDERS.replace("## Live state", "## Links\n" + "- a link\n" * 30 + "\n## Live state"))
+    async with panel(served, size=(80, 24)) as owner:
+        await owner.sees(FACT)
+        assert owner.row("Live state (as of").startswith("▌")
+
+
+@piloted
+async def test_the_overview_has_running_sessions_with_no_tranche(served):
+    (served.config / "sessions").mkdir(parents=True)
+    listed = {"pid": os.getpid(), "sessionId": "0a1b2c3d", "name": "lone-wolf", "startedAt": time.time() * 1000}
+    (served.config / "sessions/lone.json").write_text(json.dumps(listed))
+    async with panel(served, name="") as owner:
+        await owner.sees("Running with no tranche")
+        await owner.press("end", "enter", "2")
+        await owner.sees("lone-wolf")
+
+
+def test_it_leaves_when_its_terminal_closes_without_a_signal(served):
+    served.write(ORDERS)
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    env = served.env | {"TERM": "xterm"}
+    # The terminal is not its controlling one, so no SIGHUP comes.
+    process = subprocess.Popen([*served.workface, "panel", "orders"], env=env, start_new_session=True, **streams)
+    os.close(theirs)
+    try:
+        with open(ours, "rb", buffering=0) as terminal:
+            drawn = b""
+            while b"Policies" not in drawn:
+                drawn += terminal.read(4096)
+        assert process.wait(30) != 0
+    finally:
+        process.kill()

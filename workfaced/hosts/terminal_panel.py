@@ -6,22 +6,22 @@ from contextlib import suppress
 import msgspec
 from msgspec import structs
 
+from workfaced.commands import choosing
 from workfaced.commands.listing import overviews
 from workfaced.errors import Refusal
 from workfaced.gather import locations, world
 from workfaced.gather.facts import warnings
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.notes_for_owner import header, read_view
 from workfaced.gather.owner_notices import pending_notices
 from workfaced.gather.running import sessions_by_tranche
-from workfaced.gather.snapshot import read_snapshot
 from workfaced.hosts import shell
-from workfaced.notes.text import fold, shorten
+from workfaced.notes.text import fold
 from workfaced.notes.tranche import Tranche
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import ShellCommand, encode
-from workfaced.tranche import choosing
-from workfaced.tranche.view import header, read_view
-from workfaced.view.panel import Details, OpenTranche, Scene, Wish
+from workfaced.view.clipping import clip
+from workfaced.view.panel import Details, OpenTranche, PanelContent, PanelRequest
 
 _FIRST_IN_VIEW = 8
 _MOST_IN_VIEW = 40
@@ -29,19 +29,19 @@ _LONGEST_LOG_LINE = 300
 
 
 def respond(pipeline: Pipeline, body: bytes) -> bytes:
-    wish = msgspec.json.decode(body, type=Wish)
-    gatherer = _as_owner(pipeline, wish.cwd)
-    scene = Scene(
+    request = msgspec.json.decode(body, type=PanelRequest)
+    gatherer = _as_owner(pipeline, request.cwd)
+    content = PanelContent(
         warnings=list(warnings(gatherer)), colors=pipeline.request.settings.colors(), home=pipeline.request.home
     )
     try:
-        tranche = _wished_for(gatherer, wish)
+        tranche = _requested_tranche(gatherer, request)
     except Refusal as refusal:
-        scene = structs.replace(scene, refusal=str(refusal))
+        content = structs.replace(content, refusal=str(refusal))
         tranche = None
-    if tranche and wish.tab != "overview":
-        return encode(_with_tranche(pipeline, scene, wish, tranche))
-    return encode(_with_overview(gatherer, scene, wish))
+    if tranche and request.tab != "overview":
+        return encode(_with_tranche(pipeline, content, request, tranche))
+    return encode(_with_overview(gatherer, content, request))
 
 
 def _as_owner(pipeline: Pipeline, cwd: str | None, session: str | None = None) -> Gatherer:
@@ -49,45 +49,43 @@ def _as_owner(pipeline: Pipeline, cwd: str | None, session: str | None = None) -
     return pipeline.gatherer(shell.caller_of(pipeline, command))
 
 
-def _wished_for(gatherer: Gatherer, wish: Wish) -> Tranche | None:
-    if wish.tab == "overview":
+def _requested_tranche(gatherer: Gatherer, request: PanelRequest) -> Tranche | None:
+    if request.tab == "overview":
         return None
-    if wish.tranche_id:
-        tranche = gatherer.services.root.by_id(wish.tranche_id)
+    if request.tranche_id:
+        tranche = gatherer.services.root.by_id(request.tranche_id)
         if not tranche:
-            raise Refusal(f"The notes of {wish.name} were removed.")
+            raise Refusal(f"The notes of {request.name} were removed.")
         return tranche
-    if wish.name:
-        return choosing.named(gatherer, wish.name)
+    if request.name:
+        return choosing.named(gatherer, request.name)
     here = locations.tranches_here(gatherer)
     return here[0].tranche if len(here) == 1 else None
 
 
-def _with_tranche(pipeline: Pipeline, scene: Scene, wish: Wish, tranche: Tranche) -> Scene:
-    listed = sessions_by_tranche(_as_owner(pipeline, wish.cwd)).get(tranche.id, [])
+def _with_tranche(pipeline: Pipeline, content: PanelContent, request: PanelRequest, tranche: Tranche) -> PanelContent:
+    listed = sessions_by_tranche(_as_owner(pipeline, request.cwd)).get(tranche.id, [])
     sessions = sorted((it for it in listed if it.status != "ended"), key=lambda it: it.id)
     ids = [it.id for it in sessions]
-    session = wish.session if wish.session in ids else next(iter(ids), None)
-    gatherer = _as_owner(pipeline, wish.cwd, session)
+    session = request.session if request.session in ids else next(iter(ids), None)
+    gatherer = _as_owner(pipeline, request.cwd, session)
     opened = OpenTranche(id=tranche.id, name=tranche.name, sessions=sessions, session=session)
-    told = list(scene.warnings)
+    told = list(content.warnings)
     try:
-        snapshot = read_snapshot(gatherer, tranche)
+        snapshot = gatherer.reader.snapshot(tranche)
         told += (notice.text for notice in pending_notices(gatherer, snapshot) if notice.text)
-        opened = structs.replace(
-            opened, header=header(snapshot, world.count_commits(gatherer, snapshot), pipeline.request.now)
-        )
-        if wish.tab == "notes":
+        opened = structs.replace(opened, header=header(gatherer, snapshot, world.count_commits(gatherer, snapshot)))
+        if request.tab == "notes":
             view = read_view(gatherer, snapshot)
-            # Its ages are in the header. With seconds here, every scene would differ and be drawn again.
+            # Its ages are in the header. With seconds here, every content would differ and be drawn again.
             timeless = structs.replace(view.status, age_seconds=0, live_state_age_seconds=0)
             opened = structs.replace(opened, view=structs.replace(view, status=timeless))
     except Refusal as refusal:
         told.append(str(refusal))
-    if wish.tab == "handover":
+    if request.tab == "handover":
         handover, brief = (_reply_to(pipeline, gatherer, verb, tranche) for verb in ("preview", "brief"))
         opened = structs.replace(opened, handover=handover, brief=brief)
-    return structs.replace(scene, tab=wish.tab, tranche=opened, warnings=told)
+    return structs.replace(content, tab=request.tab, tranche=opened, warnings=told)
 
 
 def _reply_to(pipeline: Pipeline, gatherer: Gatherer, verb: str, tranche: Tranche) -> str:
@@ -97,23 +95,24 @@ def _reply_to(pipeline: Pipeline, gatherer: Gatherer, verb: str, tranche: Tranch
         return str(refusal)
 
 
-def _with_overview(gatherer: Gatherer, scene: Scene, wish: Wish) -> Scene:
+def _with_overview(gatherer: Gatherer, content: PanelContent, request: PanelRequest) -> PanelContent:
     found = overviews(gatherer, "", with_done=False)
-    names = wish.in_view or [it.tranche for it in found[:_FIRST_IN_VIEW]]
+    names = request.in_view or [it.tranche for it in found[:_FIRST_IN_VIEW]]
     # Commits are counted where the tranche is written from, which need not be where the panel runs.
     from_nowhere = dataclasses.replace(gatherer, caller=structs.replace(gatherer.caller, cwd=None))
     details = {}
     for name in names[:_MOST_IN_VIEW]:
         with suppress(Refusal):  # its overview names the problem
             details[name] = _details(from_nowhere, choosing.named(gatherer, name))
-    # The panel shows no seconds, and redraws only if the scene differs from the last.
+    # The panel shows no seconds, and redraws only if the content differs from the last.
     found = [structs.replace(it, age_seconds=None) for it in found]
-    return structs.replace(scene, overviews=found, details=details)
+    without_tranche = sessions_by_tranche(gatherer).get("", [])
+    return structs.replace(content, overviews=found, details=details, without_tranche=without_tranche)
 
 
 def _details(gatherer: Gatherer, tranche: Tranche) -> Details:
-    snapshot = read_snapshot(gatherer, tranche)
+    snapshot = gatherer.reader.snapshot(tranche)
     notes = snapshot.notes
-    _, *figures = header(snapshot, world.count_commits(gatherer, snapshot), gatherer.request.now)
+    _, *figures = header(gatherer, snapshot, world.count_commits(gatherer, snapshot))
     last = notes.text_of(notes.oldest_first[-1]) if notes.entries else ""
-    return Details(figures, shorten(fold(last).lstrip("-*+ "), _LONGEST_LOG_LINE))
+    return Details(figures, clip(fold(last).lstrip("-*+ "), _LONGEST_LOG_LINE))

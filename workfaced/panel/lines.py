@@ -33,7 +33,7 @@ class Drawing(Struct, frozen=True):
 
 
 class Line(Struct, Generic[Subject], frozen=True, gc=False):
-    # The cursor follows it from one scene to the next. A line with none is only a gap.
+    # The cursor follows it from one content to the next. A line with none is only a gap.
     key: str
     # It takes the width.
     draw: Callable[[int], Drawing]
@@ -66,6 +66,8 @@ class Lines(Widget, Generic[Subject]):
         self._cursor = 0
         self._top = 0
         self._rows: list[_ScreenRow[Subject]] = []
+        # The lines to bring into view, as soon as the height is known.
+        self._opening = range(0)
         # Until the owner can have taken a change in: the rows from before it, and the cursor's line if that has gone.
         self._settles_at = 0.0
         self._earlier_rows: list[_ScreenRow[Subject]] = []
@@ -88,8 +90,13 @@ class Lines(Widget, Generic[Subject]):
         self._settles_at = 0
         self._lay_out()
 
-    def show(self, lines: Sequence[Line[Subject]], palette: Palette) -> None:
-        """Take new lines. The cursor stays on its line, and that stays in its place on the screen."""
+    def show(self, lines: Sequence[Line[Subject]], palette: Palette, opening: range = range(0)) -> None:
+        """Take new lines. The cursor stays on its line, and that stays in its place on the screen.
+
+        If they are the first, those at the indexes `opening` are brought into view.
+        """
+        if not self._lines:
+            self._opening = opening
         before = self._rows
         was_on = self._lines[self._cursor] if self._lines else None
         self._lines = lines
@@ -110,6 +117,7 @@ class Lines(Widget, Generic[Subject]):
 
     def move(self, steps: int) -> None:
         self._settles_at = 0
+        self._opening = range(0)
         self._go_to(self._cursor + steps, step=1 if steps > 0 else -1)
 
     def move_by_page(self, pages: int) -> None:
@@ -159,6 +167,9 @@ class Lines(Widget, Generic[Subject]):
     def _lay_out(self) -> None:
         self._rows = []
         if self._lines and self.size.height:
+            if self._opening and self._top_for(min(self._opening[-1], len(self._lines) - 1)) > 0:
+                self._top = self._cursor = min(self._opening.start, len(self._lines) - 1)
+            self._opening = range(0)
             if self._top > 0:  # leave no room unused below the last line
                 self._top = min(self._top, self._cursor, self._top_for(len(self._lines) - 1))
             self._top = max(self._top, self._top_for(self._cursor))

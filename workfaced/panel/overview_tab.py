@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.highlight import Span, highlight
@@ -10,7 +10,7 @@ from workfaced.notes.text import as_read, fold
 from workfaced.panel.lines import Drawing, Line, plain
 from workfaced.view.notes import joined, size_role
 from workfaced.view.overview import Overview, SessionSummary
-from workfaced.view.panel import Details, Scene
+from workfaced.view.panel import Details, PanelContent
 
 # From this width on, a tranche's place and goal stand beside its name.
 _WIDE_CELLS = 130
@@ -32,17 +32,24 @@ class Entry(Struct, frozen=True):
     session: str = ""
 
 
-def lines_of(scene: Scene, filter_text: str) -> list[Line[Entry]]:
+def lines_of(content: PanelContent, filter_text: str) -> list[Line[Entry]]:
     words = as_read(filter_text).split()
     lines: list[Line[Entry]] = []
-    for overview in (it for it in scene.overviews if it.matches(words)):
+    for overview in (it for it in content.overviews if it.matches(words)):
         name = overview.tranche
         if lines:
             lines.append(plain(""))
-        lines.append(Line(name, partial(_draw, overview, scene.details.get(name)), Entry(name)))
-        lines += (session_line(name, session, scene.home) for session in overview.sessions)
-    none = "No open tranche matches." if scene.overviews else "There are no open tranches. `workface start` begins one."
-    return lines or [plain("none", (none, "dim"))]
+        lines.append(Line(name, partial(_draw, overview, content.details.get(name)), Entry(name)))
+        lines += (session_line(name, session, content.home) for session in overview.sessions)
+    none = (
+        "No open tranche matches." if content.overviews else "There are no open tranches. `workface start` begins one."
+    )
+    lines = lines or [plain("none", (none, "dim"))]
+    if content.without_tranche and not words:
+        lines += [plain(""), plain("/", ("Running with no tranche", "dim"))]
+        # There is nothing to open.
+        lines += (structs.replace(session_line("", it, content.home), subject=None) for it in content.without_tranche)
+    return lines
 
 
 def session_line(tranche: str, session: SessionSummary, home: str) -> Line[Entry]:
@@ -58,7 +65,13 @@ def _draw(overview: Overview, details: Details | None, width: int) -> Drawing:
     figures = joined(details.figures) if details else [(f"{lines}/{LINE_BUDGET} lines", size_role(lines))]
     if overview.problem:
         figures = [(overview.problem, "bad")]
-    about = joined([(fold(overview.where), "code"), (overview.goal, "")])
+    about = joined(
+        [
+            ("not sent" if overview.unsent and not details else "", "warn"),
+            (fold(overview.where), "code"),
+            (overview.goal, ""),
+        ]
+    )
     last_log_line: list[Span] = [("  ", ""), *highlight(details.last_log_line if details else "")]
     if width < _WIDE_CELLS:
         return Drawing([[(overview.tranche, "accent"), ("  ", ""), *figures], [("  ", ""), *about], last_log_line])

@@ -36,6 +36,8 @@ class Row(Struct, frozen=True, omit_defaults=True, gc=False):
     waiting: bool = False
     # An owner note that only the tranche's folder vouches for.
     unverified: bool = False
+    # Who a sync says that it is from.
+    author: str = ""
     asked: bool = False
     # What the reality check says against it.
     flag: str = ""
@@ -65,7 +67,8 @@ class Row(Struct, frozen=True, omit_defaults=True, gc=False):
         role = "heading" if is_heading else "accent" if self.text.startswith("# ") else ""
         role = "omitted" if self.omitted_by else role
         spans = [(self.text, role)] if role else highlight(self.text)
-        return [*spans, (" (unverified: see `workface trust`)", "warn")] if self.unverified else spans
+        origin = f"from {self.author}, " if self.author else ""
+        return [*spans, (f" ({origin}unverified: see `workface trust`)", "warn")] if self.unverified else spans
 
 
 class SectionView(Struct, frozen=True):

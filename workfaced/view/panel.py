@@ -11,7 +11,7 @@ from workfaced.view.overview import Overview, SessionSummary
 Tab = Literal["overview", "notes", "handover"]
 
 
-class Wish(Struct, frozen=True, kw_only=True):
+class PanelRequest(Struct, frozen=True, kw_only=True):
     tab: Tab = "notes"
     # The tranche is the one with this id, which lasts through a rename; else of this name; else of this folder.
     tranche_id: str = ""
@@ -44,14 +44,15 @@ class OpenTranche(Struct, frozen=True, kw_only=True):
     brief: str = ""
 
 
-class Scene(Struct, frozen=True, kw_only=True):
-    # With no tranche to show, it is the overview, whatever was wished for.
+class PanelContent(Struct, frozen=True, kw_only=True):
+    # With no tranche to show, it is the overview, whatever was asked for.
     tab: Tab = "overview"
     tranche: OpenTranche | None = None
     overviews: list[Overview] = []
     details: dict[str, Details] = {}
+    without_tranche: list[SessionSummary] = []
     warnings: list[str] = []
-    # Why the tranche that was wished for is not shown.
+    # Why the tranche that was asked for is not shown.
     refusal: str = ""
     colors: dict[str, str] = {}
     home: str = ""
