@@ -1,9 +1,13 @@
 """The quick client. It runs on every tool call, so until something goes wrong it imports built-in modules only."""
 
-import posix
 import sys
 
-__version__ = "0.3.0"
+if sys.platform == "win32":
+    sys.exit("workface does not run on native Windows. Install it inside WSL, with your agent.")
+
+import posix
+
+__version__ = "0.4.0"
 
 
 def build() -> str:

@@ -27,8 +27,11 @@ _WORD_AND_BODY = re.compile(r"([^\n=]*?) *(?:= ?|\n)(.*)", re.DOTALL)
 
 def with_actor(caller: Caller, is_typed: bool, hosts_environment: Mapping[str, str]) -> Caller:
     """Say who gives a command. A host that was started from an agent's shell may be typed into by that agent."""
-    is_under_agent = any(host.is_agents_shell(hosts_environment) for host in HOSTS)
-    return structs.replace(caller, actor=actor_for(is_typed, is_under_agent))
+    return structs.replace(caller, actor=actor_for(is_typed, is_under_agent(hosts_environment)))
+
+
+def is_under_agent(hosts_environment: Mapping[str, str]) -> bool:
+    return any(host.is_agents_shell(hosts_environment) for host in HOSTS)
 
 
 def run(pipeline: Pipeline, caller: Caller, line: str, can_hand_over: bool = True) -> Outcome:
@@ -85,8 +88,12 @@ def is_command(line: str) -> bool:
     return all(re.fullmatch(r"\d+" if it.is_number else r"\S+", str(given[it.name])) for it in words)
 
 
-def has_task(line: str) -> bool:
+def is_attach_with_task(line: str) -> bool:
     return bool(_without_task(*_split(line))[1])
+
+
+def verb_of(line: str) -> str:
+    return _split(line)[0]
 
 
 def hands_over(line: str) -> bool:

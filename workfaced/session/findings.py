@@ -5,10 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workfaced.notes.text import printable, shorten
+from workfaced.gate import Gate
+from workfaced.notes.text import printable
 
 Kind = Literal[
     "behind",
+    "clone behind",
     "moved",
     "head",
     "path",
@@ -17,13 +19,14 @@ Kind = Literal[
     "conflict",
     "credential",
     "lost",
+    "overwritten",
     "unchecked",
     "unfinished",
     "uncommitted",
 ]
 
 # What is wrong with the file itself. The owner is told of these too.
-DAMAGE: tuple[Kind, ...] = ("empty", "skeleton", "conflict", "credential")
+DAMAGE: tuple[Kind, ...] = ("empty", "skeleton", "conflict", "credential", "overwritten")
 _MOST_ABOUT_REPOS = 16
 _MOST_OF_A_KIND = 8
 
@@ -33,16 +36,19 @@ class Finding(Struct, frozen=True):
     text: str
     # Counted from 1.
     line: int | None = None
+    # Whether another finding says the same. This one then only marks its line.
+    is_said_elsewhere: bool = False
 
 
-def describe_head(branch: str, sha: str) -> str:
-    name = shorten(branch, 60) or "a detached HEAD"
-    return f"{name} at {sha[:7]}" if sha else f"{shorten(branch, 60) or 'a branch'} with no commit"
+def describe_head(branch: str, sha: str, gate: Gate) -> str:
+    name = gate.clean(branch).shortened(60)
+    return f"{name or 'a detached HEAD'} at {sha[:7]}" if sha else f"{name or 'a branch'} with no commit"
 
 
 def format_findings(findings: Sequence[Finding]) -> list[str]:
     """Return lines that are few enough for a hand-over, and safe in a terminal: a commit's subject is anyone's text."""
     lines = []
+    findings = [it for it in findings if not it.is_said_elsewhere]
     for kind in dict.fromkeys(finding.kind for finding in findings):
         texts = [finding.text for finding in findings if finding.kind == kind]
         limit = _MOST_ABOUT_REPOS if kind in ("behind", "moved") else _MOST_OF_A_KIND

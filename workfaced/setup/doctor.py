@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from workface_client.places import Places
 from workface_client.transport import PROTOCOL
-from workfaced import files, handler, macos, service
+from workfaced import files, handler, login_service, macos
 from workfaced.daemon import builds, control
 from workfaced.daemon.process import LOG_NAME, services_off_the_loop
 from workfaced.errors import REINSTALL, CheckFailed, Refusal
@@ -25,10 +25,11 @@ from workfaced.notes.text import counted, stamp
 from workfaced.notes.tranche import NOTES_NAME
 from workfaced.pipeline import Pipeline
 from workfaced.protocol import Envelope
+from workfaced.reality.git_process import GitFailed, run_git
 from workfaced.setup.install import setups
-from workfaced.store.local import erasing, schema
-from workfaced.store.local.receipts import Receipts
-from workfaced.store.shared import notes_file
+from workfaced.store import erasing, schema
+from workfaced.store.receipts import Receipts
+from workfaced.tranche import notes_file
 
 _RECENT_ERROR_SECONDS = 3600
 
@@ -45,7 +46,7 @@ def examine(places: Places) -> list[Check]:
         fix = "Run the installed `workface doctor`, or `workface install` to move to this copy."
         return [Check("copy", False, "this is not the copy of workfaced that is installed", fix)]
     doctor = _Doctor(places)
-    # First, so that it is the daemon that migrates what an earlier release has left.
+    # First, so that it is the daemon that migrates state.db.
     first = [_run(check.__name__, check) for check in (doctor.permissions, doctor.daemon, doctor.service)]
     checks: list[tuple[str, Callable[[], str]]] = []
     for number, (name, setup) in enumerate(setups(places, []).items()):
@@ -102,14 +103,14 @@ class _Doctor:
         return f"pid {info.pid}, version {info.version}, {'the login service' if info.service else 'started on demand'}"
 
     def service(self) -> str:
-        manager = service.installed(self._places)
+        manager = login_service.installed(self._places)
         if not manager:
             return "none; the daemon starts on demand"
         if not manager.is_reachable():
             info = control.ping(self._places)
             if info and info.service:
-                return f"{service.UNREACHABLE}, but its daemon answers"
-            raise CheckFailed(service.UNREACHABLE, "Run this from a login of your own, without `su`.")
+                return f"{login_service.UNREACHABLE}, but its daemon answers"
+            raise CheckFailed(login_service.UNREACHABLE, "Run this from a login of your own, without `su`.")
         obstacle = manager.why_not_ours()
         if obstacle:
             raise CheckFailed(obstacle, "Remove that service, or run `workface install --no-service`.")
@@ -135,7 +136,7 @@ class _Doctor:
             finally:
                 root.markers.remove(session)
                 control.ping(self._places)  # by its answer, the daemon has written its receipt
-                self._services.writes.add(partial(erasing.erase_tranche, self._services.database, tranche.id))
+                self._services.writes.add(partial(erasing.erase_without_trace, self._services.database, tranche.id))
                 self._services.writes.flush(1)
         if f"- {session}" not in output:
             raise CheckFailed(f"the installed hook did not deliver a test note. {output.strip()[:300]}", REINSTALL)
@@ -145,10 +146,8 @@ class _Doctor:
         if macos.is_git_a_stub():
             raise CheckFailed("git is not installed, so commits cannot be counted", "Run `xcode-select --install`.")
         try:
-            return subprocess.run(
-                ["git", "--version"], capture_output=True, text=True, timeout=5, check=True
-            ).stdout.strip()
-        except (OSError, subprocess.SubprocessError):
+            return run_git("/", "--version").strip()
+        except (OSError, GitFailed):
             raise CheckFailed(
                 "git does not run, so commits cannot be counted", "Install git, and put it on PATH."
             ) from None

@@ -8,7 +8,7 @@ from typing import Any
 from workface_client import __version__
 from workfaced.errors import REINSTALL, CheckFailed
 from workfaced.hosts import probe
-from workfaced.hosts.claude_code import earlier_mods, health, program, settings_file, threshold
+from workfaced.hosts.claude_code import earlier_mods, health, policy, program, settings_file, threshold
 from workfaced.hosts.claude_code.capabilities import Capabilities
 from workfaced.hosts.claude_code.config import PLUGIN_ID, TOOL, dotted
 from workfaced.hosts.claude_code.plugin import Plugin
@@ -40,7 +40,8 @@ class Doctor:
         self._is_mod = self._installed is not None and self._installed.route == "mod"
 
     def checks(self) -> dict[str, Callable[[], str]]:
-        checks = (self.versions, self.policy, self.plugin, self.route, self.tool, self.other_mods, self.threshold)
+        checks = [self.versions, self.policy, self.plugin, self.route, self.tool, self.other_mods]
+        checks += [self.threshold, self.transcripts]
         return {check.__name__.replace("_", " "): check for check in checks}
 
     def versions(self) -> str:
@@ -115,3 +116,7 @@ class Doctor:
         model = str(settings_file.read_to_edit().get("model") or "")
         found = threshold.threshold(os.environ, request.home, os.getcwd(), model, None)
         return f"{found.tokens:,} tokens, from {found.source}"
+
+    def transcripts(self) -> str:
+        period = policy.describe_transcript_retention(self._plugin.profile, os.getcwd())
+        return f"`search` finds only what Claude Code has kept: {period}"

@@ -11,6 +11,7 @@ from msgspec import Struct
 from workfaced.hosts.claude_code import settings_file
 from workfaced.hosts.claude_code.config import PLUGIN_ID
 from workfaced.hosts.claude_code.settings_file import SettingsFile
+from workfaced.notes.text import counted
 
 GUARD = "cc-plugin-sec-default@builtin"
 
@@ -18,6 +19,7 @@ _MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "da
 _PREFERENCES = Path("/Library/Managed Preferences")
 _PLIST = "com.anthropic.claudecode.plist"
 
+_DEFAULT_DAYS = 30
 _PROJECT_FILES = ("settings.local.json", "settings.json")
 
 
@@ -50,8 +52,7 @@ def managed_settings(profile: str) -> list[SettingsFile]:
 
 def read(profile: str, project: str | None) -> Policy:
     managed = managed_settings(profile)
-    of_project = [Path(project, ".claude", name) for name in _PROJECT_FILES] if project else []
-    every = managed + _load(*of_project, Path(profile, "settings.json"))
+    every = managed + _own_settings(profile, project)
     # The hooks of a plugin that the organisation itself turns on count as managed.
     is_vouched_for = bool(_where_set(managed, "enabledPlugins", PLUGIN_ID))
     only_managed = "" if is_vouched_for else _where_set(every, "allowManagedHooksOnly")
@@ -65,6 +66,19 @@ def read(profile: str, project: str | None) -> Policy:
         sandbox="" if is_excluded else _where_set(every, "sandbox", "enabled"),
         allow_rules=_items(every, "permissions", "allow"),
     )
+
+
+def describe_transcript_retention(profile: str, project: str | None) -> str:
+    for file in managed_settings(profile) + _own_settings(profile, project):
+        days = file.get("cleanupPeriodDays")
+        if isinstance(days, int):
+            return f"{counted(days, 'day')}, by `cleanupPeriodDays` in {file.path}"
+    return f"{_DEFAULT_DAYS} days, since `cleanupPeriodDays` is not set in {profile}/settings.json"
+
+
+def _own_settings(profile: str, project: str | None) -> list[SettingsFile]:
+    of_project = [Path(project, ".claude", name) for name in _PROJECT_FILES] if project else []
+    return _load(*of_project, Path(profile, "settings.json"))
 
 
 def _user_name() -> str:
