@@ -33,6 +33,7 @@ def test_the_demo_runs_from_an_install_outside_the_checkout(lab, source, origin)
         lab.commit(repo=source)
     shown = Copy(lab, "venv", f"git+file://{source}" if origin == "git" else wheel(source)).run("workface", "demo")
     assert FACT in shown and "· 2 commits since" in shown
+    assert all(it in shown.partition("Step 2")[0] for it in ("[FAILED] pytest -q", "Never touch HISTORY.rst"))
     assert not lab.root.exists() and not Path(shown.partition("serving ")[2].split()[0]).parent.exists()
 
 

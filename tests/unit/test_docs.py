@@ -16,7 +16,8 @@ def settings_table():
     for name, row in msgspec.json.schema(Settings)["$defs"]["Settings"]["properties"].items():
         meaning = row["title"] if name.startswith("color_") else row["description"]
         choices = f": {', '.join(f'`{choice}`' for choice in row['enum'])}" if "enum" in row else ""
-        rows.append(f"| `{name}` | `{msgspec.json.encode(row['default']).decode()}` | {meaning}{choices} |")
+        default = "Unset" if row["default"] is None else f"`{msgspec.json.encode(row['default']).decode()}`"
+        rows.append(f"| `{name}` | {default} | {meaning}{choices} |")
     return "\n".join(rows)
 
 
