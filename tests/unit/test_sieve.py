@@ -26,6 +26,7 @@ def row(text, **options):
 def test_a_word_gets_through_whatever_unread_signs_stand_in_it(word, before, after, data):
     written = "".join(letter + data.draw(UNREAD) for letter in word.upper())
     assert Query(word).sieve.may_hold(row(before + written + after))
+    assert Query(word).file_sieve.may_hold(row(before + written + after))
 
 
 @pytest.mark.parametrize("offset", range(2035, 2055))
@@ -47,7 +48,9 @@ def test_any_part_of_a_text_gets_it_through(text, data, is_escaped):
     read = searchable(text)
     start = data.draw(st.integers(0, len(read)))
     end = data.draw(st.integers(start, len(read)))
-    assert Query(read[start:end]).sieve.may_hold(json.dumps(text, ensure_ascii=is_escaped).encode())
+    query = Query(read[start:end])
+    written = json.dumps(text, ensure_ascii=is_escaped).encode()
+    assert query.sieve.may_hold(written) and query.file_sieve.may_hold(written)
 
 
 def test_another_script_does_not_get_a_row_through():
@@ -59,11 +62,27 @@ def test_a_row_without_the_word_is_turned_down(word):
     assert not Query(word).sieve.may_hold(row("E447 1, E4472, a womb at C:\\users\n" * 1000))
 
 
-@pytest.mark.parametrize("spelling", ["Zürich", "Z\u0075\u0308rich", "ｚurich", "z**uri**ch", "zu\x1b[31mrich"])
+@pytest.mark.parametrize(
+    "spelling", ["Zürich", "Z\u0075\u0308rich", "ｚurich", "𝐳urich", "ẓurich", "ZURICH", "z**uri**ch", "zu\x1b[31mrich"]
+)
 @pytest.mark.parametrize("is_ascii", [False, True])
 def test_a_whole_file_is_not_ruled_out_for_a_word_that_is_spelt_in_another_way(spelling, is_ascii):
     def rows(text):
         return json.dumps({"text": f"naïve ✔️ {'x ' * 200}{text} {'y ' * 200}"}, ensure_ascii=is_ascii).encode()
 
-    sieve = Query("zurich").sieve
-    assert sieve.may_stand_in(rows(spelling)) and not sieve.may_stand_in(rows("Genève"))
+    sieve = Query("zurich").file_sieve
+    assert sieve.may_hold(rows(spelling)) and not sieve.may_hold(rows("Genève"))
+
+
+@pytest.mark.parametrize("word", ["u00fc", "ufeff"])
+def test_a_whole_file_is_not_ruled_out_for_a_word_that_looks_like_an_escape(word):
+    assert Query(word).file_sieve.may_hold(row(f"it prints \\{word} first"))
+
+
+def test_a_whole_file_is_not_ruled_out_for_a_word_in_saved_output_with_colours():
+    assert Query("E4471").file_sieve.may_hold(b"error \x1b[1mE4\x1b[31m471\x1b[0m")
+
+
+@pytest.mark.parametrize("word", ["E4471", "wombat", "eaten"])
+def test_a_whole_file_with_only_parts_of_the_word_is_ruled_out(word):
+    assert not Query(word).file_sieve.may_hold(row("F4471, a combat, a womb at Köln, beate n\n" * 100))

@@ -19,6 +19,15 @@ class Within(Struct, frozen=True):
         return any(cwd == folder or cwd.startswith(f"{folder}/") for folder in self.folders)
 
 
+class TextFiles(Struct, frozen=True):
+    """The files that hold a session's text, as lines of JSON or as it is. The transcript is the first."""
+
+    # There are none if the host keeps it in another way.
+    paths: tuple[str, ...] = ()
+    # If one of them has these bytes, then some of the text is in a file that is not among them.
+    sign_of_more: bytes = b""
+
+
 class PastSession(Struct, frozen=True, kw_only=True):
     session: str
     host: str
@@ -30,8 +39,7 @@ class PastSession(Struct, frozen=True, kw_only=True):
     branch: str = ""
     branch_at: float = 0
     is_headless: bool = False
-    # Files that hold all its text as lines of JSON or as it is, if there are such.
-    files: tuple[str, ...] = ()
+    files: TextFiles = TextFiles()
 
 
 def short_id(session: str) -> str:

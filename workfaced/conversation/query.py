@@ -2,6 +2,7 @@
 
 import re
 
+from workfaced.conversation.file_sieve import FileSieve
 from workfaced.conversation.sieve import Sieve
 from workfaced.notes.text import searchable
 
@@ -40,6 +41,7 @@ class Query:
         # What each term's other forms begin with.
         self.stems = [_ENDING.sub("", term) if term.isalpha() else term for term in self.terms]
         self.sieve = Sieve(self.words, self.stems)
+        self.file_sieve = FileSieve(self.words)
 
     def is_in(self, text: str) -> bool:
         """Return whether a text that has been made searchable has all the words."""

@@ -119,9 +119,7 @@ class ConversationSearch:
     def _may_be_in(self, source: Source) -> bool:
         """Rule most conversations out by their bytes, without following their branches."""
         wants_partial = self._query.terms and len(self._complete) < _FEW
-        if wants_partial or not source.files:
-            return True
-        return any(file_scan.may_hold(path, self._query, self._deadline) for path in source.files)
+        return bool(wants_partial) or file_scan.may_hold(source.files, self._query, self._deadline)
 
     def _is_the_question(self, message: Message, is_answered: bool) -> bool:
         """Return whether the owner's latest message is what the caller is trying to answer."""

@@ -11,7 +11,7 @@ from functools import partial
 from msgspec import Struct, structs
 
 from workfaced.conversation.message import Message, Reading
-from workfaced.conversation.past import PastSession
+from workfaced.conversation.past import PastSession, TextFiles
 from workfaced.conversation.recap import is_about_secrets
 from workfaced.data.attachment import Attachment
 from workfaced.files import open_unblocked
@@ -46,7 +46,7 @@ class Source(Struct, frozen=True):
     stretches: tuple[Stretch, ...] = _WHOLE
     # The name of the tranche whose conversation it is, if it is one's.
     tranche: str = ""
-    files: tuple[str, ...] = ()
+    files: TextFiles = TextFiles()
     # Whether it may have been on a tranche without our having a record of that, as before `state.db` was lost.
     is_doubtful: bool = False
 
@@ -112,7 +112,7 @@ def outside_tranches(gatherer: Gatherer, past: PastSession) -> Source:
 
 def has_had_notes(source: Source, most_bytes: int = sys.maxsize) -> bool:
     """Return whether a doubtful source's transcript shows a hand-over of notes."""
-    for path in source.files[:1] if source.is_doubtful else ():
+    for path in source.files.paths[:1] if source.is_doubtful else ():
         with (
             suppress(OSError, ValueError),
             open_unblocked(path) as file,

@@ -3,24 +3,26 @@
 import os
 import time
 from collections.abc import Iterator
+from itertools import chain
 
+from workfaced.conversation.past import TextFiles
 from workfaced.conversation.query import Query
 from workfaced.files import open_unblocked
 
 _CHUNK_BYTES = 1 << 18
 _OVERLAP_BYTES = 1 << 13
-# A row with this has only a part of a tool's output, and the rest is somewhere else.
-_NAMES_A_FILE = b'"fullOutputPath"'
 
 
-def may_hold(path: str, query: Query, deadline: float) -> bool:
+def may_hold(files: TextFiles, query: Query, deadline: float) -> bool:
     """If in doubt, or out of time, it says yes: the reader then finds out, and says what it could not read."""
     try:
-        return any(
-            time.monotonic() > deadline or query.sieve.may_stand_in(it) or _NAMES_A_FILE in it for it in _chunks(path)
-        )
+        for chunk in chain.from_iterable(map(_chunks, files.paths)):
+            has_more = files.sign_of_more and files.sign_of_more in chunk
+            if has_more or time.monotonic() > deadline or query.file_sieve.may_hold(chunk):
+                return True
     except OSError:
         return True
+    return not files.paths
 
 
 def _chunks(path: str) -> Iterator[bytes]:

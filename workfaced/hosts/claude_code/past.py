@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from workfaced.conversation.past import PastSession, Within
+from workfaced.conversation.past import PastSession, TextFiles, Within
 from workfaced.hosts.claude_code.config import APP_ENTRYPOINTS, NAME
-from workfaced.hosts.transcripts.listing import first_value, holds, last_value, latest_first, names_in
+from workfaced.hosts.transcripts.listing import first_values, holds, last_value, latest_first, names_in
 from workfaced.protocol import is_id
 
 # Beyond this, the host ends a folder's name with a hash.
@@ -28,7 +28,7 @@ def sessions(profile: str, within: Within) -> Iterator[PastSession]:
     for time, path in latest_first(paths, within.since):
         beside = path.removesuffix(".jsonl")
         session = beside.rpartition("/")[2]
-        cwd = first_value(path, "cwd")
+        cwd, entrypoint = first_values(path, "cwd", "entrypoint")
         # A session in which only commands were typed has no reply.
         if is_id(session) and not session.startswith("agent-") and within.holds(cwd) and holds(path, b'"assistant"'):
             branch = last_value(path, "gitBranch")
@@ -41,6 +41,6 @@ def sessions(profile: str, within: Within) -> Iterator[PastSession]:
                 time=time,
                 branch="" if branch == "HEAD" else branch,
                 branch_at=time,
-                is_headless=first_value(path, "entrypoint").startswith("sdk"),
-                files=(path, *outputs),
+                is_headless=entrypoint.startswith("sdk"),
+                files=TextFiles((path, *outputs)),
             )

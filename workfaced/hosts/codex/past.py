@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 
-from workfaced.conversation.past import PastSession, Within
+from workfaced.conversation.past import PastSession, TextFiles, Within
 from workfaced.hosts.codex import rollouts
 from workfaced.hosts.transcripts.listing import first_value, latest_first
 from workfaced.protocol import is_id
@@ -42,7 +42,7 @@ def sessions(home: str, within: Within) -> Iterator[PastSession]:
                 branch=first_value(path, "branch"),
                 branch_at=_start_of(path),
                 is_headless=source in ("exec", "mcp"),
-                files=tuple(path for _, path in found),
+                files=TextFiles(tuple(path for _, path in found)),
             )
 
 

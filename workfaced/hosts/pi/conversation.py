@@ -16,6 +16,9 @@ from workfaced.hosts.transcripts.lines import LineFile, row_of
 from workfaced.hosts.transcripts.link_decoder import LinkDecoder, ResultMarks
 from workfaced.hosts.transcripts.tree import START, Cut, Link, Tree
 
+# A row with this has only a part of a tool's output.
+NAMES_A_FILE = b'"fullOutputPath"'
+
 
 class _Links(Struct, rename="camel", gc=False):
     type: str = ""
@@ -64,7 +67,7 @@ def read(gatherer: Gatherer, reading: Reading) -> Iterator[Message]:
                 yield Message("cut", "", found.time)
                 continue
             link, line = found
-            is_wanted = line.is_wanted_by(reading) or b'"fullOutputPath"' in line.data
+            is_wanted = line.is_wanted_by(reading) or NAMES_A_FILE in line.data
             row = (row_of(line.data, _Row) if is_wanted else None) or _NO_ROW
             if row.type == "compaction":
                 first_kept = first_kept or row.first_kept_entry_id or link.id

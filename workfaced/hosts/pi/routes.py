@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from workfaced.conversation.message import Message, Reading
-from workfaced.conversation.past import PastSession, Within
+from workfaced.conversation.past import PastSession, TextFiles, Within
 from workfaced.gather.gatherer import Gatherer, Request
 from workfaced.hosts.extension.routes import ExtensionRoutes
 from workfaced.hosts.pi import conversation
@@ -47,8 +47,9 @@ class PiRoutes(ExtensionRoutes):
             session = self.previous_session(path)
             cwd = first_value(path, "cwd")
             if is_id(session) and within.holds(cwd):
+                files = TextFiles((path,), sign_of_more=conversation.NAMES_A_FILE)
                 yield PastSession(
-                    session=session, host=self.ABILITIES.name, transcript=path, cwd=cwd, time=time, files=(path,)
+                    session=session, host=self.ABILITIES.name, transcript=path, cwd=cwd, time=time, files=files
                 )
 
     def conversation(self, gatherer: Gatherer, reading: Reading) -> Iterator[Message]:

@@ -11,6 +11,7 @@ from workfaced.files import open_unblocked
 
 # A first prompt may be long, and stand before the fields that we look for.
 _SIZES = (1 << 12, 1 << 16, 1 << 22)
+_KEY_AND_STRING = re.compile(rb'"\w+": ?("(?:[^"\\]|\\.)*+")')
 
 
 def names_in(folder: str) -> list[str]:
@@ -31,13 +32,21 @@ def latest_first(paths: Iterable[str], since: float) -> list[tuple[float, str]]:
 
 def first_value(path: str, key: str) -> str:
     """Return the first string that a file of JSON has under that key, or nothing."""
-    found = (_values(data, key) for data in _stretches(path, is_from_end=False))
-    return next((values[0] for values in found if values), "")
+    return first_values(path, key)[0]
+
+
+def first_values(path: str, key: str, *nearby: str) -> list[str]:
+    """Add the values of keys that stand in the same row or before it, if at all."""
+    for data in _stretches(path, is_from_end=False):
+        value = _value_at(data, data.find(_written(key)))
+        if value:
+            return [value, *(_value_at(data, data.find(_written(other))) for other in nearby)]
+    return ["" for _ in (key, *nearby)]
 
 
 def last_value(path: str, key: str) -> str:
-    found = (_values(data, key) for data in _stretches(path, is_from_end=True))
-    return next((values[-1] for values in found if values), "")
+    values = (_value_at(data, data.rfind(_written(key))) for data in _stretches(path, is_from_end=True))
+    return next(filter(None, values), "")
 
 
 def holds(path: str, word: bytes) -> bool:
@@ -54,9 +63,13 @@ def _stretches(path: str, is_from_end: bool) -> Iterator[bytes]:
                 return
 
 
-def _values(data: bytes, key: str) -> list[str]:
+def _written(key: str) -> bytes:
     # Inside a message's text the quotes would be escaped, so this finds only real keys.
-    strings = re.findall(rb'"%s": ?("(?:[^"\\]|\\.)*+")' % key.encode(), data)
+    return b'"%s":' % key.encode()
+
+
+def _value_at(data: bytes, place_of_key: int) -> str:
+    found = _KEY_AND_STRING.match(data, place_of_key) if place_of_key >= 0 else None
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return [msgspec.json.decode(it, type=str) for it in strings[:1] + strings[-1:]]
-    return []
+        return msgspec.json.decode(found[1], type=str) if found else ""
+    return ""
