@@ -1,8 +1,14 @@
 """The next session knows the last one, on the real hosts and with nothing typed."""
 
+import re
+
 from support.reading import copies
 from support.routes import SIX_ROUTES, on
 from support.terminals import answered
+
+
+def _last_quoted_messages(driver):
+    return re.search(r"The owner's earlier messages.*?</messages-", driver.sent, re.DOTALL)[0]
 
 
 @on(*SIX_ROUTES)
@@ -16,6 +22,14 @@ def test_a_new_session_searches_and_resumes_the_last(driver):
     assert "HISTORY" not in driver.sent and "earlier session" not in driver.sent
     assert "half to even" in driver.agent_calls(today, {"action": "search", "query": "HISTORY.rst"})
     assert "had no notes, and stopped" in driver.agent_calls(today, {"action": "resume"})
+    for prompt in ("one more thing", "and another"):
+        today.send(prompt)
+    driver.compact(today)
+    today.send("next step")
+    quoted = _last_quoted_messages(driver)
+    assert "never touch HISTORY.rst" in quoted
+    driver.resume(today).send("go on")
+    assert _last_quoted_messages(driver) == quoted
 
 
 @on("claude-mod", "claude-hooks", "codex", "opencode", "pi")

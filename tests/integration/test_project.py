@@ -160,6 +160,53 @@ def test_resume_takes_this_branchs_last_interactive_session(project):
     assert "the wanted request" in as_agent(project, "resume")
 
 
+def resuming(lab, said):
+    """A session that calls `resume`, and then works."""
+    time.sleep(0.05)  # a file's time is coarser than ours
+    conversation = Claude(lab.home, lab.project)
+    assert "HISTORY.rst" in as_agent(lab, "resume", conversation.id)
+    return conversation.add(*said)
+
+
+def test_the_words_that_were_resumed_outlast_a_compaction_and_reach_the_next_resume(project):
+    yesterday(project)
+    today = resuming(project, [("owner", "Now the refunds report"), ("agent", "It is written.")])
+    handover = after_summary(project, today)
+    assert handover.index("Never touch HISTORY.rst") < handover.index("Now the refunds report")
+    assert "pytest -q tests/totals" not in handover
+    tomorrow = resuming(project, [("owner", "And now the invoices"), ("agent", "Done.")])
+    assert all(it in after_summary(project, tomorrow) for it in ("HISTORY.rst", "refunds report", "the invoices"))
+    assert project.traces("HISTORY.rst") == []
+
+
+def test_a_session_that_did_not_resume_gets_none_of_the_earlier_words(project):
+    yesterday(project)
+    today = yesterday(project, said=[("owner", "Now the refunds report"), ("agent", "It is written.")])
+    assert "refunds report" in (handover := after_summary(project, today)) and "HISTORY" not in handover
+
+
+@pytest.mark.parametrize("then", ["setting", "tranche", "omission"])
+def test_words_that_were_resumed_are_closed_again_when_the_owner_closes_them(project, then):
+    earlier = yesterday(project)
+    today = resuming(project, [("owner", "Now the refunds report"), ("agent", "It is written.")])
+    project.write(f"- {DAY[0][1]}\n{ORDERS}", session=None)
+    if then == "setting":
+        project.configure('conversations = "session"')
+    elif then == "tranche":
+        on_tranche(project, earlier)
+    else:
+        project.verb("omit", None, tranche="orders", number=1)
+    assert "refunds report" in (handover := after_summary(project, today)) and "HISTORY" not in handover
+
+
+def test_what_the_earlier_session_says_after_it_was_resumed_is_not_taken_over(project):
+    earlier = yesterday(project)
+    today = resuming(project, [("owner", "Now the refunds report"), ("agent", "It is written.")])
+    time.sleep(1.1)
+    earlier.add(("owner", "Meanwhile, feed the wombat"), ("agent", "Fed."))
+    assert "HISTORY" in (handover := after_summary(project, today)) and "wombat" not in handover
+
+
 def test_where_the_host_records_no_branch_gits_reflog_tells(project):
     conversation = yesterday(project, Pi)
     os.utime(conversation.path, (time.time() - 60,) * 2)

@@ -9,9 +9,11 @@ from msgspec import structs
 from support.facts import NOW, facts
 from support.notes import TOKEN
 from workfaced.conversation import shell
-from workfaced.conversation.message import Message
+from workfaced.conversation.message import Message, Said
 from workfaced.conversation.recap import recap
+from workfaced.gate import Gate
 from workfaced.handover.brief import BriefFailed, BriefKept
+from workfaced.handover.quotes import quote_messages
 from workfaced.session import events
 from workfaced.session.facts import HandoverFacts, WorkingTree
 from workfaced.session.machine import decide
@@ -145,6 +147,13 @@ def test_the_first_request_and_an_early_rule_outlast_many_later_messages():
     text = told(said("Move totals to cents", "what is the schema?", "never touch HISTORY.rst", *later, "go on", "ok"))
     assert "[owner] Move totals to cents" in text and "never touch HISTORY.rst" in text and "Message 59" in text
     assert "go on" not in text and re.search(r"\[\d+ left out here\]", text) and len(text) < 4500
+
+
+def test_a_sessions_own_first_request_outlasts_many_later_messages_beside_that_of_one_that_it_resumed():
+    later = [Said("owner", f"Message {number}: " + "more detail " * 100, 0) for number in range(60)]
+    firsts = [Said("owner", "Now write the refunds report", 0), Said("owner", "Move to cents", 0, is_resumed=True)]
+    text = quote_messages([*later, *firsts], Gate([]), 3000)
+    assert "refunds report" in text and "Move to cents" in text and "left out here" in text
 
 
 def test_long_messages_are_shortened_before_any_is_dropped():

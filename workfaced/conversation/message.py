@@ -37,6 +37,8 @@ class Said(Struct, frozen=True):
     position: str = ""
     # Whether the model's context still holds it, in spite of any compaction. A reader may say so only of the owner's.
     is_kept: bool = False
+    # Whether it is from an earlier session, which this one has resumed. No reader says so.
+    is_resumed: bool = False
 
 
 class Message(Said, frozen=True):
@@ -98,3 +100,9 @@ class Span(Struct, frozen=True, kw_only=True):
     until: float | None = None
     said_since: float = 0
     cwd: str = ""
+    # The earlier sessions whose owner's messages were read after it, the latest first.
+    resumed: tuple["Span", ...] = ()
+
+    @property
+    def sessions(self) -> list[str]:
+        return [it.session for it in (self, *self.resumed) if it.session]

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from workfaced.conversation import shell
 from workfaced.conversation.mentions import Excerpt, files_in, ids_in, in_its_line, resolved
-from workfaced.conversation.message import Ending, Message, Said
+from workfaced.conversation.message import Ending, Message, Said, Span
 from workfaced.notes.secrets.file_names import names_a_secret_file
 
 # What one use is worth.
@@ -106,6 +106,8 @@ class Recap(Struct, frozen=True, kw_only=True):
     # The position of the newest reply, call or result; and of the oldest message, if the start was not reached.
     newest: str = ""
     stopped_at: str | None = None
+    # The earlier sessions that the last exchanges are from.
+    resumed: tuple[Span, ...] = ()
 
 
 def recap(newest_first: Iterable[Message], cwd: str = "", on_text: Callable[[int], None] = lambda _: None) -> Recap:

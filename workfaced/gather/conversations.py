@@ -10,10 +10,11 @@ from functools import partial
 
 from msgspec import Struct, structs
 
-from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.message import Message, Reading, Span
 from workfaced.conversation.past import PastSession, TextFiles
 from workfaced.conversation.recap import is_about_secrets
 from workfaced.data.attachment import Attachment
+from workfaced.data.resumed import Resumed
 from workfaced.files import open_unblocked
 from workfaced.gate import Gate
 from workfaced.gather import visibility
@@ -108,6 +109,18 @@ def outside_tranches(gatherer: Gatherer, past: PastSession) -> Source:
     is_attached = since is None or gatherer.services.root.markers.names_notes(past.session)
     stretches = () if since is None or is_attached else ((since, None),)
     return Source(past.session, past.host, past.transcript, stretches, files=past.files, is_doubtful=not since)
+
+
+def resumed_by(gatherer: Gatherer, session: str | None, reader_host: str) -> list[Span]:
+    """Return the earlier conversations that a session goes on from, as far as an agent in that host may read them."""
+
+    def is_still_open(span: Span) -> bool:
+        past = PastSession(session=span.session, host=span.host, transcript=span.transcript, cwd=span.cwd, time=0)
+        is_outside_tranches = outside_tranches(gatherer, past).covers(span.since)
+        return is_outside_tranches and may_read(gatherer.request.settings, reader_host, span.host)
+
+    spans = gatherer.services.records.get(Resumed, session).spans
+    return [it for it in spans if it.session not in (session, gatherer.caller.session) and is_still_open(it)]
 
 
 def has_had_notes(source: Source, most_bytes: int = sys.maxsize) -> bool:

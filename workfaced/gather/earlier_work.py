@@ -44,11 +44,14 @@ def last_session(gatherer: Gatherer, project: Project, after: float = 0) -> Hand
         source = _open_part(gatherer, project, past)
         if not source:
             continue
-        messages = conversations.read(gatherer, source, time.monotonic() + _READING_SECONDS)
+        deadline = time.monotonic() + _READING_SECONDS
+        messages = conversations.read(gatherer, source, deadline)
         reading = Reading(host=past.host, transcript=past.transcript)
         since = source.stretches[0][0]
         found = recaps.of_messages(gatherer, messages, None if since else reading, past.cwd)
         if found.newest:
+            resumed = conversations.resumed_by(gatherer, past.session, past.host)
+            found = recaps.with_resumed(gatherer, found, resumed, deadline)
             span = Span(
                 session=past.session,
                 host=past.host,
@@ -58,6 +61,7 @@ def last_session(gatherer: Gatherer, project: Project, after: float = 0) -> Hand
                 since=since,
                 until=past.time,
                 cwd=past.cwd,
+                resumed=found.resumed,
             )
             return HandoverFacts(recap=found, span=span, is_earlier_session=True)
     return None

@@ -11,7 +11,7 @@ from workfaced.data.receipt import Receipt
 from workfaced.files import interpreter
 from workfaced.gate import Gate
 from workfaced.gather import earlier_work, locations, recaps, sessions, visibility, working_trees, world
-from workfaced.gather.conversations import own_reading
+from workfaced.gather.conversations import own_reading, resumed_by
 from workfaced.gather.findings import about_copies
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.looking import look, session_cwd
@@ -56,9 +56,13 @@ def with_handover_facts(
     if snapshot and occasion and gatherer.caller.session:
         facts = with_others(gatherer, facts, snapshot)
     span = handover.left_off.span if handover.left_off else handover.span
-    gate = visibility.conversation_gate(gatherer, facts.tranches, filter(None, [span.session]), _GATE_SECONDS)
+    resumed = (
+        resumed_by(gatherer, gatherer.caller.session, gatherer.caller.host.name) if occasion == "compaction" else []
+    )
+    quoted_sessions = [*span.sessions, *(it.session for it in resumed)]
+    gate = visibility.conversation_gate(gatherer, facts.tranches, quoted_sessions, _GATE_SECONDS)
     if occasion == "compaction":
-        handover = _with_recap(gatherer, handover, is_compacting)
+        handover = _with_recap(gatherer, handover, is_compacting, resumed)
         brief = _as_brief(sessions.own_last_brief(gatherer, facts.tranche, handover.recap), gate)
         handover = structs.replace(handover, earlier_brief=brief)
     # Last, so that git has had the time that the rest took.
@@ -74,7 +78,7 @@ def with_earlier_session(gatherer: Gatherer, facts: Facts) -> Facts | None:
         return None
     heads = working_trees.start_own(gatherer)
     handover = _with_only_present_files(gatherer, structs.replace(found, cwd=gatherer.caller.cwd))
-    gate = visibility.conversation_gate(gatherer, [], [found.span.session])
+    gate = visibility.conversation_gate(gatherer, [], found.span.sessions)
     receipts = Receipts(gatherer.services.database, "", found.span.session).newest(limit=1, with_brief=True)
     brief = _as_brief(next((it for it in receipts if it.time > found.span.since), None), gate)
     trees = tuple(gatherer.services.git.status(checkout, head) for checkout, head in heads.items())
@@ -110,17 +114,18 @@ def _about_the_notes(
     return handover, heads
 
 
-def _with_recap(gatherer: Gatherer, handover: HandoverFacts, is_compacting: bool) -> HandoverFacts:
+def _with_recap(gatherer: Gatherer, handover: HandoverFacts, is_compacting: bool, resumed: list[Span]) -> HandoverFacts:
     if not gatherer.request.settings.own_words:
         return handover
     reading = own_reading(gatherer, is_compacting=is_compacting)
-    found = recaps.for_handover(gatherer, reading, handover.cwd or "")
+    found = recaps.for_handover(gatherer, reading, handover.cwd or "", resumed)
     span = Span(
         host=reading.host,
         transcript=reading.transcript,
         newest=found.newest,
         stopped_at=found.stopped_at,
         cwd=handover.cwd or "",
+        resumed=found.resumed,
     )
     return _with_only_present_files(gatherer, structs.replace(handover, recap=found, span=span))
 

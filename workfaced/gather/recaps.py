@@ -8,8 +8,10 @@ from functools import partial
 
 from msgspec import structs
 
-from workfaced.conversation.message import Message, Reading
+from workfaced.conversation.message import Message, Reading, Span
 from workfaced.conversation.recap import WORK, Recap, recap
+from workfaced.gather import spans
+from workfaced.gather.conversations import resumed_by
 from workfaced.gather.gatherer import Gatherer
 from workfaced.gather.looking import look
 from workfaced.reality.disk import Disk, NoAnswer
@@ -26,17 +28,16 @@ _FIRST_MESSAGES = 3
 
 
 def read_ahead(gatherer: Gatherer, wanted: ReadAhead) -> KeepRecap:
-    reading = Reading(host=wanted.host, transcript=wanted.transcript, tip=wanted.tip, is_compacting=True)
-    found = of_conversation(gatherer, structs.replace(reading, seconds=_SECONDS_AHEAD), wanted.cwd)
-    return KeepRecap(wanted.transcript, found)
+    reading = Reading(
+        host=wanted.host, transcript=wanted.transcript, seconds=_SECONDS_AHEAD, tip=wanted.tip, is_compacting=True
+    )
+    resumed = resumed_by(gatherer, wanted.session, wanted.host)
+    return KeepRecap(wanted.transcript, _of_conversation(gatherer, reading, wanted.cwd, resumed))
 
 
-def for_handover(gatherer: Gatherer, reading: Reading, cwd: str) -> Recap:
-    return _made_ahead(gatherer, reading) or of_conversation(gatherer, structs.replace(reading, seconds=_SECONDS), cwd)
-
-
-def of_conversation(gatherer: Gatherer, reading: Reading, cwd: str) -> Recap:
-    return of_messages(gatherer, gatherer.hosts.conversation(gatherer, reading), reading, cwd)
+def for_handover(gatherer: Gatherer, reading: Reading, cwd: str, resumed: Iterable[Span]) -> Recap:
+    found = _made_ahead(gatherer, reading)
+    return found or _of_conversation(gatherer, structs.replace(reading, seconds=_SECONDS), cwd, resumed)
 
 
 def of_messages(gatherer: Gatherer, newest_first: Iterable[Message], reading: Reading | None, cwd: str) -> Recap:
@@ -56,6 +57,21 @@ def of_messages(gatherer: Gatherer, newest_first: Iterable[Message], reading: Re
     return structs.replace(found, exchanges=(*found.exchanges, *first))
 
 
+def with_resumed(gatherer: Gatherer, found: Recap, resumed: Iterable[Span], deadline: float) -> Recap:
+    """Add the owner's words from the earlier sessions that this one goes on from, for as long as there is time."""
+    for span in resumed:
+        reading = spans.reading_of(span, deadline - time.monotonic())
+        if reading.seconds <= 0:
+            break
+        messages = spans.of_an_earlier_session(gatherer.hosts.conversation(gatherer, reading), span)
+        said = (it for it in messages if it.kind in ("owner", "agent", "unread"))
+        earlier = of_messages(gatherer, said, None if span.since else reading, span.cwd)
+        words = (structs.replace(it, is_kept=False, is_resumed=True) for it in earlier.exchanges)
+        as_read = structs.replace(span, stopped_at=earlier.stopped_at)
+        found = structs.replace(found, exchanges=(*found.exchanges, *words), resumed=(*found.resumed, as_read))
+    return found
+
+
 def gone_files(gatherer: Gatherer, found: Recap, cwd: str | None) -> frozenset[str]:
     """Return the recap's paths that are no files now. Where the session's folder is missing, we cannot tell."""
     paths = tuple(it.path for it in found.files)
@@ -66,6 +82,12 @@ def gone_files(gatherer: Gatherer, found: Recap, cwd: str | None) -> frozenset[s
 
 def checksum_of(path: str) -> int:
     return zlib.crc32(path.encode(errors="replace"))
+
+
+def _of_conversation(gatherer: Gatherer, reading: Reading, cwd: str, resumed: Iterable[Span]) -> Recap:
+    deadline = time.monotonic() + reading.seconds
+    found = of_messages(gatherer, gatherer.hosts.conversation(gatherer, reading), reading, cwd)
+    return with_resumed(gatherer, found, resumed, deadline)
 
 
 def _gone(cwd: str, paths: Iterable[str], home: str, disk: Disk) -> frozenset[str]:

@@ -70,10 +70,10 @@ def conversation_gate(
     return Gate(hidden, tuple(redacted), {update_token(gatherer, session) for session in everyone}, seconds)
 
 
-def gate_as_it_was(gatherer: Gatherer, omitted_lines: Iterable[str], session: str) -> Gate:
+def gate_as_it_was(gatherer: Gatherer, omitted_lines: Iterable[str], sessions: Iterable[str]) -> Gate:
     """Return the gate for quoting again what has been sent already. Only a redaction counts that has come since."""
     omitted = curate(_NO_NOTES, Choices(tuple(Item("", line) for line in omitted_lines)))
-    tokens = {update_token(gatherer, it) for it in (session, gatherer.caller.session)}
+    tokens = {update_token(gatherer, it) for it in (*sessions, gatherer.caller.session)}
     return Gate([omitted], Redacted(gatherer.services.database, EVERY_TRANCHE).fingerprints(), tokens)
 
 

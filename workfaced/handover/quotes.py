@@ -87,8 +87,11 @@ def _those_that_fit(messages: Sequence[Said], room: int) -> list[int]:
     owners = [index for index, it in enumerate(messages) if it.kind != "question"]
     rules = [index for index in owners if _RULE.search(messages[index].text[:_LEAST_SHARE])]
     telling = [index for index in owners if len(messages[index].text) > _BARE_ANSWER_LENGTH]
+    of_this_session = [index for index in owners if not messages[index].is_resumed]
     chosen: set[int] = set()
-    for index in dict.fromkeys((*owners[:1], *owners[-1:], *owners[:3], *rules, *telling, *owners)):
+    for index in dict.fromkeys(
+        (*owners[:1], *of_this_session[-1:], *owners[-1:], *owners[:3], *rules, *telling, *owners)
+    ):
         has_question = index + 1 < len(messages) and messages[index + 1].kind == "question"
         # An old answer that can stand alone does.
         needs_question = has_question and (index in owners[:3] or index not in telling)

@@ -55,7 +55,7 @@ def _request_read_ahead(facts: Facts) -> Outcome:
     caller = facts.caller
     if not (facts.settings.own_words and caller.transcript):
         return NOTHING
-    return on_delivery(ReadAhead(caller.host.name, caller.transcript, caller.tip, caller.cwd or ""))
+    return on_delivery(ReadAhead(caller.host.name, caller.transcript, caller.tip, caller.cwd or "", caller.session))
 
 
 def instructions(facts: Facts, owners_text: str = "", brief: Brief | None = None, room: int | None = None) -> str:

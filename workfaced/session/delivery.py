@@ -7,6 +7,7 @@ from msgspec import structs
 from workfaced.data import seen
 from workfaced.data.attachment import WITHHELD, Attachment
 from workfaced.data.receipt import Receipt
+from workfaced.data.resumed import Resumed
 from workfaced.data.session_state import SentCopy
 from workfaced.handover.brief import Brief, BriefKept
 from workfaced.handover.compose import Handover, Occasion
@@ -20,6 +21,7 @@ from workfaced.session.effects import (
     MarkLeftOffTold,
     MarkLogLinesTold,
     SaveReceipt,
+    save_record,
 )
 from workfaced.session.facts import Arrival, Facts, NotesSnapshot, UnreadableNotes
 from workfaced.session.findings import DAMAGE
@@ -56,7 +58,7 @@ def deliver(
 
 def deliver_earlier_session(facts: Facts) -> Outcome:
     """Give a session with no notes where the last one on its branch stopped."""
-    return _with_receipt(facts, "resume", compose_without_notes(facts, None), None)
+    return _with_receipt(facts, "resume", compose_without_notes(facts, None), None) + _record_as_resumed(facts)
 
 
 def _deliver_without_notes(facts: Facts, occasion: Occasion, brief: Brief | None, room: int | None) -> Outcome:
@@ -110,6 +112,7 @@ def deliver_notes(
         outcome += _record_as_seen(facts, snapshot, handover)
     if facts.caller.session and facts.caller.reaches_agent:
         outcome += _record_as_told(facts, snapshot, occasion, token, "" if is_held else handover.tag)
+        outcome += _record_as_resumed(facts)
     return outcome
 
 
@@ -191,6 +194,13 @@ def _record_as_told(facts: Facts, snapshot: NotesSnapshot, occasion: Occasion, t
     if occasion == "compaction":
         outcome += facts.remember(reminders=structs.replace(facts.state.reminders, written_at_when_reminded=None))
     return outcome
+
+
+def _record_as_resumed(facts: Facts) -> Outcome:
+    caller = facts.caller
+    if not (facts.handover.is_earlier_session and caller.session and caller.reaches_agent) or caller.is_subagent:
+        return NOTHING
+    return on_delivery(save_record(Resumed.of(facts.handover.span), caller.session))
 
 
 def _with_receipt(facts: Facts, occasion: Occasion, handover: Handover, brief: Brief | None) -> Outcome:

@@ -245,6 +245,7 @@ class ReadAhead(_Effect, frozen=True):
     transcript: str
     tip: str | None
     cwd: str
+    session: str | None
 
 
 class KeepRecap(_Effect, frozen=True):
