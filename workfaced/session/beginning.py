@@ -102,8 +102,10 @@ def _point_to_earlier_work(facts: Facts, arrival: Arrival) -> Outcome:
     if arrival.earlier_work_at is None:
         return NOTHING
     when = ago(facts.now - arrival.earlier_work_at)
+    # Beside the offer of a tranche, the owner has to choose between the two.
+    which = "A session with no notes also" if arrival.nearby else "A session"
     outcome = tell_owner(
-        Routine(f"A session worked on this branch {when}. {host.command_prefix}resume hands over where it stopped.")
+        Routine(f"{which} worked on this branch {when}. {host.command_prefix}resume hands over where it stopped.")
     )
     if not (host.tool or host.has_shell):
         return outcome
