@@ -38,9 +38,8 @@ def trust(call: Call, tranche: TrancheName = None, yes: Annotated[bool, Switch("
     has_changed = call.services.records.get(TrustShown, chosen.id).digest not in ("", digest)
     if not yes or has_changed:
         opening = "Nothing was accepted: the folder has changed since you looked. " if yes else ""
-        question = (
-            f"{opening}To trust the folder of {chosen.name} would:\n{listing}\nAccept only what you did yourself."
-        )
+        heading = f"The folder of {chosen.name} has choices that were not made here. If you accept them, we will:"
+        question = f"{opening}{heading}\n{listing}\nAccept only what you did yourself, or agree with."
         shown = Outcome(write_now=(save_record(TrustShown(digest), chosen.id),))
         return structs.replace(ask_to_confirm(question, f"trust {chosen.name} --yes"), outcome=shown)
 

@@ -93,13 +93,13 @@ class Doctor:
         has_tool = self._is_mod and not refusal
         advice = " ".join(capabilities.advice(has_tool))
         if has_tool:
-            return f"{TOOL}. {advice}".strip()
+            return f"{TOOL}. {advice}" if advice else TOOL
         found = f"none, since {refusal if self._is_mod else 'this is the hook route'}; the agent uses the CLI"
         if capabilities.policy.sandbox:
             raise CheckFailed(f"{found}, and the Bash sandbox is on", advice)
         if not shutil.which("workface"):
             raise CheckFailed(f"{found}, which is not on PATH", "Add the folder of `workface` to PATH.")
-        return f"{found}. {advice}".strip()
+        return f"{found}. {advice}" if advice else found
 
     def other_mods(self) -> str:
         found = earlier_mods.conflicts(settings_file.read_to_edit())
