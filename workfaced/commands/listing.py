@@ -1,6 +1,6 @@
 """`list`: the tranches, and the sessions that run on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Annotated
 
@@ -20,7 +20,7 @@ from workfaced.notes.tranche import Location
 from workfaced.store.syncs import Syncs
 from workfaced.tranche import notes_file, shared_files
 from workfaced.view.clipping import clip
-from workfaced.view.overview import Overview
+from workfaced.view.overview import Overview, SessionSummary
 
 _MOST_READ_ON_THE_LOOP = 100
 _MOST_ROWS_FOR_A_MODEL = 50
@@ -36,7 +36,7 @@ def list_tranches(
     all: Annotated[bool, Switch("Include finished tranches", is_in_tool=True)] = False,
 ) -> Result:
     """The open tranches, this repo's first, each with its goal. Words filter them; `all` adds finished ones."""
-    found = overviews(call.gatherer, query, with_done=all)
+    found = overviews(call.gatherer, sessions_by_tranche(call.gatherer), query, with_done=all)
     shown = found
     more = 0
     if call.caller.is_agent:
@@ -53,13 +53,14 @@ def list_tranches(
     return Result("\n".join(lines), shown)
 
 
-def overviews(gatherer: Gatherer, query: str, with_done: bool) -> list[Overview]:
+def overviews(
+    gatherer: Gatherer, running: Mapping[str, list[SessionSummary]], query: str, with_done: bool
+) -> list[Overview]:
     """Return the tranches that match: first those that wait for the owner, then this repo's, then by age."""
     services = gatherer.services
     tranches = services.root.tranches()
     if len(tranches) - len(services.summaries) > _MOST_READ_ON_THE_LOOP:
         services.timeouts.leave_loop()
-    running = sessions_by_tranche(gatherer)
     syncs = Syncs(services.database).latest()
     words = as_read(query).split()
 

@@ -15,7 +15,7 @@ from workfaced.handover.compose import MAX_UNITS
 from workfaced.handover.templates import paragraphs, quote
 from workfaced.notes import section_edits
 from workfaced.notes.document import AS_OF, HEAD, LOG, OWNER, Notes, Section, section_key
-from workfaced.notes.finding_sections import find_section, heading_title, subsections
+from workfaced.notes.finding_sections import find_section, heading_title, sections_around, subsections
 from workfaced.notes.text import counted, fold, stamp, utf16_len
 from workfaced.safe_text import SafeText
 from workfaced.session.effects import SaveSession, save_session
@@ -154,7 +154,7 @@ def _seen_around(call: Call, snapshot: NotesSnapshot, section: Section) -> Secti
     state = session_states.load(call.database, call.caller.session, snapshot.tranche.id)
     known = [state.seen] if call.caller.is_agent else [state.seen, state.seen_by_others]
     notes = snapshot.notes
-    outer = [it for it in (*notes.parts, *subsections(notes)) if section.start in it.body] if section.level > 2 else []
+    outer = sections_around(notes, section)
     omitted = snapshot.curated.omitted
     return next((it for it in (*outer, section) if any(seen.covers(notes, it, omitted) for seen in known)), None)
 

@@ -96,7 +96,8 @@ def _reply_to(pipeline: Pipeline, gatherer: Gatherer, verb: str, tranche: Tranch
 
 
 def _with_overview(gatherer: Gatherer, content: PanelContent, request: PanelRequest) -> PanelContent:
-    found = overviews(gatherer, "", with_done=False)
+    running = sessions_by_tranche(gatherer)
+    found = overviews(gatherer, running, "", with_done=False)
     names = request.in_view or [it.tranche for it in found[:_FIRST_IN_VIEW]]
     # Commits are counted where the tranche is written from, which need not be where the panel runs.
     from_nowhere = dataclasses.replace(gatherer, caller=structs.replace(gatherer.caller, cwd=None))
@@ -106,8 +107,7 @@ def _with_overview(gatherer: Gatherer, content: PanelContent, request: PanelRequ
             details[name] = _details(from_nowhere, choosing.named(gatherer, name))
     # The panel shows no seconds, and redraws only if the content differs from the last.
     found = [structs.replace(it, age_seconds=None) for it in found]
-    without_tranche = sessions_by_tranche(gatherer).get("", [])
-    return structs.replace(content, overviews=found, details=details, without_tranche=without_tranche)
+    return structs.replace(content, overviews=found, details=details, without_tranche=running.get("", []))
 
 
 def _details(gatherer: Gatherer, tranche: Tranche) -> Details:

@@ -50,6 +50,11 @@ def subsections(notes: Notes) -> list[Section]:
     return [it for part in notes.parts if part.key not in (LOG, OWNER) for it in _subsections_of(notes, part)]
 
 
+def sections_around(notes: Notes, section: Section) -> list[Section]:
+    """Return those that hold it, the largest first."""
+    return [it for it in (*notes.parts, *subsections(notes)) if section.start in it.body] if section.level > 2 else []
+
+
 def _subsections_of(notes: Notes, part: Section) -> Iterator[Section]:
     headings = notes.blocks.headings
     starts = [index for index in part.body if index in headings]
@@ -89,7 +94,7 @@ def _by_path(notes: Notes, title: str) -> list[Section]:
 
 def _describe_candidates(notes: Notes, title: str, matches: list[Section]) -> str:
     def path_to(section: Section) -> str:
-        outer = [it for it in (*notes.sections, *subsections(notes)) if section.start in it.body]
+        outer = [it for it in sections_around(notes, section) if it.key]
         return PATH_SIGN.join(it.title for it in (*outer[-1:], section))
 
     named = [f"'{path_to(it)}' (line {it.start + 1})" for it in matches[:_MOST_CANDIDATES]]

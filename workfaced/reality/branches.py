@@ -39,8 +39,7 @@ def checkouts_since(finder: Finder, checkout: Checkout, time: float) -> list[tup
 def how_they_ended(worktree: str, branches: Iterable[str], defaults: Iterable[str]) -> dict[str, str]:
     """Map each branch to "deleted" or "merged", or to nothing if it goes on or git cannot tell. It runs git."""
     with suppress(GitFailed, OSError):
-        refs = run_git(worktree, "for-each-ref", "--format=%(refname)", "refs/heads", _REMOTE_DEFAULT).split("\n")
-        targets = [ref for name in defaults for ref in (f"refs/heads/{name}", _REMOTE_DEFAULT + name) if ref in refs]
+        refs, targets = _refs_and_defaults(worktree, defaults)
         return {branch: _ending(worktree, f"refs/heads/{branch}", refs, targets) for branch in branches}
     return {}
 
@@ -71,9 +70,8 @@ def own_commits(worktree: str, branch: str, defaults: Iterable[str]) -> tuple[li
     Where it has no such commits they are all of its own, or those by the user if git knows who that is.
     """
     with suppress(GitFailed, OSError):
-        refs = run_git(worktree, "for-each-ref", "--format=%(refname)", "refs/heads", _REMOTE_DEFAULT).split("\n")
+        refs, targets = _refs_and_defaults(worktree, defaults)
         tip = f"refs/heads/{branch}" if f"refs/heads/{branch}" in refs else "HEAD"
-        targets = [ref for name in defaults for ref in (f"refs/heads/{name}", _REMOTE_DEFAULT + name) if ref in refs]
         if targets and tip not in targets:
             commits, _ = list_commits(worktree, "--no-merges", tip, "--not", *targets)
             if commits:
@@ -82,3 +80,10 @@ def own_commits(worktree: str, branch: str, defaults: Iterable[str]) -> tuple[li
         by_the_user = ("--fixed-strings", f"--author=<{email}>") if email else ()
         return list_commits(worktree, "--no-merges", *by_the_user, tip)[0], False
     return [], False
+
+
+def _refs_and_defaults(worktree: str, defaults: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the refs of all branches, here and on `origin`, and those among them of the default branches."""
+    refs = run_git(worktree, "for-each-ref", "--format=%(refname)", "refs/heads", _REMOTE_DEFAULT).split("\n")
+    wanted = (ref for name in defaults for ref in (f"refs/heads/{name}", _REMOTE_DEFAULT + name))
+    return refs, [ref for ref in wanted if ref in refs]

@@ -4,6 +4,7 @@ from workfaced.commands import choosing
 from workfaced.commands.listing import overviews
 from workfaced.errors import Refusal
 from workfaced.gather.gatherer import Gatherer
+from workfaced.gather.running import sessions_by_tranche
 from workfaced.hosts.claude_code.panel.elements import Child, Look, button, dim, field, fill, fixed, pieces, row, text
 from workfaced.notes.document import LINE_BUDGET
 from workfaced.notes.mark import defuse
@@ -22,7 +23,8 @@ def draw(gatherer: Gatherer, look: Look, words: str, reading: str) -> list[Child
     """Draw the notes of the tranche `reading` or, with none, the tranches that match `words`."""
     if reading:
         return _notes_of(gatherer, look, reading)
-    found = overviews(gatherer, words, with_done=bool(words))  # a filter looks through finished work too
+    # A filter looks through finished work too.
+    found = overviews(gatherer, sessions_by_tranche(gatherer), words, with_done=bool(words))
     current = gatherer.attached_quietly()
     body: list[Child] = [
         field("filter", "filter", label="filter", placeholder="name, goal, repo or branch", value=words)
