@@ -10,7 +10,7 @@ from support.facts import NOW, facts
 from support.notes import TOKEN
 from workfaced.conversation import shell
 from workfaced.conversation.message import Message, Said
-from workfaced.conversation.recap import recap
+from workfaced.conversation.recapping import recap
 from workfaced.gate import Gate
 from workfaced.handover.brief import BriefFailed, BriefKept
 from workfaced.handover.quotes import quote_messages

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from workfaced.conversation.message import Message, Reading, Span
 from workfaced.conversation.past import PastSession, TextFiles
-from workfaced.conversation.recap import is_about_secrets
+from workfaced.conversation.recapping import is_about_secrets
 from workfaced.data.attachment import Attachment
 from workfaced.data.resumed import Resumed
 from workfaced.files import open_unblocked

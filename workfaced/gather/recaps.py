@@ -9,7 +9,8 @@ from functools import partial
 from msgspec import structs
 
 from workfaced.conversation.message import Message, Reading, Span
-from workfaced.conversation.recap import WORK, Recap, recap
+from workfaced.conversation.recap import WORK, Recap
+from workfaced.conversation.recapping import recap
 from workfaced.gather import spans
 from workfaced.gather.conversations import resumed_by
 from workfaced.gather.gatherer import Gatherer

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from workfaced.conversation.activity import activity
 from workfaced.conversation.message import Message, Reading, Span
-from workfaced.conversation.recap import END_CHARACTERS, WORK, Recap, recap
+from workfaced.conversation.recap import WORK, Recap
+from workfaced.conversation.recapping import END_CHARACTERS, recap
 from workfaced.data.attachment import WITHHELD, Attachment
 from workfaced.data.receipt import Receipt
 from workfaced.gather import visibility
