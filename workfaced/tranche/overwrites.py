@@ -3,7 +3,8 @@
 A line that someone deletes in an editor is no loss. So there must be a sign that the file came from an earlier version.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -31,6 +32,8 @@ class Overwrite(Struct, frozen=True):
 
 
 _known: dict[Hashable, list[Overwrite]] = {}
+# The steps from one version to the next that have turned out to be ordinary edits.
+_edits: set[Hashable] = set()
 
 
 class _Past:
@@ -52,6 +55,15 @@ class _Past:
         outsiders = tuple(it.number not in self.authors for it in self.versions)
         self.identity = (tuple(self.versions), outsiders, self.lineages, history.sealed_through)
 
+    def before(self, version: StoredVersion) -> Iterator[StoredVersion]:
+        """Yield the earlier versions. Most callers want only the next few, and to list all takes 10 ms."""
+        yield from (it for it in self.versions if it.number < version.number)
+        yield from self._older
+
+    @cached_property
+    def _older(self) -> list[StoredVersion]:
+        return [it for it in self.history.versions() if it.number < self.versions[-1].number]
+
     def data(self, version: StoredVersion) -> bytes:
         return (
             self._present.data if version.digest == self._present.digest else self.history.data(version.number) or b""
@@ -67,6 +79,7 @@ def find(history: History, snapshot: NotesSnapshot, timeouts: Timeouts) -> list[
     if past.identity not in _known:
         if len(_known) >= _MOST_REMEMBERED:
             _known.clear()
+            _edits.clear()
         _known[past.identity] = _find(past)
     return _known[past.identity]
 
@@ -75,7 +88,8 @@ def _find(past: _Past) -> list[Overwrite]:
     found = []
     for index, (copy, replaced) in enumerate(zip(past.versions, past.versions[1:], strict=False)):
         is_open = replaced.number > past.history.sealed_through
-        if is_open and copy.number not in past.authors and copy.substance != replaced.substance:
+        is_from_outside = copy.number not in past.authors and copy.substance != replaced.substance
+        if is_open and is_from_outside and (copy, replaced, past.lineages) not in _edits:
             if replaced.lines > _MOST_LINES_ON_THE_LOOP:
                 past.timeouts.leave_loop()
             overwrite = _overwrite(past, copy, replaced, later=past.versions[:index])
@@ -88,10 +102,9 @@ def _overwrite(
     past: _Past, copy: StoredVersion, replaced: StoredVersion, later: list[StoredVersion]
 ) -> Overwrite | None:
     missing = past.lines(replaced) - past.lines(copy)
-    if not missing:
-        return None
-    is_older, base = _origin(past, copy, replaced)
+    is_older, base = _origin(past, copy, replaced) if missing else (False, None)
     if not is_older:
+        _edits.add((copy, replaced, past.lineages))
         return None
     missing = missing.difference(*(past.lines(it) for it in (*later, base) if it))
     notes = Notes(past.data(replaced))
@@ -103,19 +116,17 @@ def _overwrite(
 
 def _origin(past: _Past, copy: StoredVersion, replaced: StoredVersion) -> tuple[bool, StoredVersion | None]:
     """Return whether the copy comes from before the version that it replaced, and from which, if we have that."""
-    earlier = [it for it in past.history.versions() if it.number < replaced.number]
     name = copy.substance[:LINEAGE_DIGITS]
     lineage = next((it for it in past.lineages if name in it), None)
-    if lineage and all(it.substance != copy.substance for it in earlier):
+    if lineage and all(it.substance != copy.substance for it in past.before(replaced)):
         # The machine that wrote it says what it had seen.
-        seen = (it for it in (replaced, *earlier) if it.substance[:LINEAGE_DIGITS] in lineage)
+        seen = (it for it in (replaced, *past.before(replaced)) if it.substance[:LINEAGE_DIGITS] in lineage)
         base = next(seen, None)
         return base is not replaced, base
-    base = _closest(past, copy, [replaced, *earlier])
+    base = _closest(past, copy, replaced)
     if copy.written_at < replaced.written_at:
-        return True, base if base is not replaced else next(
-            (it for it in earlier if it.written_at <= copy.written_at), None
-        )
+        by_time = (it for it in past.before(replaced) if it.written_at <= copy.written_at)
+        return True, base if base is not replaced else next(by_time, None)
     if base is replaced:
         return False, None
     # To delete what the last write added looks the same. But no editor brings old lines back, or writes in the log.
@@ -127,12 +138,12 @@ def _origin(past: _Past, copy: StoredVersion, replaced: StoredVersion) -> tuple[
     return has_old_lines or logs[0] != logs[1] or replaced.number - base.number > 1, base
 
 
-def _closest(past: _Past, copy: StoredVersion, newest_first: list[StoredVersion]) -> StoredVersion:
+def _closest(past: _Past, copy: StoredVersion, replaced: StoredVersion) -> StoredVersion:
     """Go back for as long as the versions grow more like the copy."""
     lines = past.lines(copy)
-    closest = newest_first[0]
+    closest = replaced
     least = len(lines ^ past.lines(closest))
-    for version in newest_first[1:]:
+    for version in past.before(replaced):
         if closest.number - version.number > _MOST_STEPS_WITHOUT_GAIN or not least:
             break
         distance = len(lines ^ past.lines(version))
