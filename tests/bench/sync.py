@@ -33,8 +33,9 @@ def costs():
             return paced(fetch_and_push)()
 
         def start_up():
-            """A sync that is refused as soon as it has begun."""
-            subprocess.run([*lab.workface, "sync", "nothing"], env=lab.env, capture_output=True)
+            """A sync that has imported all that it needs, GitPython too, and is then refused."""
+            command = [*lab.workface, "sync", "orders", "--remote", "nowhere"]
+            assert b"no remote named" in subprocess.run(command, env=lab.env, cwd=plain, capture_output=True).stderr
 
         workface("sync", "orders", "--remote", remote, "--yes")
         taken = interleave({"ours": ours, "git": gits, "start-up": start_up}, 10)
