@@ -53,7 +53,7 @@ def costs():
         taken = interleave(contenders, 21)
         report_ratio("first screen of 1,000 tranches, against an empty app", taken["panel"], taken["empty"], 1.5)
         at_rest(lab, "the overview", opened(lab, ready="120 lines"))
-        at_rest(lab, "the notes", opened(lab, "orders", ready="Code seams"))
+        at_rest(lab, "the notes", opened(lab, "orders", ready="Live state"))
         edits(lab)
 
         lab.write(sized(50_000, width=18), "worst", session=None)
@@ -71,13 +71,13 @@ def costs():
 
 
 def edits(lab):
-    terminal = opened(lab, "orders", ready="Code seams")
+    terminal = opened(lab, "orders", ready="Live state")
 
     def edit():
         time.sleep(0.2)
         word = f"edit{time.monotonic_ns()}"
         started = time.perf_counter()
-        lab.write(f"{word}\n{full_notes(lab.head)}", session=None)
+        lab.write(full_notes(lab.head).replace("fact 0", word), session=None)
         terminal.wait(word)
         return time.perf_counter() - started
 
