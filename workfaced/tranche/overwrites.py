@@ -5,8 +5,9 @@ A line that someone deletes in an editor is no loss. So there must be a sign tha
 
 from collections.abc import Hashable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workfaced.notes.document import LOG, OWNER, Notes
 from workfaced.session.facts import NotesSnapshot
@@ -18,7 +19,7 @@ from workfaced.tranche.repos import LINEAGE_DIGITS
 _RECENT_VERSIONS = 30
 _MOST_LINES_ON_THE_LOOP = 2000
 _MOST_STEPS_WITHOUT_GAIN = 3
-_MOST_REMEMBERED = 64
+_MOST_REMEMBERED = 1024
 
 
 class Overwrite(Struct, frozen=True):
@@ -31,9 +32,15 @@ class Overwrite(Struct, frozen=True):
     key: str
 
 
-_known: dict[Hashable, list[Overwrite]] = {}
-# The steps from one version to the next that have turned out to be ordinary edits.
-_edits: set[Hashable] = set()
+class _Verdict(Struct, frozen=True):
+    """What a step from one version to the next has lost. It is None for an ordinary edit, and once all is back."""
+
+    overwrite: Overwrite | None
+    # The digests of the later versions in which we have looked for the lost lines.
+    searched: frozenset[str] = frozenset()
+
+
+_verdicts: dict[Hashable, _Verdict] = {}
 
 
 class _Past:
@@ -41,7 +48,8 @@ class _Past:
 
     def __init__(self, history: History, snapshot: NotesSnapshot, timeouts: Timeouts) -> None:
         self.history = history
-        self.timeouts = timeouts
+        self._timeouts = timeouts
+        self._lines: dict[str, frozenset[bytes]] = {}
         self.versions = history.versions(_RECENT_VERSIONS)
         self.authors = history.authors() if self.versions else {}
         self.lineages = tuple(machine.lineage for machine in snapshot.repos.others)
@@ -52,8 +60,6 @@ class _Past:
                 number, snapshot.written_at, 0, notes.digest, notes.substance, notes.line_count, 0, ""
             )
             self.versions.insert(0, unrecorded)
-        outsiders = tuple(it.number not in self.authors for it in self.versions)
-        self.identity = (tuple(self.versions), outsiders, self.lineages, history.sealed_through)
 
     def before(self, version: StoredVersion) -> Iterator[StoredVersion]:
         """Yield the earlier versions. Most callers want only the next few, and to list all takes 10 ms."""
@@ -69,44 +75,49 @@ class _Past:
             self._present.data if version.digest == self._present.digest else self.history.data(version.number) or b""
         )
 
-    def lines(self, version: StoredVersion) -> set[bytes]:
-        return {line.strip() for line in self.data(version).splitlines()} - {b""}
+    def lines(self, version: StoredVersion) -> frozenset[bytes]:
+        if version.lines > _MOST_LINES_ON_THE_LOOP:
+            self._timeouts.leave_loop()
+        if version.digest not in self._lines:
+            self._lines[version.digest] = frozenset(map(bytes.strip, self.data(version).splitlines())) - {b""}
+        return self._lines[version.digest]
 
 
 def find(history: History, snapshot: NotesSnapshot, timeouts: Timeouts) -> list[Overwrite]:
     """Return the overwrites whose lost lines have not come back, the newest first."""
+    if len(_verdicts) > _MOST_REMEMBERED:
+        _verdicts.clear()
     past = _Past(history, snapshot, timeouts)
-    if past.identity not in _known:
-        if len(_known) >= _MOST_REMEMBERED:
-            _known.clear()
-            _edits.clear()
-        _known[past.identity] = _find(past)
-    return _known[past.identity]
-
-
-def _find(past: _Past) -> list[Overwrite]:
     found = []
-    for index, (copy, replaced) in enumerate(zip(past.versions, past.versions[1:], strict=False)):
-        is_open = replaced.number > past.history.sealed_through
+    for index, (copy, replaced) in enumerate(pairwise(past.versions)):
         is_from_outside = copy.number not in past.authors and copy.substance != replaced.substance
-        if is_open and is_from_outside and (copy, replaced, past.lineages) not in _edits:
-            if replaced.lines > _MOST_LINES_ON_THE_LOOP:
-                past.timeouts.leave_loop()
-            overwrite = _overwrite(past, copy, replaced, later=past.versions[:index])
-            if overwrite:
-                found.append(overwrite)
+        if not is_from_outside or replaced.number <= history.sealed_through:
+            continue
+        step = (copy, replaced, past.lineages, history.sealed_through)
+        verdict = _verdicts.get(step) or _Verdict(_overwrite(past, copy, replaced))
+        _verdicts[step] = verdict = _without_lines_that_are_back(past, verdict, later=past.versions[:index])
+        if verdict.overwrite:
+            found.append(verdict.overwrite)
     return found
 
 
-def _overwrite(
-    past: _Past, copy: StoredVersion, replaced: StoredVersion, later: list[StoredVersion]
-) -> Overwrite | None:
+def _without_lines_that_are_back(past: _Past, verdict: _Verdict, later: list[StoredVersion]) -> _Verdict:
+    for version in reversed(later):
+        if verdict.overwrite and version.digest not in verdict.searched:
+            present = past.lines(version)
+            lost = tuple(line for line in verdict.overwrite.lost_lines if line.encode().strip() not in present)
+            overwrite = structs.replace(verdict.overwrite, lost_lines=lost) if lost else None
+            verdict = _Verdict(overwrite, verdict.searched | {version.digest})
+    return verdict
+
+
+def _overwrite(past: _Past, copy: StoredVersion, replaced: StoredVersion) -> Overwrite | None:
     missing = past.lines(replaced) - past.lines(copy)
     is_older, base = _origin(past, copy, replaced) if missing else (False, None)
     if not is_older:
-        _edits.add((copy, replaced, past.lineages))
         return None
-    missing = missing.difference(*(past.lines(it) for it in (*later, base) if it))
+    if base:
+        missing -= past.lines(base)
     notes = Notes(past.data(replaced))
     indexes = (index for part in notes.parts if part.key not in (LOG, OWNER) for index in part.body)
     lost = tuple(notes.lines[index] for index in indexes if notes.lines[index].encode().strip() in missing)
