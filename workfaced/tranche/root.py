@@ -114,13 +114,9 @@ class Root:
 
     def tranches_with_choices(self) -> list[Tranche]:
         """List those in which something may have been omitted, without reading any other."""
-        listed = self.identities.listed()
-        verified = {identity for (identity,) in self._database.rows("SELECT DISTINCT tranche FROM choices")}
-        names = [it for it in _listing(self.path) if os.access(f"{self.path}/{it}/{format_file.NAME}", os.F_OK)]
-        places = {
-            *filter(is_tranche_name, names),
-            *(place for place, identity in listed.items() if identity in verified),
-        }
+        verified = self._database.rows("SELECT place FROM tranches WHERE id IN (SELECT tranche FROM choices)")
+        names = _folders_with(self.path, format_file.NAME)
+        places = {*filter(is_tranche_name, names), *(place for (place,) in verified)}
         return [self.at(place) for place in sorted(places)]
 
     def every_tranche(self, home: str) -> list[Tranche]:
@@ -200,3 +196,15 @@ def _listing(folder: Path) -> list[str]:
         return sorted(os.listdir(folder))
     except FileNotFoundError:
         return []
+
+
+def _folders_with(root: Path, file_name: str) -> list[str]:
+    names = _listing(root)
+    if not names:
+        return []
+    # From an open folder each look takes half as long, and every hand-over makes one for each tranche.
+    descriptor = os.open(root, os.O_RDONLY)
+    try:
+        return [name for name in names if os.access(f"{name}/{file_name}", os.F_OK, dir_fd=descriptor)]
+    finally:
+        os.close(descriptor)
