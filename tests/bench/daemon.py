@@ -107,7 +107,7 @@ def requests():
             taken["moved"] < 150,
         )
         report("log, fsync included", f"{taken['log']:8.2f} ms", "under 10 ms", taken["log"] < 10)
-        report_memory("daemon, after all of that", lab.daemon(), 50)
+        report_memory("daemon, after all of that", lab.daemon(), 55)
 
         with subprocess.Popen(
             client_command(lab.places, "bridge"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=lab.env

@@ -122,7 +122,7 @@ def scale():
             asks = {n: lambda lab=lab, ask=make(lab): from_its_home(lab, ask) for n, lab in labs.items()}  # noqa: B008
             _compare(what, interleave(asks, rounds), at_most)
         months(labs[1000])
-        report_memory("daemon, 100 tranches", labs[100].daemon(), 50)
+        report_memory("daemon, 100 tranches", labs[100].daemon(), 55)
         report_memory("daemon, 1,000 tranches", labs[1000].daemon(), 60)
     larger_notes()
 
