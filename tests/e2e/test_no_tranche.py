@@ -50,6 +50,9 @@ def test_claude_codes_background_failure_its_refusal_and_a_move_to_a_worktree(dr
     driver.api.script(Reply(tool=("Bash", {"command": "sha1sum quokka", "run_in_background": True})))
     session.send("test it")
     wait_for(lambda: "<status>failed" in driver.transcript(session))
+    driver.api.script(Reply(tool=("Bash", {"command": "sha1sum wombat | tail -3", "run_in_background": True})))
+    session.send("and with a pipe")
+    wait_for(lambda: "<status>completed" in driver.transcript(session))
     run_in_shell(driver, session, "make deploy")
     driver.api.script(Reply(tool=("EnterWorktree", {"name": "side"})))
     session.send("move over")
@@ -58,6 +61,7 @@ def test_claude_codes_background_failure_its_refusal_and_a_move_to_a_worktree(dr
     assert re.search(r"\[FAILED\] .*sha1sum quokka", preview) and re.search(
         r"never ran; ask first\] .*make deploy", preview
     )
+    assert "sha1sum wombat | tail -3" in preview and not re.search(r"\[ok\] .*wombat|task-notification", preview)
     assert "sha1sum quokka" in lab.run("search", "quokka", "--tranche", "orders").stdout
 
 

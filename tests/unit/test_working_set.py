@@ -82,6 +82,14 @@ def test_a_background_command_goes_by_the_hosts_later_word():
     assert "[FAILED] pytest -q" in told(started, [Message("shown", "it failed", NOW, job="j1", ending="failed")])
 
 
+def test_the_hosts_notice_does_not_vouch_for_a_background_command_whose_status_is_hidden():
+    started = ran("pytest -q | tail", "Command running in background", "unknown", job="j1")
+    text = told(started, [Message("shown", "completed (exit code 0)", NOW, job="j1", ending="ok", is_job_notice=True)])
+    assert "\npytest -q | tail\n<" in text
+    printed = Message("shown", "1 failed", NOW, job="j1", ending="ok")
+    assert "\npytest -q | tail\n  output ends: 1 failed\n" in told(started, [printed])
+
+
 @pytest.mark.parametrize("is_attached", [False, True])
 def test_refused_and_chained_commands_and_scripts_are_told_as_they_were(is_attached):
     calls = (
@@ -102,10 +110,20 @@ def test_refused_and_chained_commands_and_scripts_are_told_as_they_were(is_attac
     assert text.count("Edited: a.py\n") == 1 and "only ours" not in text and "never.py" not in text
 
 
-def test_a_pass_from_before_the_last_edit_says_so_and_a_push_is_not_offered_again():
-    later = [structs.replace(it, time=NOW + 1) for it in edited("/src/a.py")]
-    text = told(ran("make test"), ran("jj git push -b main"), later)
-    assert "[ok] make test  # before the last edit\n" in text and "push" not in text
+def test_a_result_from_before_the_last_edit_says_so_and_a_push_is_not_offered_again():
+    later = [structs.replace(it, time=NOW + 1) for it in (*edited("/src/a.py"), *ran("tsc", ending="failed"))]
+    earlier = ran("make test"), ran("mypy", ending="failed"), ran("pytest | tail", "1 failed")
+    text = told(*earlier, ran("jj git push -b main"), later)
+    for row in ("[ok] make test", "[FAILED] mypy", "pytest | tail"):
+        assert f"\n{row}  # before the last edit\n" in text
+    assert "\n[FAILED] tsc\n" in text and "push" not in text
+
+
+@pytest.mark.parametrize("first", ["kill -9 80554 80555", "git reset --hard", "git -C api commit -am wip"])
+def test_a_step_that_would_do_harm_a_second_time_is_not_offered_with_the_one_after_it(first):
+    text = told(ran(f"{first}; make test | tail", "2 passed"))
+    assert "\nmake test | tail\n  output ends: 2 passed\n" in text and first not in text
+    assert f"ask first] {first}; make test\n" in told(ran(f"{first}; make test", ending="refused"))
 
 
 def test_a_command_keeps_its_folder_and_a_heredocs_body_is_no_step():

@@ -58,6 +58,8 @@ class Message(Said, frozen=True):
     ending: Ending = "unknown"
     # The host's name for a command that runs in the background, where it begins and wherever there is word of it.
     job: str = ""
+    # Whether it only says that the job has ended, and has none of its output.
+    is_job_notice: bool = False
     # Whether most of an output was in a file that the host has deleted since.
     has_lost_output: bool = False
 

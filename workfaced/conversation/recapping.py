@@ -149,7 +149,8 @@ class _Reader:
         cwd = _before_its_cd(script, call.cwd)
         folder = _folder_of(script, cwd or self._cwd)
         if call.command:
-            output = _end_of(last_word.text) if last_word and not is_secret else Excerpt()
+            # The status in a job's notice may be a pipe's, and as the end of the output it would read as a pass.
+            output = _end_of(last_word.text) if last_word and not (is_secret or last_word.is_job_notice) else Excerpt()
             self._note_run(Run(_both_ends(call.command), cwd, call.time, ending, output, call.is_owners), script)
         if ending in ("refused", "cancelled"):
             return

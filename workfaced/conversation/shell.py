@@ -22,6 +22,7 @@ _ROUTINE = re.compile(
     re.VERBOSE,
 )
 _LOOKS = re.compile(r"(?:tail|grep|rg|find|ps|git(?: -C \S+)? (?:status|diff|log|show)) ")
+_ONE_OFF = re.compile(r"kill (?:-\w+ )*\d|git(?: -C \S+)? (?:commit|push|reset|clean|restore)(?:\s|$)")
 _OURS = re.compile(r"(?:\S*/)?workface(?:\s|$)")
 # These make a script whose steps mean nothing alone.
 _STRUCTURE = re.compile(
@@ -48,6 +49,11 @@ class Step(Struct, frozen=True):
     def is_trivial(self) -> bool:
         """Return whether it is routine, and either changes something or has nothing in it to remember."""
         return self.is_routine and not (_LOOKS.match(self.head) and "/" in self.head)
+
+    @property
+    def is_one_off(self) -> bool:
+        """Return whether running it again could do harm: a process's id is reused, and git would act on other work."""
+        return bool(_ONE_OFF.match(self.head))
 
     @property
     def is_fed(self) -> bool:

@@ -147,7 +147,9 @@ def _commands(recap: Recap, gate: Gate, cwd: str | None, said: str) -> Iterator[
         step = next((it for it in script.steps if it.purpose == use.purpose), None)
         has_others = any(it.is_trivial and not it.head.startswith("cd ") for it in script.steps)
         is_ok = run.ending == "ok" and not script.hides_status
-        if _fits(whole) and not (has_others and step and script.can_be_taken_apart and is_ok):
+        is_better_alone = has_others and step and script.can_be_taken_apart and is_ok
+        is_unsafe = run.ending != "refused" and any(it.is_one_off for it in script.steps)
+        if _fits(whole) and not is_better_alone and not is_unsafe:
             shown.update(it.purpose for it in script.steps)
             yield _with_ending(_in_its_folder(whole, run, gate, cwd), run, gate, edited_at)
         elif step and script.can_be_taken_apart and run.ending != "refused":
@@ -206,8 +208,10 @@ def _with_ending(command: str, run: Run, gate: Gate, edited_at: float) -> str:
     ending = run.ending
     if ending in ("ok", "failed") and shell.parse(run.command).hides_status:
         ending = "unknown"
-    remarks = ["run by the owner"] * run.is_owners + [_STALE] * (ending == "ok" and run.time < edited_at)
     output = _end_of_output(run, gate) if ending == "unknown" else ""
+    has_result = ending in ("ok", "failed") or bool(output)
+    is_stale = has_result and run.time < edited_at
+    remarks = ["run by the owner"] * run.is_owners + [_STALE] * is_stale
     row = _LABELS[ending] + command + (f"  # {', '.join(remarks)}" if remarks else "")
     return f"{row}\n  output ends: {output}" if output else row
 

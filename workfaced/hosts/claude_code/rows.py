@@ -172,7 +172,9 @@ def _shown(row: _Row, link: Link) -> Iterator[Message]:
             yield Message("result", _OWNERS_SHELL.sub("", text), link.time, link.id, call_id=link.parent)
         elif text and LABEL not in text and not text.lstrip().startswith(_NOT_WORTH_SHOWING):
             job, ending = _about_job(text)
-            yield Message("shown", text, link.time, link.id, paths=paths, job=job, ending=ending)
+            yield Message(
+                "shown", text, link.time, link.id, paths=paths, job=job, ending=ending, is_job_notice=bool(job)
+            )
 
 
 def _text_in(content: Any) -> str:
