@@ -16,7 +16,7 @@ from workfaced.session.caller import Caller
 from workfaced.session.effects import Effect
 from workfaced.settings import Settings
 from workfaced.tranche import notes_file
-from workfaced.tranche.snapshot import Reader
+from workfaced.tranche.snapshot import SnapshotReader
 from workfaced.view.overview import SessionSummary, Status
 
 
@@ -62,9 +62,9 @@ class Gatherer:
     catch_up: list[Effect] = field(default_factory=list)
 
     @property
-    def reader(self) -> Reader:
+    def reader(self) -> SnapshotReader:
         services = self.services
-        return Reader(services.root, services.database, services.timeouts, self.request.home, self.catch_up)
+        return SnapshotReader(services.root, services.database, services.timeouts, self.request.home, self.catch_up)
 
     def attached(self) -> Tranche | None:
         """Return the session's tranche, if it has one. Raises Refusal for a marker that cannot be read."""

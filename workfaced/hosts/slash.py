@@ -61,7 +61,7 @@ def run(pipeline: Pipeline, caller: Caller, line: str, can_hand_over: bool = Tru
 
 
 def run_as_prompt(pipeline: Pipeline, caller: Caller, line: str) -> Outcome:
-    """Run a command in a host where one that gives the agent anything goes to the model too, as it was typed."""
+    """Run a command in a host that also sends the typed line to the model, and say what to do in that turn."""
     outcome = run(pipeline, caller, line)
     request = request_after(line, outcome) if outcome.for_agent else ""
     return outcome + Outcome(for_agent=request)

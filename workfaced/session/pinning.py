@@ -31,6 +31,7 @@ def held_tag(state: SessionState) -> str:
 
 
 def latest_tag(pins: Sequence[Pin]) -> str:
+    """Return the tag around the newest copy of the notes in these pinned texts, or an empty string."""
     return next(filter(None, (notes_tag(pin.text) for pin in reversed(pins))), "")
 
 

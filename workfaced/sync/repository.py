@@ -116,7 +116,10 @@ class Repository:
         return found
 
     def commit(self, ref: str, parent: str, contents: Files, message: str) -> str:
-        """Make a commit of exactly those files. Its author is workface, so it needs no `user.name`."""
+        """Commit exactly those files, move our copy of the remote's `ref` to that commit, and return its id.
+
+        Its author is workface, so it needs no `user.name`.
+        """
         stream = [
             f"commit {_kept_as(ref)}\nmark :1\n".encode(),
             f"committer workface <workface@localhost> {int(time.time())} +0000\n".encode(),

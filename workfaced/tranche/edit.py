@@ -19,7 +19,7 @@ from workfaced.store.history import History
 from workfaced.store.write_queue import WriteQueue
 from workfaced.tranche import folder, notes_file
 from workfaced.tranche.choices import ChoiceStore
-from workfaced.tranche.snapshot import Reader
+from workfaced.tranche.snapshot import SnapshotReader
 from workfaced.tranche.writer import Writer
 
 _ATTEMPTS_AGAINST_AN_EDITOR = 5
@@ -29,7 +29,7 @@ _ATTEMPTS_AGAINST_AN_EDITOR = 5
 class Editor:
     """Writes notes for one request."""
 
-    reader: Reader
+    reader: SnapshotReader
     writer: Writer
     writes: WriteQueue
     author: str

@@ -22,7 +22,9 @@ from workfaced.tranche.seals import Seals
 
 
 @dataclass(frozen=True)
-class Reader:
+class SnapshotReader:
+    """Reads a tranche's notes and the owner's choices from its folder."""
+
     root: Root
     database: Database
     timeouts: Timeouts
