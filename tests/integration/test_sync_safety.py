@@ -58,7 +58,9 @@ def test_only_known_names_arrive_and_only_as_plain_files(laptop):
 
     tamper(laptop, change)
     assert "3 files" in sync(laptop) and "theirs" in laptop.notes().read_text()
-    assert not any(laptop.root.glob("orders/log/*")) and not any(laptop.root.glob("orders/**/[ri][ud][n-][.0]*"))
+    arrived = {path.name for path in laptop.root.glob("orders/**/*")}
+    assert "workface.md" in arrived
+    assert arrived.isdisjoint({"2026-01-01_2026-01-02.md", "run.sh", "id-000000000000000000000000"})
 
 
 @pytest.mark.parametrize(
