@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import queue
+import random
 import signal
 import socket
 import subprocess
@@ -16,8 +17,11 @@ from support.lab import REPO, wait_for
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    """It is below the ports that the kernel hands out, so no other test's socket gets it while the host starts."""
+    for port in random.sample(range(15_000, 32_000), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no free port on loopback")
 
 
 class Driver:
