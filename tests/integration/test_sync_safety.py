@@ -59,7 +59,7 @@ def test_only_known_names_arrive_and_only_as_plain_files(laptop):
     tamper(laptop, change)
     assert "3 files" in sync(laptop) and "theirs" in laptop.notes().read_text()
     arrived = {path.name for path in laptop.root.glob("orders/**/*")}
-    assert "workface.md" in arrived
+    assert "workface.md" in arrived and not any(laptop.root.glob("orders/log/*"))
     assert arrived.isdisjoint({"2026-01-01_2026-01-02.md", "run.sh", "id-000000000000000000000000"})
 
 
