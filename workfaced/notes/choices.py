@@ -37,10 +37,6 @@ class Choices(Struct, frozen=True):
     def author_of(self, note: str) -> str:
         return dict(self.authors).get(note, "")
 
-    @property
-    def hide_anything(self) -> bool:
-        return bool(self.omissions or self.unverified_omissions or self.redacted)
-
 
 NO_CHOICES = Choices()
 # An omission, or the line of an owner note.
