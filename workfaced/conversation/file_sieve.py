@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from workfaced.conversation.runs import ASCII_RUN, SHORTEST_RUN, Run, rarest_part
-from workfaced.notes.text import searchable
+from workfaced.notes.text import COLOUR_CODE, searchable
 
 # The characters that read as ASCII letters or digits, or as nothing: Latin letters and accents, ligatures, and the
 # full-width and mathematical forms. These are their first bytes in UTF-8, and the starts of their escapes in JSON.
 _OTHER_SPELLINGS = bytes((*range(0xC2, 0xCE), 0xE1, 0xEF, 0xF0))
 _ESCAPED_OTHER_SPELLING = re.compile(rb"\\u(?i:00[a-f]|0[1-3]|1[de]|f[bf]|d835)")
 _ESCAPES = re.compile(rb"(?:\\u[0-9a-fA-F]{4})+")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # How far a word may reach from a place in it, with all its colour codes.
 _REACH_BYTES = 512
 # A short part is more likely to begin with a rare letter, and a wrong place costs little.
@@ -36,7 +35,7 @@ class FileSieve:
         around = b" ".join(_words_at(sorted(places), rows))
         # What looks like an escape may be the text itself.
         text = (around + b" " + _ESCAPES.sub(_unescaped, around)).decode(errors="replace")
-        return self._word.decode() in searchable(_COLOUR.sub("", text))
+        return self._word.decode() in searchable(COLOUR_CODE.sub("", text))
 
 
 def _places_of(byte: int, data: bytes) -> Iterator[int]:

@@ -1,6 +1,5 @@
 """Goes through a message of any length, and cuts pieces from it that have passed the gate."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -9,10 +8,10 @@ from msgspec import Struct
 from workfaced.conversation.message import Message
 from workfaced.gate import Gate
 from workfaced.notes.mark import LABEL
+from workfaced.notes.text import COLOUR_CODE
 from workfaced.safe_text import SafeText
 
 _CORE_LENGTH = 1 << 17
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Window(Struct, frozen=True):
@@ -50,7 +49,7 @@ def windows(message: Message, margin: int) -> Iterator[Window]:
     start = 0
     for piece in message.whole() if message.whole else (message.text,):
         theirs, label, _ = piece.partition(f"\n{LABEL}") if message.kind == "result" else (piece, "", "")
-        text += unicodedata.normalize("NFC", _COLOUR.sub("", theirs) if "\x1b" in theirs else theirs)
+        text += unicodedata.normalize("NFC", COLOUR_CODE.sub("", theirs) if "\x1b" in theirs else theirs)
         while offset + len(text) > start + _CORE_LENGTH + margin:
             yield Window(text[: start + _CORE_LENGTH + margin - offset], offset, start, start + _CORE_LENGTH, False)
             start += _CORE_LENGTH

@@ -14,7 +14,7 @@ from workfaced.gather import conversations, file_scan
 from workfaced.gather.conversations import Scope, Source
 from workfaced.gather.gatherer import Gatherer
 from workfaced.notes.document import digest_of
-from workfaced.notes.text import counted, stamp
+from workfaced.notes.text import counted, has_question_mark, stamp
 
 MOST_HITS = 20
 # With fewer hits than this that have all the words, the best partial ones are added.
@@ -123,7 +123,9 @@ class ConversationSearch:
 
     def _is_the_question(self, message: Message, is_answered: bool) -> bool:
         """Return whether the owner's latest message is what the caller is trying to answer."""
-        return message.kind == "owner" and bool(self._query.terms) and (not is_answered or _asks(message.text))
+        return (
+            message.kind == "owner" and bool(self._query.terms) and (not is_answered or has_question_mark(message.text))
+        )
 
     def _sieve(self, row: bytes) -> bool:
         self._bytes_seen += len(row)
@@ -145,7 +147,7 @@ class ConversationSearch:
                 self._add(source, *result)
         elif message.kind == "shown" and conversations.is_withheld(self._gatherer, source, message):
             return
-        if message.kind == "owner" and _asks(message.text) and self._query.is_all_of(message.text):
+        if message.kind == "owner" and has_question_mark(message.text) and self._query.is_all_of(message.text):
             return
         self._lost_outputs += message.has_lost_output
         found = match(message, self._query, self._scope.gate, self._deadline)
@@ -180,10 +182,6 @@ class ConversationSearch:
             text = _marked(excerpt(gated, self._query.stems), passage)
             hits.setdefault(text, structs.replace(hit, text=text, is_partial=True))
         return list(hits.values())[:count]
-
-
-def _asks(text: str) -> bool:
-    return any(sign in text for sign in "?？؟")
 
 
 def _marked(text: str, passage: Window) -> str:

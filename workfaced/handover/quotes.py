@@ -10,7 +10,7 @@ from msgspec import structs
 from workfaced.conversation.message import Said
 from workfaced.gate import Gate
 from workfaced.handover.templates import quote
-from workfaced.notes.text import utf16_len
+from workfaced.notes.text import has_question_mark, utf16_len
 from workfaced.safe_text import SafeText
 
 PLACEHOLDER = "[The conversation was quoted here. We keep no copy of that.]"
@@ -147,8 +147,7 @@ def with_questions(newest_first: Iterable[Said]) -> Iterator[Said]:
 
 def _needs(answer: str, question: str) -> bool:
     """Return whether an answer makes little sense without what the agent said before it."""
-    is_asked = any(sign in question[-2 * QUESTION_LENGTH :] for sign in "?？؟")
-    if is_asked:
+    if has_question_mark(question[-2 * QUESTION_LENGTH :]):
         return len(answer) <= SHORT_ANSWER_LENGTH
     return len(answer) <= _BARE_ANSWER_LENGTH < len(question)
 

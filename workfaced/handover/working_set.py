@@ -13,7 +13,7 @@ from workfaced.conversation.mentions import Excerpt
 from workfaced.conversation.recap import FileUse, IdUse, Recap, Run
 from workfaced.gate import Gate
 from workfaced.handover.templates import quote
-from workfaced.notes.text import utf16_len
+from workfaced.notes.text import COLOUR_CODE, utf16_len
 from workfaced.safe_text import SafeText
 
 _LABELS = {
@@ -36,7 +36,6 @@ _ID_WORDS_UNITS = 70
 # Of the room. Files get the rest, with whatever these two leave.
 _COMMANDS_SHARE = 0.33
 _IDS_SHARE = 0.1
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def quote_activity(activity: Activity, gate: Gate, cwd: str | None, room: int) -> str:
@@ -219,7 +218,7 @@ def _with_ending(command: str, run: Run, gate: Gate, edited_at: float) -> str:
 def _end_of_output(run: Run, gate: Gate) -> str:
     """Return its last words, from the last line that gives a verdict if one of the last few does."""
     # Without its colour codes it is another text, so it passes the gate again.
-    lines = gate.clean_quotation(_COLOUR.sub("", str(run.output.gated(gate)))).split("\n")
+    lines = gate.clean_quotation(COLOUR_CODE.sub("", str(run.output.gated(gate)))).split("\n")
     whole = SafeText("\n".join(lines)).on_one_line()
     verdicts = [number for number, line in enumerate(lines) if _FAILURE.search(line)]
     if len(whole) <= _OUTPUT_UNITS or not verdicts:

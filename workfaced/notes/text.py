@@ -6,6 +6,7 @@ import unicodedata
 from datetime import datetime
 
 MARKUP = "*_`~\\[]"
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -27,6 +28,10 @@ def searchable(text: str) -> str:
     """Return the form in which `search` compares words: as they are read, and without accents."""
     text = as_read(text)
     return text if text.isascii() else unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
+
+
+def has_question_mark(text: str) -> bool:
+    return any(sign in text for sign in "?？؟")
 
 
 def printable(text: str) -> str:
