@@ -22,6 +22,11 @@ class Tranche(Struct, frozen=True):
     def folder(self) -> Path:
         return Path(os.path.dirname(self.path))
 
+    @property
+    def folder_as_text(self) -> str:
+        """Use it where a request goes through every tranche, since a Path is slow to make."""
+        return self.path.rpartition("/")[0]
+
 
 class Location(Struct, frozen=True, omit_defaults=True):
     """Where a tranche's notes are written from. Outside git, `repo` is the folder itself and there is no branch."""

@@ -36,7 +36,7 @@ def new_id() -> str:
 
 
 def path_of(tranche: Tranche) -> str:
-    return f"{tranche.path.rpartition('/')[0]}/{NAME}"
+    return f"{tranche.folder_as_text}/{NAME}"
 
 
 def names_in(path: str) -> list[str]:

@@ -53,7 +53,7 @@ class _Format1(Struct):
 
 def read(tranche: Tranche) -> FormatFile:
     try:
-        return _decode(files.read_at_most(f"{tranche.path.rpartition('/')[0]}/{NAME}", _MAX_BYTES))
+        return _decode(files.read_at_most(f"{tranche.folder_as_text}/{NAME}", _MAX_BYTES))
     except (FileNotFoundError, NotADirectoryError):
         return FormatFile("missing")
     except OSError:

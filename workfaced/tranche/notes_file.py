@@ -143,4 +143,4 @@ def _weight(notes: Notes) -> int:
 
 
 def _done_path(tranche: Tranche) -> str:
-    return f"{tranche.path.rpartition('/')[0]}/{_DONE}"
+    return f"{tranche.folder_as_text}/{_DONE}"

@@ -55,7 +55,7 @@ class RepoFiles:
         return self._database.path.parent / "repos" / identity
 
     def _is_in_root(self, tranche: Tranche) -> bool:
-        return tranche.path.rpartition("/")[0] == f"{self._root}/{tranche.name}"
+        return tranche.folder_as_text == f"{self._root}/{tranche.name}"
 
     def _folder_of(self, tranche: Tranche) -> str:
         return folder.path_of(tranche) if self._is_in_root(tranche) else str(self.private_folder(tranche.id))
@@ -67,7 +67,7 @@ class RepoFiles:
         ours = self._folder_of(tranche)
         paths = [f"{ours}/{name}" for name in folder.names_in(ours) if name.endswith(folder.REPOS_SUFFIX)]
         found = {}
-        for path in (*paths, f"{tranche.path.rpartition('/')[0]}/{_SHARED_NAME}"):
+        for path in (*paths, f"{tranche.folder_as_text}/{_SHARED_NAME}"):
             try:
                 found[path] = _decode(files.read_at_most(path, folder.MAX_FILE_BYTES))
             except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -40,7 +40,7 @@ def digest(tranche: Tranche) -> str:
     """Return a value that changes when there is something to send. Of the archive it takes only the sizes."""
     parts: list[object] = [tranche.name]
     for path in (NOTES_NAME, *_paths(tranche)):
-        whole = f"{tranche.path.rpartition('/')[0]}/{path}"
+        whole = f"{tranche.folder_as_text}/{path}"
         try:
             if path.startswith("log/"):
                 parts += (path, os.path.getsize(whole))
@@ -69,7 +69,7 @@ def remove(tranche: Tranche, path: str) -> None:
 
 def _paths(tranche: Tranche) -> list[str]:
     """List all but the notes. A link is left out, since an agent could point one at any file of the owner's."""
-    top = tranche.path.rpartition("/")[0]
+    top = tranche.folder_as_text
     paths: list[str] = []
     for below in ("", "log/", f"{folder.NAME}/"):
         if not below or not os.path.islink(f"{top}/{below[:-1]}"):
