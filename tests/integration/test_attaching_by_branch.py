@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from support.lab import STAGED_FILES, Lab, payload
+from support.lab import STAGED_FILES, Lab, payload, wait_for
 from support.reading import copies
 
 AT_A_PROMPT = {"CLAUDE_CODE_SESSION_ATTENDED": "1"}
@@ -17,6 +17,9 @@ def branch(served):
     served.commit()
     served.git("checkout", "-qb", "cents")
     served.run("start")
+    # The daemon records the branch after its reply, and a test may kill it at once.
+    wait_for(lambda: any(served.root.glob("cents/.workface/*.repos.json")))
+    served.run("list")
     return served
 
 
